@@ -1,0 +1,1 @@
+"""From stored records to facts, and from facts to results."""

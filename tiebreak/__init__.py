@@ -1,0 +1,1 @@
+"""The application: settings, the service, its jobs and the command line."""
