@@ -1,0 +1,120 @@
+"""Makes a JSON value safe to keep: masked, valid Unicode, finite and within the limits."""
+
+import json
+import math
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+import msgspec
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from formats.errors import BadInput, TooLarge
+from formats.limits import MIB, NESTING, RECORD_BYTES
+from formats.masking import SECRET_HINTS, mask
+
+NOT_UTF8 = "is not UTF-8 text; save the file as UTF-8"
+TOO_DEEP = f"is nested deeper than {NESTING} levels"
+
+
+def _spellings(hint: str) -> set[bytes]:
+    return {"".join(chars).encode() for chars in product(*((c, c.upper()) for c in hint))}
+
+
+# One pass over a record finds all of these, 20 times faster than `re` or a chain of `in`.
+_SUSPICIOUS = BytesAhoCorasick(
+    [b"\\u", b"\\/", b'"$number', b'"$date"', *(s for h in SECRET_HINTS for s in _spellings(h))],
+    matchkind=MatchKind.LeftmostFirst,
+    implementation=Implementation.DFA,
+)
+
+
+def is_clean(raw: bytes) -> bool:
+    """Whether `clean` is sure to leave this JSON as it is, so that its own bytes can be kept."""
+    if len(raw) > RECORD_BYTES or raw.count(b"{") + raw.count(b"[") > NESTING:
+        return False
+    return not _SUSPICIOUS.find_matches_as_indexes(raw) and (raw.isascii() or _is_utf8(raw))
+
+
+def _is_utf8(raw: bytes) -> bool:
+    try:
+        raw.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def load(raw: bytes) -> Any:
+    """Parse all that producers write, `NaN` and lone surrogates included."""
+    try:
+        return json.loads(raw.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadInput(NOT_UTF8) from None
+    except RecursionError:
+        raise TooLarge(TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+            raise BadInput("is not complete JSON: it is cut short") from None
+        cause = error.msg.removesuffix(" at").lower()
+        raise BadInput(f"is not valid JSON: {cause} at character {error.pos + 1}") from None
+    except ValueError:
+        raise BadInput("holds a number with thousands of digits") from None
+
+
+def clean(value: Any) -> bytes:
+    """The value as the compact JSON of one record. Raises `BadInput`, naming the field at fault."""
+    cleaned = _clean(value, ())
+    body = msgspec.json.encode(cleaned)
+    if len(body) > RECORD_BYTES:
+        raise TooLarge(
+            f"is too large: {len(body):,} bytes, and a record may have {RECORD_BYTES // MIB} MiB"
+            + _largest_field(cleaned)
+        )
+    return body
+
+
+def clean_text(text: str) -> str:
+    """Masked, and with U+FFFD in place of any lone surrogate."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return mask(text)
+
+
+def _clean(value: Any, path: tuple[str, ...]) -> Any:
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise BadInput(f"{_name(path)} is {json.dumps(value)}; expected a finite number")
+    if not isinstance(value, dict | list):
+        return value
+    if len(path) >= NESTING:
+        raise TooLarge(f"{_name(path[:2])} {TOO_DEEP}")
+    if isinstance(value, list):
+        return [_clean(item, (*path, "[]")) for item in value]
+    cleaned = {clean_text(key): _clean(item, (*path, key)) for key, item in value.items()}
+    return _unwrap(cleaned) if len(cleaned) == 1 else cleaned
+
+
+def _unwrap(value: dict[str, Any]) -> Any:
+    """The plain value behind MongoDB's Extended JSON, as mongoexport and Compass write it."""
+    with suppress(ValueError):
+        match value:
+            case {"$date": str() | int() as date}:
+                return date
+            case {"$numberInt": str(digits)} | {"$numberLong": str(digits)}:
+                return int(digits)
+            case {"$numberDouble": str(digits)} if math.isfinite(float(digits)):
+                return float(digits)
+    return value
+
+
+def _name(path: tuple[str, ...]) -> str:
+    return clean_text(".".join(path).replace(".[]", "[]"))[:120] or "the record"
+
+
+def _largest_field(value: Any) -> str:
+    path: tuple[str, ...] = ()
+    while isinstance(value, dict) and value:
+        key, value = max(value.items(), key=lambda field: len(msgspec.json.encode(field[1])))
+        path = (*path, key)
+    return f"; its largest field is {_name(path)}" if path else ""

@@ -1,0 +1,90 @@
+"""The one path from JSON values to records, whichever door they came in by."""
+
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from formats import framing
+from formats.cleaning import clean, is_clean, load
+from formats.errors import BadInput, TooLarge
+from formats.events import parse_event
+from formats.limits import BODY_BYTES, MIB
+from formats.otlp_logs import unpack_logs, unpack_logs_protobuf
+from formats.records import Collection, Entry, Rejection
+from formats.surveys import unpack_survey
+from formats.traces.records import unpack_binary, unpack_document
+
+# Each answers None for a value that is not its kind of container.
+_CONTAINERS = (unpack_logs, unpack_survey, unpack_document)
+_BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
+
+
+class Decoded(Struct):
+    entries: list[Entry] = []
+    rejections: list[Rejection] = []
+
+    def add(self, items: Iterable[Entry | Rejection], line: int | None = None) -> "Decoded":
+        """Rejections get the container's line, or without one their position in it."""
+        for position, item in enumerate(items, 1):
+            if isinstance(item, Entry):
+                self.entries.append(item)
+            else:
+                self.rejections.append(Rejection(item.reason, item.text, line or position))
+        return self
+
+
+def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
+    """Raises `BadInput` where the stream as a whole cannot be read."""
+    if _is_binary(framing.peek(stream, 1024)):
+        content = framing.read_document(stream)
+        for unpack in _BINARY_CONTAINERS:
+            if (items := unpack(content)) is not None:
+                yield Decoded().add(items)
+                return
+        stream.seek(0)
+    yield from map(decode_values, framing.batches(stream))
+
+
+def _is_binary(head: bytes) -> bool:
+    """A ZIP archive, or an OTLP message, whose first field's tag is a line feed."""
+    return head.startswith(b"PK\x03\x04") or (head.startswith(b"\n") and b"\x12" in head)
+
+
+def decode_values(values: Iterable[framing.Value]) -> Decoded:
+    decoded = Decoded()
+    for line, raw in values:
+        if entry := _plain_event(raw):
+            decoded.entries.append(entry)
+            continue
+        try:
+            decoded.add(_anything_else(raw), line)
+        except BadInput as error:
+            decoded.rejections.append(Rejection(str(error), raw, line))
+    return decoded
+
+
+def _plain_event(raw: bytes) -> Entry | None:
+    """The hot path: a valid event with nothing to mask or mend keeps its own bytes."""
+    if not is_clean(raw):
+        return None
+    try:
+        time = parse_event(raw).time
+    except BadInput:
+        return None
+    spaced = raw.find(b'": ', 0, 32) > 0
+    return Entry(Collection.EVENTS, time, framing.compact(raw) if spaced else raw)
+
+
+def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
+    try:
+        value = load(raw)
+    except BadInput:
+        if len(raw) > BODY_BYTES and b"\n" not in raw:
+            raise TooLarge(f"is too large: a line may have {BODY_BYTES // MIB} MiB") from None
+        raise
+    for unpack in _CONTAINERS:
+        if (items := unpack(value)) is not None:
+            return items
+    body = clean(value)
+    return [Entry(Collection.EVENTS, parse_event(body).time, body)]

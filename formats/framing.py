@@ -1,0 +1,173 @@
+"""Cuts a stream into JSON values: JSON Lines, arrays and pretty-printed documents alike.
+
+Values are not judged here. One that is broken is passed on as it is, for a decoder to reject,
+and cutting goes on with its neighbour.
+"""
+
+import gzip
+import json
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import BinaryIO, cast
+
+import msgspec
+
+from formats.cleaning import NOT_UTF8
+from formats.errors import BadInput, TooLarge
+from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
+
+Value = tuple[int, bytes]  # the line that it starts on, and its text
+
+HEAD_BYTES = 2 * MIB  # room for the longest record and the start of the next
+_BLOCK_BYTES = 4 * MIB
+_BATCH_VALUES = 5000
+# Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
+_MOST_FAILURES = 100
+_GZIP_MAGIC = b"\x1f\x8b"
+
+_WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?".*\}[ \t\r]*$', re.MULTILINE)
+_ARRAY_START = re.compile(rb"\s*\[\s*\{")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
+_scan = json.JSONDecoder().raw_decode
+
+
+@contextmanager
+def inflated(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """The content of a seekable stream, whether or not it is gzipped."""
+    if peek(stream, 2) != _GZIP_MAGIC:
+        yield stream
+        return
+    try:
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BadInput(f"is a damaged or unfinished gzip file: {error}") from None
+
+
+def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
+    head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def read_document(stream: BinaryIO) -> bytes:
+    """The whole stream. It is measured first, so that an oversized one is never in memory."""
+    stream.seek(DOCUMENT_BYTES)
+    if stream.read(1):
+        raise TooLarge(
+            f"is a single document of over {DOCUMENT_BYTES // MIB} MiB; "
+            "export it as JSON Lines, which may be of any size"
+        )
+    stream.seek(0)
+    return stream.read()
+
+
+def batches(stream: BinaryIO) -> Iterator[list[Value]]:
+    """The values of a seekable stream, a few thousand at a time. An array gives its elements."""
+    head = peek(stream)
+    if not json.detect_encoding(head).startswith("utf-8"):
+        raise BadInput(NOT_UTF8)
+    head = head.removeprefix(BOM_UTF8)
+    if _WHOLE_LINE_OBJECT.search(head) and not _ARRAY_START.match(head):
+        yield from _lines(stream)
+    else:
+        values = _document(read_document(stream))
+        while batch := list(islice(values, _BATCH_VALUES)):
+            yield batch
+
+
+def _lines(stream: BinaryIO) -> Iterator[list[Value]]:
+    first_line = 1
+    while block := stream.read(_BLOCK_BYTES):
+        lines = (block + _rest_of_line(stream)).removesuffix(b"\n").split(b"\n")
+        batch: list[Value] = []
+        for number, line in enumerate(lines, first_line):
+            if line.startswith(b"{"):
+                batch.append((number, line.rstrip()))
+            elif _ARRAY_START.match(line):
+                batch += [(number, text) for _, text in _document(line)]
+            elif line := line.removeprefix(BOM_UTF8).strip():
+                batch.append((number, line))
+            if len(batch) >= _BATCH_VALUES:
+                yield batch
+                batch = []
+        yield batch
+        first_line += len(lines)
+
+
+def _rest_of_line(stream: BinaryIO) -> bytes:
+    """Of an endless line, only enough for a decoder to see that it is past the limit."""
+    kept = skipped = stream.readline(BODY_BYTES + 1)
+    while skipped and not skipped.endswith(b"\n"):
+        skipped = stream.readline(_BLOCK_BYTES)
+    return kept
+
+
+def _document(raw: bytes) -> Iterator[Value]:
+    # Bytes that are not UTF-8 pass through, so that only the records that hold them are rejected.
+    text = raw.decode("utf-8-sig", "surrogateescape")
+    one_line = "\n" not in text.strip()
+    line, counted = 1, 0
+    for position, (start, end) in enumerate(_spans(text), 1):
+        line += text.count("\n", counted, start)
+        counted = start
+        value = text[start:end].encode("utf-8", "surrogateescape")
+        # In an array on one line, the position says more than "line 1".
+        yield position if one_line else line, compact(value)
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    start, in_array, failures = _skip(text, 0), False, 0
+    while start < len(text):
+        if text[start] == ("]" if in_array else "["):
+            in_array, start = not in_array, _skip(text, start + 1)
+            continue
+        end = _end_of_value(text, start, in_array)
+        if end is None:
+            failures += 1
+            end = _next_sibling(text, start) if failures <= _MOST_FAILURES else len(text)
+        yield start, end
+        start = _skip(text, end)
+    if in_array and not failures:
+        yield start, start  # an array that never ends: what is missing is reported as cut short
+
+
+def _skip(text: str, position: int) -> int:
+    return cast(re.Match[str], _BETWEEN_VALUES.match(text, position)).end()
+
+
+def _end_of_value(text: str, start: int, in_array: bool) -> int | None:
+    try:
+        return _scan(text, start)[1] if in_array or text[start] == "{" else None
+    except ValueError:
+        return None
+    except RecursionError:
+        return _closing_bracket(text, start)
+
+
+def _closing_bracket(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start, start + RECORD_BYTES):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth == 0:
+            return token.end()
+    return None
+
+
+def _next_sibling(text: str, start: int) -> int:
+    """Where to go on after a broken value: at the next object that is indented no further."""
+    line_start = text.rfind("\n", 0, start) + 1
+    sibling = re.compile(rf"\n[ \t]{{0,{start - line_start}}}\{{").search(text, start)
+    return sibling.start() if sibling else len(text)
+
+
+def compact(raw: bytes) -> bytes:
+    """Without white space, so that how a record was laid out does not make it a new one."""
+    try:
+        return msgspec.json.format(raw, indent=-1)
+    except (msgspec.DecodeError, RecursionError):
+        return raw

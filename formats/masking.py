@@ -1,0 +1,34 @@
+"""Secrets that testers paste into requests, and what replaces them."""
+
+import re
+
+MASK = "******"  # TypeAgent's own, so that its masked copy of a text equals ours
+
+# The start of a word. In a broken line the `\n` before a secret is still two characters.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# Each pattern's one group is the part that stays.
+_SECRETS = [
+    re.compile(pattern)
+    for pattern in (
+        # A short plain word after "bearer" is prose, as in "bearer bonds".
+        _START + r"((?i:bearer)\s+)(?!(?:[a-z]{1,11})(?![\w~+/=-]|\.\w))[\w.~+/=-]+",
+        _START + r"()sk-[\w-]{8,}",
+        _START + r"()eyJ[\w-]{4,2048}\.[\w-]{2,}(?:\.[\w-]*)?",
+        _START + r"()(?:gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{16,}",
+        r"((?i:(?:account|sharedaccess|api[_-]?)key|password)=)(?:[^\s;&\"'\\]|\\[/u])+",
+        r"(://[^\s/:@\"]{1,128}:)[^\s/@\"]{1,256}(?=@)",
+    )
+]
+
+# Every secret above holds one of these, in some letter case. Text without them needs no closer
+# look, which spares nearly every record the patterns.
+SECRET_HINTS = ("bearer", "sk-", "eyj", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "xox")
+SECRET_HINTS += ("key=", "rd=", "://")
+
+
+def mask(text: str) -> str:
+    lowered = text.lower()
+    if any(hint in lowered for hint in SECRET_HINTS):
+        for secret in _SECRETS:
+            text = secret.sub(rf"\g<1>{MASK}", text)
+    return text

@@ -1,0 +1,55 @@
+"""Instants. Everywhere inside Tiebreak they are whole milliseconds since 1970, in UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+from formats.errors import BadInput
+
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+# As milliseconds this is 1973 and as seconds the year 5138, so the two cannot be confused.
+_EARLIEST = 10**11
+_LATEST = 32_503_680_000_000  # the year 3000
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def to_datetime(ms: int) -> datetime:
+    return _EPOCH + ms * _MILLISECOND
+
+
+def to_iso(ms: int) -> str:
+    """As JavaScript's `toISOString` writes it."""
+    return to_datetime(ms).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_timestamp(value: float | str, field: str = "timestamp") -> int:
+    """Epoch milliseconds, or ISO 8601 with an offset."""
+    ms = _parse_iso(value, field) if isinstance(value, str) else value
+    if _EARLIEST <= ms < _LATEST:
+        return int(ms)
+    if isinstance(value, str) or ms <= 0:
+        raise BadInput(f"{field} {value!r:.40} is not between the years 1973 and 3000")
+    unit = "seconds" if ms < _EARLIEST else "microseconds or finer"
+    raise BadInput(f"{field} {value!r:.40} looks like {unit}; expected milliseconds since 1970")
+
+
+def _parse_iso(text: str, field: str) -> int:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise BadInput(
+            f"{field} {text!r:.60} is neither ISO 8601 nor a number of milliseconds since 1970"
+        ) from None
+    if moment.tzinfo is None:
+        raise BadInput(f"{field} {text!r} has no time zone; add Z or an offset such as +02:00")
+    return to_ms(moment)

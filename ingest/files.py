@@ -1,0 +1,61 @@
+"""Imports files and folders."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from formats.decoding import Decoded, decode_stream
+from formats.errors import BadInput
+from formats.framing import inflated
+from formats.records import Rejection
+from ingest.intake import Outcome, take
+from store.protocol import Store
+
+# In a folder, only these are looked at. A file named outright is read whatever its name.
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".eval")
+
+
+def find_files(paths: Iterable[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if path.is_dir():
+            found = sorted(filter(_looks_like_data, path.rglob("*")))
+            if not found:
+                raise BadInput(f"{path} holds no {', '.join(SUFFIXES)} file, plain or gzipped")
+            files += found
+        elif path.is_file():
+            files.append(path)
+        else:
+            raise BadInput(f"{path} is not a file or a folder")
+    return list(dict.fromkeys(files))
+
+
+def _looks_like_data(path: Path) -> bool:
+    name = path.name.lower()
+    # Rotation appends to a name (events.jsonl.1.gz), and macOS adds a ._ twin when it zips a file.
+    known = name.removesuffix(".gz").rstrip("0123456789.-").endswith(SUFFIXES)
+    return known and not name.startswith("._") and path.is_file()
+
+
+def import_file(
+    store: Store,
+    path: Path,
+    uploader: str | None = None,
+    progress: Callable[[int], object] = lambda _: None,
+) -> Outcome:
+    """`progress` is told how many of the file's bytes have been read."""
+    outcome = Outcome()
+    for decoded in _decode_file(path, progress):
+        outcome.add(take(store, decoded, uploader, str(path)))
+    return outcome
+
+
+def _decode_file(path: Path, progress: Callable[[int], object]) -> Iterator[Decoded]:
+    try:
+        with path.open("rb") as file, inflated(file) as content:
+            for decoded in decode_stream(content):
+                yield decoded
+                progress(file.tell())
+    except BadInput as error:
+        yield Decoded(rejections=[Rejection(str(error))])
+    except OSError as error:
+        yield Decoded(rejections=[Rejection(f"cannot be read: {error.strerror}")])

@@ -1,0 +1,75 @@
+"""What the ingest routes share: reading a body within the limits, and storing it."""
+
+import asyncio
+from collections.abc import Callable
+from io import BytesIO
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request
+from starlette.requests import ClientDisconnect
+
+from formats.cleaning import clean_text
+from formats.decoding import Decoded
+from formats.errors import BadInput, TooLarge
+from formats.framing import inflated
+from formats.limits import BODY_BYTES, MIB
+from ingest.intake import Outcome, take
+from store.protocol import Store
+
+Decoder = Callable[[bytes], Decoded]
+
+STALL_SECONDS = 20
+_BODY_TOO_LARGE = f"the body is over {BODY_BYTES // MIB} MiB once inflated; send smaller batches"
+
+
+async def _uploader(
+    request: Request,
+    tester: Annotated[
+        str | None,
+        Query(max_length=100, description="Whose records these are. A token's name overrides it"),
+    ] = None,
+) -> str | None:
+    token_name: str | None = getattr(request.state, "token_name", None)
+    return token_name or clean_text(tester or "").strip() or None
+
+
+Uploader = Annotated[str | None, Depends(_uploader)]
+
+
+async def receive(request: Request, decode: Decoder, uploader: str | None) -> Outcome:
+    """Raises `BadInput`, having stored nothing, where the body as a whole cannot be used."""
+    body = await _read_body(request)
+    source = f"POST {request.url.path}"
+    outcome: Outcome = await request.app.state.run_ingest(_store, body, decode, uploader, source)
+    return outcome
+
+
+async def _read_body(request: Request) -> bytes:
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        raise HTTPException(415, "the only Content-Encoding supported is gzip")
+    if int(request.headers.get("content-length", 0)) > BODY_BYTES:
+        raise TooLarge(_BODY_TOO_LARGE)
+    chunks, size, loop = [], 0, asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(STALL_SECONDS) as deadline:
+            async for chunk in request.stream():
+                if (size := size + len(chunk)) > BODY_BYTES:
+                    raise TooLarge(_BODY_TOO_LARGE)
+                chunks.append(chunk)
+                deadline.reschedule(loop.time() + STALL_SECONDS)
+    except TimeoutError:
+        raise HTTPException(408, f"the upload stalled for {STALL_SECONDS} seconds") from None
+    except ClientDisconnect:
+        raise BadInput("the upload was cut short") from None
+    return b"".join(chunks)
+
+
+def _store(
+    store: Store, body: bytes, decode: Decoder, uploader: str | None, source: str
+) -> Outcome:
+    with inflated(BytesIO(body)) as content:
+        body = content.read(BODY_BYTES + 1)
+    if len(body) > BODY_BYTES:
+        raise TooLarge(_BODY_TOO_LARGE)
+    return take(store, decode(body), uploader, source)
