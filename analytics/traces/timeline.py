@@ -1,0 +1,165 @@
+"""What an agent did: a tree of agents with their model and tool calls, durations and tokens."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from analytics.traces.agents import Group, GroupKind, group_by_agent
+from analytics.traces.calls import excerpt, milliseconds
+from analytics.traces.evidence import missing_spans
+from analytics.traces.forest import Forest
+from analytics.traces.model_calls import tokens
+from analytics.traces.utility import classify
+from formats.result import Result
+from formats.times import to_iso
+from formats.traces.spans import Kind, Span, by_trace
+
+# Two levels of JSON each, so that any parser can read a timeline. Deeper agents are listed side
+# by side at this level, and keep their true `parentId` and `depth`.
+NESTED_LEVELS = 24
+
+_PHASE_ORDER = {"init": -1, "scorers": 1}
+
+
+class Call(Result):
+    id: str
+    kind: Literal["model", "tool"]
+    name: str  # the model's or the tool's
+    offset_ms: float  # from the start of the trace
+    duration_ms: float
+    input_tokens: int | None
+    output_tokens: int | None
+    total_tokens: int | None
+    error: str | None  # empty where it failed without a message
+
+
+class Node(Result):
+    id: str
+    parent_id: str | None
+    depth: int
+    kind: GroupKind
+    name: str
+    utility: bool
+    folded: bool  # it is utility, or inside something that is
+    tool_invoked: bool
+    branched_from: str | None
+    offset_ms: float
+    duration_ms: float
+    total_tokens: int | None  # of everything below it; null where no call has a count
+    calls: list[Call]
+    children: list["Node"]
+    branches: list["Node"]
+
+
+class Timeline(Result):
+    trace_id: str
+    started_at: str
+    duration_ms: float
+    model_calls: int  # the utility ones among them
+    utility_calls: int
+    tool_calls: int  # the utility ones among them
+    utility_tool_calls: int
+    total_tokens: int | None
+    warnings: list[str]
+    root: Node
+
+
+class Timelines(Result):
+    timelines: list[Timeline]
+
+
+def timelines(spans: Iterable[Span]) -> Timelines:
+    return Timelines(timelines=[timeline(trace) for trace in by_trace(spans).values()])
+
+
+def timeline(spans: list[Span]) -> Timeline:
+    """Of one trace, whose spans are in clock order."""
+    forest = Forest(spans)
+    root = group_by_agent(forest)
+    classify(root)
+    nodes = _nodes(root)
+    calls = [(call.kind, node.folded) for node in nodes for call in node.calls]
+    cycles = [f"parent links form {forest.cycles} cycle(s), each cut once"] if forest.cycles else []
+    return Timeline(
+        trace_id=spans[0].trace_id,
+        started_at=to_iso(root.start // 1_000_000),
+        duration_ms=nodes[0].duration_ms,
+        model_calls=sum(kind == "model" for kind, _ in calls),
+        utility_calls=calls.count(("model", True)),
+        tool_calls=sum(kind == "tool" for kind, _ in calls),
+        utility_tool_calls=calls.count(("tool", True)),
+        total_tokens=nodes[0].total_tokens,
+        warnings=missing_spans(spans) + cycles,
+        root=nodes[0],
+    )
+
+
+def waterfall(root: Node) -> Iterator[tuple[Node, Call | None]]:
+    """The lines to draw, top to bottom: a node alone, or one of its calls with it."""
+    waiting: list[tuple[Node, Call | None]] = [(root, None)]
+    while waiting:
+        node, call = line = waiting.pop()
+        yield line
+        if call is None:
+            lines: list[tuple[Node, Call | None]] = [(node, own) for own in node.calls]
+            lines += [(child, None) for child in node.children + node.branches]
+            waiting += reversed(sorted(lines, key=_line_order))  # noqa: C413 (ties keep their order)
+
+
+def _line_order(line: tuple[Node, Call | None]) -> tuple[int, float]:
+    item = line[1] or line[0]
+    return _PHASE_ORDER.get(item.kind, 0), item.offset_ms
+
+
+def _nodes(root: Group) -> list[Node]:
+    """Linked into a tree, and listed with every parent before its children."""
+    placed: list[tuple[Node, Node | None]] = []
+    waiting: list[tuple[Group, Node | None, Node | None]] = [(root, None, None)]
+    while waiting:
+        group, parent, holder = waiting.pop()
+        node = _node(group, parent, root.start)
+        placed.append((node, parent))
+        if holder:
+            (holder.branches if group.kind == "branch" else holder.children).append(node)
+        group.children.sort(key=lambda child: (_PHASE_ORDER.get(child.kind, 0), child.start))
+        holder = node if node.depth < NESTED_LEVELS else holder
+        waiting += [(child, node, holder) for child in reversed(group.children)]
+    for node, parent in reversed(placed):
+        if parent and node.total_tokens is not None:
+            parent.total_tokens = (parent.total_tokens or 0) + node.total_tokens
+    return [node for node, _ in placed]
+
+
+def _node(group: Group, parent: Node | None, origin: int) -> Node:
+    calls = [_call(span, origin) for span in group.calls]
+    counts = [call.total_tokens for call in calls if call.total_tokens is not None]
+    return Node(
+        id=group.id,
+        parent_id=parent.id if parent else None,
+        depth=parent.depth + 1 if parent else 0,
+        kind=group.kind,
+        name=group.name,
+        utility=group.utility,
+        folded=group.utility or (parent is not None and parent.folded),
+        tool_invoked=group.tool_invoked,
+        branched_from=group.branched_from,
+        offset_ms=milliseconds(group.start - origin),
+        duration_ms=milliseconds(group.end - max(group.start, origin)),
+        total_tokens=sum(counts) if counts else None,
+        calls=calls,
+        children=[],
+        branches=[],
+    )
+
+
+def _call(span: Span, origin: int) -> Call:
+    return Call(
+        id=span.span_id,
+        kind="model" if span.kind is Kind.MODEL else "tool",
+        name=span.model or span.name,
+        offset_ms=milliseconds(span.start - origin),
+        duration_ms=milliseconds(span.end - span.start),
+        input_tokens=span.input_tokens,
+        output_tokens=span.output_tokens,
+        total_tokens=tokens(span),
+        error=excerpt(span.error),
+    )

@@ -1,0 +1,1 @@
+"""Agent traces and resolution traces."""

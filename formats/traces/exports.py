@@ -1,0 +1,105 @@
+"""Tells agent trace formats apart by content, and turns their rows into spans."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from formats import otlp
+from formats.errors import BadInput
+from formats.records import Rejection
+from formats.traces import conventions, inspect_events, langfuse, openai_agents, otlp_spans
+from formats.traces.inspect_archive import ZIP_MAGIC, EvalArchive
+from formats.traces.inspect_samples import SampleReader, is_sample
+from formats.traces.spans import Format, Kind, Row, Span
+from formats.traces.values import as_object, rejection
+
+_DECODERS: dict[Format, Callable[[Row], Span | None]] = {
+    "otlp": conventions.decode,
+    "openai-agents": openai_agents.decode,
+    "langfuse": langfuse.decode,
+    "inspect": inspect_events.decode,
+}
+
+
+class Export(NamedTuple):
+    format: Format
+    rows: Iterable[Row | Rejection]
+    unfinished: bool = False  # a page with a cursor, or the log of a run that had not ended
+
+
+def from_document(value: Any) -> Export | None:
+    """None for a JSON value in none of the formats."""
+    match value:
+        case {"resourceSpans": _}:
+            return Export("otlp", otlp_spans.rows_from_json(value))
+        case {"data": list(items)} if any(map(openai_agents.is_item, items)):
+            return Export("openai-agents", _rows(openai_agents.to_row, items))
+        case {"data": list(items)} if any(map(langfuse.is_item, items)) or _is_empty_page(value):
+            paged = bool(as_object(value.get("meta")).get("cursor"))
+            return Export("langfuse", _rows(partial(langfuse.to_row, paged=paged), items), paged)
+        case {"eval": dict(), "version": _}:
+            if not isinstance(samples := value.get("samples"), list):
+                raise BadInput(
+                    "is an Inspect log without samples; it was written with log_samples off"
+                )
+            return _inspect_log(samples, unfinished=value.get("status") == "started")
+    if is_sample(value):
+        return _inspect_log([value], unfinished=False)
+    # One item of an array, or one line of a file that a custom exporter wrote.
+    if openai_agents.is_item(value):
+        return Export("openai-agents", _rows(openai_agents.to_row, [value]))
+    if langfuse.is_item(value):
+        return Export("langfuse", _rows(langfuse.to_row, [value]))
+    return None
+
+
+def from_binary(content: bytes) -> Export | None:
+    """None for bytes that are neither a ZIP archive nor OTLP spans."""
+    if content.startswith(ZIP_MAGIC):
+        archive = EvalArchive(content)
+        return _inspect_log(archive.samples(), archive.unfinished)
+    try:
+        request = otlp.from_protobuf(content, ExportTraceServiceRequest)
+    except BadInput:
+        return None
+    scopes = (scope for resource in request.resource_spans for scope in resource.scope_spans)
+    # OTLP logs may parse as spans too, but as spans without ids.
+    if any(span.trace_id for scope in scopes for span in scope.spans):
+        return Export("otlp", otlp_spans.rows_from_protobuf(request))
+    return None
+
+
+def decode(row: Row) -> Span | None:
+    """None for a row that is no span. Raises `BadInput` for one that is not valid."""
+    span = _DECODERS[row.format](row)
+    if span is not None:
+        span.partial = row.partial
+        if span.kind is Kind.TOOL:
+            span.arguments, span.result = _as_written(span.arguments), _as_written(span.result)
+    return span
+
+
+def _as_written(value: Any) -> str | None:
+    return (
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
+
+
+def _is_empty_page(page: dict[str, Any]) -> bool:
+    return page["data"] == [] and "meta" in page
+
+
+def _inspect_log(samples: Iterable[Any], unfinished: bool) -> Export:
+    return Export("inspect", chain.from_iterable(map(SampleReader().rows, samples)), unfinished)
+
+
+def _rows(to_row: Callable[[Any], Row], items: list[Any]) -> Iterator[Row | Rejection]:
+    for item in items:
+        try:
+            yield to_row(item)
+        except BadInput as error:
+            yield rejection(error, item)

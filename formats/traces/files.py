@@ -1,0 +1,167 @@
+"""Trace files read for an analysis, not for the store: all of a file or, with the reason, none."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+
+from formats import framing
+from formats.cleaning import TOO_DEEP, clean, clean_text, load
+from formats.errors import BadInput, TooLarge
+from formats.records import Rejection
+from formats.traces import exports, resolutions
+from formats.traces.exports import Export
+from formats.traces.inspect_archive import ZIP_MAGIC
+from formats.traces.resolutions import Descriptor, Replay
+from formats.traces.spans import Span, orphans
+from formats.traces.values import LATEST_NS, portable
+
+_NOT_SPANS = (
+    "is in no known trace format; expected OTLP (OpenInference, GenAI or Langfuse attributes), "
+    "an OpenAI Agents export, Langfuse observations or an Inspect log"
+)
+_NOT_REPLAYS = (
+    "is neither a resolution trace {utteranceId, a, b} nor a stored run {descriptor, rows}"
+)
+
+
+class SpanSource(NamedTuple):
+    name: str
+    spans: list[Span]
+    continues: bool = False  # it is a Langfuse page that is not the last
+
+
+def read_spans(stream: BinaryIO, name: str) -> list[SpanSource]:
+    """What a file holds, cut after each page that continues. `join_pages` puts those together."""
+    sources = [SpanSource(name, [])]
+    with _located(name), framing.inflated(stream) as content:
+        for place, export in _exports(content):
+            if sources[-1].continues:
+                sources.append(SpanSource(name, []))
+            with _located(place):
+                sources[-1].spans.extend(_spans(export))
+            sources[-1] = sources[-1]._replace(continues=export.unfinished)
+    return sources
+
+
+def join_pages(sources: Iterable[SpanSource]) -> Iterator[SpanSource]:
+    """Pages that follow one another become one source. Raises `BadInput` where one is missing."""
+    pages: list[SpanSource] = []
+    for source in sources:
+        if pages and not _can_follow(pages[-1].spans, source.spans):
+            break
+        pages.append(source)
+        if not source.continues:
+            name = " + ".join(dict.fromkeys(page.name for page in pages))
+            if not (spans := [span for page in pages for span in page.spans]):
+                raise BadInput(f"{name}: holds no spans")
+            if len(pages) > 1:
+                require_every_page(spans, name)
+            yield SpanSource(name, spans)
+            pages = []
+    if pages:
+        raise BadInput(
+            f"{pages[-1].name}: is an incomplete export: its meta.cursor says that another page "
+            "follows. Fetch every page, and give them in order"
+        )
+
+
+def _can_follow(page: list[Span], following: list[Span]) -> bool:
+    """A next page holds more of the same traces, or older ones."""
+    traces = {span.trace_id for span in page}
+    oldest = min((span.start for span in page), default=LATEST_NS)
+    return all(span.source == "langfuse" for span in following) and (
+        any(span.trace_id in traces for span in following)
+        or all(span.start <= oldest for span in following)
+    )
+
+
+def require_every_page(spans: list[Span], name: str) -> None:
+    """Langfuse lists the newest first, so a span's parent is on its own page or a later one."""
+    paged = {span.trace_id for span in spans if span.paged}
+    if lost := next((span for span in orphans(spans) if span.trace_id in paged), None):
+        raise BadInput(
+            f"{name}: is an incomplete export: a page had a meta.cursor, and the page with span "
+            f"{lost.parent_id} of trace {lost.trace_id} is missing"
+        )
+
+
+def read_replays(stream: BinaryIO, name: str) -> list[Replay | Descriptor]:
+    found: list[Replay | Descriptor] = []
+    with _located(name), framing.inflated(stream) as content:
+        for place, value in _values(content):
+            with _located(place):
+                found += _replays(value)
+        if not any(isinstance(part, Replay) for part in found):
+            raise BadInput("holds no resolution traces")
+    return found
+
+
+def _replays(value: Any) -> Iterator[Replay | Descriptor]:
+    if (parts := resolutions.split(value)) is None:
+        raise BadInput(_NOT_REPLAYS)
+    for position, part in enumerate(parts, 1):
+        if isinstance(part, Rejection):
+            raise BadInput(f"row {position} {part.reason}")
+        if decoded := part.decode():
+            yield msgspec.json.decode(
+                clean(portable(msgspec.to_builtins(decoded))), type=type(decoded)
+            )
+
+
+def _exports(content: BinaryIO) -> Iterator[tuple[str, Export]]:
+    head = framing.peek(content, 1024)
+    if head.startswith((ZIP_MAGIC, b"\n")):  # the tag of an OTLP message's first field
+        if export := exports.from_binary(framing.read_document(content)):
+            yield "", export
+            return
+        if b"\x12" in head:
+            raise BadInput("is protobuf, but cut short or not OTLP spans")
+        content.seek(0)
+    for place, value in _values(content):
+        with _located(place):
+            if (export := exports.from_document(value)) is None:
+                raise BadInput(_NOT_SPANS)
+        yield place, export
+
+
+def _values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
+    for batch in framing.batches(content):
+        for line, raw in batch:
+            with _located(place := f"line {line}" if line > 1 else ""):
+                value = load(raw)
+            yield place, value
+
+
+def _spans(export: Export) -> Iterator[Span]:
+    if export.unfinished and export.format == "inspect":
+        raise BadInput("is an incomplete export: the Inspect run had not ended when it was written")
+    for position, row in enumerate(export.rows, 1):
+        try:
+            if isinstance(row, Rejection):
+                raise BadInput(row.reason)
+            if span := exports.decode(row):
+                yield _printable(span)
+        except BadInput as error:
+            raise BadInput(f"item {position} {error}") from None
+
+
+def _printable(span: Span) -> Span:
+    """Labels as the store would keep them. Content is compared as it is, and masked when shown."""
+    for label in ("trace_id", "span_id", "parent_id", "name", "model", "branched_from"):
+        if text := getattr(span, label):
+            setattr(span, label, clean_text(text))
+    span.requested_tools = tuple(map(clean_text, span.requested_tools))
+    return span
+
+
+@contextmanager
+def _located(place: str) -> Iterator[None]:
+    try:
+        try:
+            yield
+        except RecursionError:
+            raise TooLarge(TOO_DEEP) from None
+    except BadInput as error:
+        raise type(error)(f"{place}: {error}" if place else str(error)) from None

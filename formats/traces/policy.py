@@ -1,0 +1,71 @@
+"""The retry policy: which tools write, and what makes two of their calls the same operation."""
+
+from typing import Any, Final
+
+import msgspec
+from msgspec import Struct, field
+
+from formats.cleaning import clean, load
+from formats.errors import BadInput
+from formats.traces.values import as_object
+
+SCHEMA_VERSION: Final = "tryloop.retry-policy/v1"
+
+# A word that the result is, has as a top-level value or sets to true; or fields that it must have.
+Marker = str | dict[str, str | int | bool]
+
+
+class ToolPolicy(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    side_effect: bool
+    identity_fields: list[str] = []
+    aliases: list[str] = []
+    already_processed_markers: list[Marker] = field(default_factory=lambda: ["already_processed"])
+    not_committed_markers: list[Marker] = field(default_factory=lambda: [{"committed": False}])
+    description: str = ""
+
+
+class Policy:
+    def __init__(self, tools: dict[str, ToolPolicy]) -> None:
+        self.tools = tools
+        self._names: dict[str, str] = {}
+        for name, tool in tools.items():
+            for spelling in (name, *tool.aliases):
+                if (other := self._names.setdefault(_folded(spelling), name)) != name:
+                    raise BadInput(f"gives the name {spelling!r} to both {other!r} and {name!r}")
+
+    def canonical_name(self, name: str) -> str | None:
+        """The policy's own name for a tool, or None where it does not cover it."""
+        return self._names.get(_folded(name))
+
+    def tool(self, name: str) -> ToolPolicy | None:
+        canonical = self.canonical_name(name)
+        return None if canonical is None else self.tools[canonical]
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def parse_policy(content: bytes) -> Policy:
+    document = as_object(load(clean(load(content))))
+    if (version := document.get("schema_version")) != SCHEMA_VERSION:
+        found = "no schema_version" if version is None else f"schema_version {version!r:.60}"
+        raise BadInput(f"has {found}; a retry policy has {SCHEMA_VERSION!r}")
+    if not (tools := as_object(document.get("tools"))):
+        raise BadInput("has no `tools`; expected an object with an entry for each tool")
+    return Policy({name: _tool(name, entry) for name, entry in tools.items()})
+
+
+def _tool(name: str, entry: Any) -> ToolPolicy:
+    try:
+        tool = msgspec.convert(entry, ToolPolicy)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"has an invalid entry for {name!r}: {error}") from None
+    if tool.side_effect and not (tool.identity_fields and all(tool.identity_fields)):
+        raise BadInput(
+            f"has no identity_fields for {name!r}, which has a side effect; "
+            "name the arguments that make two calls the same operation"
+        )
+    if not all(tool.already_processed_markers + tool.not_committed_markers):
+        raise BadInput(f"has an empty marker for {name!r}, which every result would match")
+    return tool

@@ -1,0 +1,91 @@
+"""Traces as records for the store, and back."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from formats.cleaning import TOO_DEEP, clean, clean_text, is_clean
+from formats.errors import BadInput, TooLarge
+from formats.records import Collection, Entry, Rejection
+from formats.traces import exports, otlp_spans, resolutions
+from formats.traces.resolutions import Descriptor, Part, Replay
+from formats.traces.spans import Row, Span
+from formats.traces.values import as_object, portable, rejection
+
+_EVENT_FIELDS = {"eventName", "event", "candidates"}
+_read_row = msgspec.json.Decoder(Row).decode
+_read_part = msgspec.json.Decoder(Part).decode
+
+
+def unpack_document(value: Any) -> Iterable[Entry | Rejection] | None:
+    """The records of a parsed, not yet masked JSON value. None where it is no trace."""
+    if not _EVENT_FIELDS.isdisjoint(as_object(value)):
+        return None
+    if (parts := resolutions.split(value)) is not None:
+        return _entries(parts)
+    export = exports.from_document(value)
+    return None if export is None else _entries(export.rows)
+
+
+def unpack_binary(content: bytes) -> Iterable[Entry | Rejection] | None:
+    """The records of an inflated protobuf or ZIP file. None where it is no trace."""
+    export = exports.from_binary(content)
+    return None if export is None else _entries(export.rows)
+
+
+def unpack_request(request: ExportTraceServiceRequest) -> Iterable[Entry | Rejection]:
+    return _entries(otlp_spans.rows_from_protobuf(request))
+
+
+def read_span(body: bytes) -> Span | None:
+    return exports.decode(_read_row(body))
+
+
+def read_resolution(body: bytes) -> Replay | Descriptor | None:
+    return _read_part(body).decode()
+
+
+def _entries(items: Iterable[Row | Part | Rejection]) -> Iterator[Entry | Rejection]:
+    try:
+        for item in items:
+            if isinstance(item, Rejection):
+                yield item
+                continue
+            try:
+                yield _span_entry(item) if isinstance(item, Row) else _resolution_entry(item)
+            except BadInput as error:
+                yield rejection(error, item.data)
+    except RecursionError:
+        raise TooLarge(TOO_DEEP) from None
+
+
+def _span_entry(row: Row) -> Entry:
+    body = _masked(row)
+    if row.format == "otlp":  # valid by construction, and the one format that comes in floods
+        start, trace_id = row.data["startTimeUnixNano"], row.trace_id
+    else:
+        span = read_span(body)
+        start, trace_id = span.start if span else 0, clean_text(row.trace_id)
+    # A full copy is stored beside a partial one, since records are never updated.
+    identity = ascii((row.trace_id, row.span_id, row.partial)).encode()
+    return Entry(Collection.SPANS, start // 1_000_000 or None, body, trace_id, identity)
+
+
+def _masked(row: Row) -> bytes:
+    try:
+        body = msgspec.json.encode(row)
+    except UnicodeEncodeError:
+        return clean(portable(msgspec.to_builtins(row)))
+    return body if is_clean(body) else clean(msgspec.json.decode(body))
+
+
+def _resolution_entry(part: Part) -> Entry:
+    body = clean(portable({"version": part.version, "kind": part.kind, "data": part.data}))
+    decoded = read_resolution(body)
+    identity = msgspec.json.encode(msgspec.json.decode(body), order="sorted")
+    if decoded is None:
+        # A time would be part of its id, and one grammar serves runs made at many times.
+        return Entry(Collection.RESOLUTIONS, None, body, None, identity)
+    return Entry(Collection.RESOLUTIONS, part.time, body, decoded.run_id, identity)

@@ -1,0 +1,94 @@
+"""The one span model that every agent trace format is decoded into."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Format = Literal["otlp", "openai-agents", "langfuse", "inspect"]
+
+
+class Kind(StrEnum):
+    AGENT = "agent"
+    MODEL = "model"
+    TOOL = "tool"
+    STEP = "step"  # structure without a meaning of its own: a turn, a chain, an HTTP request
+
+    # The rest come only from Inspect, whose logs have phases and record more than calls.
+    INIT = "init"
+    SOLVERS = "solvers"
+    SOLVER = "solver"
+    SCORERS = "scorers"
+    BRANCH = "branch"
+    TOOL_BODY = "tool-body"  # what ran inside a tool; the call itself is a TOOL beside it
+    SECTION = "section"  # any other span
+    EVENT = "event"  # any other event
+    END = "end"  # when its parent ended
+
+
+class Row(Struct, rename="camel", omit_defaults=True, gc=False):
+    """A span as its producer wrote it. This is what the store keeps."""
+
+    version: Literal[1]
+    format: Format
+    trace_id: str
+    span_id: str
+    data: dict[str, Any]
+    context: dict[str, Any] = {}  # what its container said about it
+    partial: bool = False  # unfinished, or exported without content: a full copy replaces it
+
+
+class Span(Struct, gc=False):
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    name: str
+    start: int  # nanoseconds since 1970
+    end: int
+    kind: Kind = Kind.STEP
+    source: str = "otlp"  # the format or convention that it was written in
+    position: int = 0  # its place in a log, which orders spans that start together
+    error: str | None = None  # empty where it failed without a message
+    partial: bool = False
+    paged: bool = False  # from a page of an export that went on
+
+    # A tool call's, still as text where they were written as text. None where not captured.
+    arguments: Any = None
+    result: Any = None
+
+    # A model call's.
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    prompt: str | None = None
+    requested_tools: tuple[str, ...] = ()
+    warm_up: bool = False
+    origin: str | None = None
+
+    # Inspect's.
+    anonymous: bool = False  # the producer gave it no id
+    branched_from: str | None = None
+
+
+def clock_order(span: Span) -> tuple[int, int, int, str, str]:
+    return span.start, span.position, span.end, span.trace_id, span.span_id
+
+
+def by_trace(spans: Iterable[Span]) -> dict[str, list[Span]]:
+    """Each trace's spans in clock order, each once however often it was sent."""
+    unique: dict[tuple[str, str], Span] = {}
+    for span in spans:
+        kept = unique.setdefault((span.trace_id, span.span_id), span)
+        if kept.partial and not span.partial:
+            unique[span.trace_id, span.span_id] = span
+    traces: dict[str, list[Span]] = {}
+    for span in sorted(unique.values(), key=clock_order):
+        traces.setdefault(span.trace_id, []).append(span)
+    return traces
+
+
+def orphans(spans: list[Span]) -> list[Span]:
+    """The spans whose parent is not among these."""
+    known = {(span.trace_id, span.span_id) for span in spans}
+    return [s for s in spans if s.parent_id and (s.trace_id, s.parent_id) not in known]

@@ -1,0 +1,92 @@
+"""Reading loosely typed fields. Content of an unexpected shape is unknown, never an error."""
+
+import json
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from formats.cleaning import TOO_DEEP
+from formats.errors import BadInput, TooLarge
+from formats.records import Rejection
+from formats.times import parse_timestamp
+
+T = TypeVar("T")
+
+REDACTED = "__REDACTED__"
+LATEST_NS = 2**63 - 1
+
+
+def validated(value: Any, shape: type[T], what: str) -> T:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise BadInput(f"is not a valid {what}: {error}") from None
+
+
+def rejection(error: BadInput, item: Any) -> Rejection:
+    """Of one item in a container, whose own bytes are no longer at hand."""
+    try:
+        return Rejection(str(error), json.dumps(item, default=repr).encode())
+    except RecursionError:
+        return Rejection(str(error))
+
+
+def portable(value: Any) -> Any:
+    """With null for `NaN` and U+FFFD for lone surrogates, so that any JSON encoder takes it."""
+    try:
+        text = json.dumps(value, ensure_ascii=False)
+        mended = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return json.loads(mended, parse_constant=lambda _: None)
+    except RecursionError:
+        raise TooLarge(TOO_DEEP) from None
+
+
+def nanoseconds(timestamp: str, field: str) -> int:
+    ms = parse_timestamp(timestamp, field)
+    ns = ms * 1_000_000 + datetime.fromisoformat(timestamp).microsecond % 1000 * 1000
+    if ns > LATEST_NS:
+        raise BadInput(f"{field} {timestamp!r} is past the year 2262")
+    return ns
+
+
+def parsed(value: Any) -> Any:
+    """The value that a JSON text holds. Anything else stays as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+
+
+def captured(value: Any) -> Any:
+    """None in place of what producers write when content capture is off."""
+    return None if value in ("", REDACTED) else value
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_objects(value: Any) -> list[dict[str, Any]]:
+    """The objects of an array, or a lone object as a list of one."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def as_text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def first(fields: dict[str, Any], *names: str) -> Any:
+    for name in names:
+        if (value := fields.get(name)) is not None:
+            return value
+    return None
+
+
+def as_count(value: Any) -> int | None:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 16:
+        return int(value)
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
