@@ -18,7 +18,8 @@ TOO_DEEP = f"is nested deeper than {NESTING} levels"
 
 
 def _spellings(hint: str) -> set[bytes]:
-    return {"".join(chars).encode() for chars in product(*((c, c.upper()) for c in hint))}
+    """Its last letters, in every case."""
+    return {"".join(chars).encode() for chars in product(*({c, c.upper()} for c in hint[-6:]))}
 
 
 # One pass over a record finds all of these, 20 times faster than `re` or a chain of `in`.

@@ -1,6 +1,7 @@
 """TypeAgent's events, in the three shapes in which it writes them."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -105,7 +106,7 @@ class _Wrapper(Payload):
 _decode_wrapper = msgspec.json.Decoder(_Wrapper).decode
 _decode_name = msgspec.json.Decoder(str).decode
 _decode_payload = msgspec.json.Decoder(Payload).decode
-_DECODERS = {
+_DECODERS: dict[str, Callable[[bytes | Raw], Payload]] = {
     name: msgspec.json.Decoder(payload).decode
     for name, payload in {
         COLLISION: Collision,

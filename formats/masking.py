@@ -22,8 +22,10 @@ _SECRETS = [
 
 # Every secret above holds one of these, in some letter case. Text without them needs no closer
 # look, which spares nearly every record the patterns.
-SECRET_HINTS = ("bearer", "sk-", "eyj", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "xox")
-SECRET_HINTS += ("key=", "rd=", "://")
+SECRET_HINTS = (
+    *("bearer", "sk-", "eyj", "key=", "password=", "://"),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "xox"),
+)
 
 
 def mask(text: str) -> str:

@@ -1,7 +1,10 @@
 """Instants. Everywhere inside Tiebreak they are whole milliseconds since 1970, in UTC."""
 
+import re
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from formats.errors import BadInput
 
@@ -53,3 +56,25 @@ def _parse_iso(text: str, field: str) -> int:
     if moment.tzinfo is None:
         raise BadInput(f"{field} {text!r} has no time zone; add Z or an offset such as +02:00")
     return to_ms(moment)
+
+
+def parse_bound(text: str, field: str, time_zone: str = "UTC") -> int:
+    """One end of a time window. A bare date is that day's start in the time zone."""
+    text = text.strip()
+    if re.fullmatch(r"[0-9]{1,18}", text):
+        return 0 if text == "0" else parse_timestamp(int(text), field)
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
+        with suppress(ValueError):
+            return to_ms(datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(time_zone)))
+    # In a URL, the + of an offset arrives as a space unless it was escaped.
+    return _parse_iso(re.sub(r"(T\S+) (\d\d:?\d\d)$", r"\1+\2", text), field)
+
+
+def parse_window(
+    since: str | None, until: str | None, time_zone: str = "UTC"
+) -> tuple[int | None, int | None]:
+    start = parse_bound(since, "since", time_zone) if since else None
+    end = parse_bound(until, "until", time_zone) if until else None
+    if start is not None and end is not None and start > end:
+        raise BadInput(f"since ({since}) is later than until ({until})")
+    return start, end

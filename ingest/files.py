@@ -42,7 +42,7 @@ def import_file(
     uploader: str | None = None,
     progress: Callable[[int], object] = lambda _: None,
 ) -> Outcome:
-    """`progress` is told how many of the file's bytes have been read."""
+    """`progress` is told each time how many more of the file's bytes have been read."""
     outcome = Outcome()
     for decoded in _decode_file(path, progress):
         outcome.add(take(store, decoded, uploader, str(path)))
@@ -52,9 +52,11 @@ def import_file(
 def _decode_file(path: Path, progress: Callable[[int], object]) -> Iterator[Decoded]:
     try:
         with path.open("rb") as file, inflated(file) as content:
+            reported = 0
             for decoded in decode_stream(content):
                 yield decoded
-                progress(file.tell())
+                progress(file.tell() - reported)
+                reported = file.tell()
     except BadInput as error:
         yield Decoded(rejections=[Rejection(str(error))])
     except OSError as error:

@@ -8,12 +8,11 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query, Request
 from starlette.requests import ClientDisconnect
 
-from formats.cleaning import clean_text
 from formats.decoding import Decoded
 from formats.errors import BadInput, TooLarge
 from formats.framing import inflated
 from formats.limits import BODY_BYTES, MIB
-from ingest.intake import Outcome, take
+from ingest.intake import Outcome, take, uploader_name
 from store.protocol import Store
 
 Decoder = Callable[[bytes], Decoded]
@@ -30,7 +29,7 @@ async def _uploader(
     ] = None,
 ) -> str | None:
     token_name: str | None = getattr(request.state, "token_name", None)
-    return token_name or clean_text(tester or "").strip() or None
+    return token_name or uploader_name(tester)
 
 
 Uploader = Annotated[str | None, Depends(_uploader)]

@@ -47,6 +47,11 @@ def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> O
     )
 
 
+def uploader_name(text: str | None) -> str | None:
+    """A tester's name as it was typed, made fit to store."""
+    return clean_text(text or "").strip() or None
+
+
 def line_error(rejection: Rejection, source: str) -> LineError:
     return LineError(
         source=clean_text(source), line=rejection.line, reason=clean_text(rejection.reason)

@@ -1,0 +1,175 @@
+"""Collision events one by one, and the story of a single request."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import polars as pl
+from pydantic import Field
+
+from analytics.facts.merging import identify, merge_activity
+from analytics.facts.tables import Facts
+from formats.errors import BadInput, NotFound
+from formats.result import Result
+from formats.times import to_datetime
+
+DEFAULT_PAGE, LARGEST_PAGE = 50, 1000
+
+
+class Action(Result):
+    schema_name: str
+    action_name: str
+
+
+class Candidate(Action):
+    score: float | None = None
+    matched_count: float | None = None
+    non_optional_count: float | None = None
+    wildcard_char_count: float | None = None
+    priority_rank: float | None = None
+
+
+class CollisionEvent(Result):
+    id: str
+    timestamp: datetime
+    experiment: str
+    tester: str
+    kind: str
+    strategy: str
+    classifier: str | None
+    session_id: str | None
+    request_id: str | None
+    request: str | None
+    candidates: list[Candidate] | None = Field(description="Null where only an OTel copy arrived")
+    chosen: Action | None
+    first_match_candidate: Action | None
+    diverged: bool | None
+    elapsed_ms: float | None
+    note: str | None
+
+
+class EventPage(Result):
+    total: int = Field(description="Events that match, on all pages")
+    events: list[CollisionEvent]
+    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page")
+
+
+class Step(Result):
+    """An event of a request, other than a collision."""
+
+    timestamp: datetime
+    name: str
+    detail: str = Field(description="The command, the action and how it went, or the feedback")
+
+
+class RequestStory(Result):
+    request_id: str
+    collisions: list[CollisionEvent]
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class EventFilter:
+    experiment: str | None = None
+    kind: str | None = None
+    strategy: str | None = None
+    classifier: str | None = None
+    tester: str | None = None  # a name or a traceId
+    request: str | None = None  # a requestId, or words from the request's text
+    diverged: bool | None = None
+    schemas: tuple[str, ...] = ()  # all of them are among the candidates
+    since: int | None = None
+    until: int | None = None
+
+
+def list_events(
+    facts: Facts, wanted: EventFilter, cursor: str | None = None, limit: int = DEFAULT_PAGE
+) -> EventPage:
+    """Newest first. Events that arrive between two pages shift neither."""
+    matching = _matching(facts, wanted)
+    remaining = matching if cursor is None else matching.filter(_after(cursor))
+    order = ["time", "event_id"]
+    total, keys = pl.collect_all(
+        [matching.select(pl.len()), remaining.select(order).top_k(limit + 1, by=order)]
+    )
+    page = keys.sort(order, descending=True).head(limit)
+    # The wide columns are read only from the files that hold this page.
+    within = pl.col("time").is_between(*page.select(pl.min("time"), end=pl.max("time")).row(0))
+    rows = page.lazy().join(facts.collisions.filter(within), on=order, maintain_order="left")
+    events = [_event(row) for row in rows.collect().iter_rows(named=True)]
+    next_cursor = "{}-{:016x}".format(*page.row(-1)) if len(keys) > limit else None
+    return EventPage(total=total.item(), events=events, next_cursor=next_cursor)
+
+
+def _matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
+    facts = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
+    rows = facts.between(wanted.since, wanted.until).collisions
+    for column in ("kind", "strategy", "classifier", "diverged"):
+        if (value := getattr(wanted, column)) is not None:
+            rows = rows.filter(pl.col(column) == value)
+    if wanted.tester is not None:
+        rows = rows.filter(pl.any_horizontal(pl.col("tester", "trace_id") == wanted.tester))
+    if wanted.request is not None:
+        said = (
+            pl.col("request").str.to_lowercase().str.contains(wanted.request.lower(), literal=True)
+        )
+        rows = rows.filter((pl.col("request_id") == wanted.request) | said)
+    for schema in wanted.schemas:
+        as_json = '"schemaName":' + msgspec.json.encode(schema).decode()
+        rows = rows.filter(pl.col("candidates").str.contains(as_json, literal=True))
+    return rows
+
+
+def _after(cursor: str) -> pl.Expr:
+    try:
+        digits, event_id = cursor.split("-")
+        last = int(digits[:15]), pl.lit(int(event_id[:16], 16), pl.UInt64)
+    except ValueError:
+        raise BadInput(f"cursor {cursor!r:.60} is not the nextCursor of a page") from None
+    time = pl.col("time")
+    return (time < last[0]) | ((time == last[0]) & (pl.col("event_id") < last[1]))
+
+
+def request_story(facts: Facts, request_id: str) -> RequestStory:
+    """Everything known about one request, oldest first."""
+    own = pl.col("request_id") == request_id
+    copies, collisions = pl.collect_all(
+        [facts.copies.filter(own), facts.collisions.filter(own).sort("time", "event_id")]
+    )
+    if copies.is_empty():
+        raise NotFound(f"no event has the requestId {request_id!r}")
+    steps = merge_activity(identify(copies)).sort("time", "name", descending=[False, True])
+    return RequestStory(
+        request_id=request_id,
+        collisions=[_event(row) for row in collisions.iter_rows(named=True)],
+        steps=[_step(row) for row in steps.iter_rows(named=True)],
+    )
+
+
+def _step(row: dict[str, Any]) -> Step:
+    parts = (
+        *(row["command"], row["suffix"]),
+        row["schema_name"] and f"{row['schema_name']}.{row['action_name']}",
+        {True: "succeeded", False: "failed"}.get(row["success"]),
+        *(row["rating"], row["category"]),
+    )
+    detail = " ".join(filter(None, parts))
+    return Step(timestamp=to_datetime(row["time"]), name=row["name"], detail=detail)
+
+
+def _event(row: dict[str, Any]) -> CollisionEvent:
+    def pick(prefix: str) -> Action | None:
+        schema, action = row[f"{prefix}_schema"], row[f"{prefix}_action"]
+        return None if schema is None else Action(schema_name=schema, action_name=action)
+
+    return CollisionEvent.model_validate(
+        row
+        | {
+            "id": f"{row['event_id']:016x}",
+            "timestamp": to_datetime(row["time"]),
+            "candidates": row["candidates"] and msgspec.json.decode(row["candidates"]),
+            "chosen": pick("chosen"),
+            "first_match_candidate": pick("first_match"),
+        }
+    )

@@ -1,0 +1,1 @@
+"""Stored events as Parquet tables, kept up to date a partition at a time."""

@@ -1,0 +1,124 @@
+"""A folder of derived Parquet files that several processes can share.
+
+Files are written once, under new names, and become visible together when the manifest that lists
+them is replaced. Whatever is wrong with the folder, the remedy is the same: `load` gives None, and
+the caller derives everything again from the store.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Generic, TypeVar
+from uuid import uuid4
+
+import msgspec
+import polars as pl
+from filelock import FileLock
+from xxhash import xxh3_64_hexdigest
+
+Contents = TypeVar("Contents")
+
+_MANIFEST = "manifest.json"
+_GRACE_SECONDS = 120  # for queries that began before a file was replaced
+
+
+class _Seal(msgspec.Struct, array_like=True):
+    size: int
+    modified: int
+    digest: str
+
+
+class _Manifest(msgspec.Struct):
+    version: str
+    contents: msgspec.Raw
+    files: dict[str, _Seal]
+    retired: dict[str, float]  # when each replaced file may go
+
+
+class DerivedFolder(Generic[Contents]):
+    """`Contents` is the caller's own msgspec type: its cursor, and which file holds what."""
+
+    def __init__(self, path: Path, contents: type[Contents], version: int) -> None:
+        self.path = path
+        self._contents = contents
+        self._version = f"{version}/polars-{pl.__version__}"  # polars' hashes vary by release
+        self._files: dict[str, _Seal] = {}
+        self._retired: dict[str, float] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this from `load` to `publish`. The system releases it if the process dies."""
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(self.path.with_suffix(".lock"), poll_interval=0.01):
+            yield
+
+    def load(self, *, verify: bool = False) -> Contents | None:
+        """None unless every file is as it was published. `verify` reads them to be sure."""
+        self._files, self._retired = {}, {}
+        try:
+            manifest = msgspec.json.decode((self.path / _MANIFEST).read_bytes(), type=_Manifest)
+            if manifest.version != self._version:
+                return None
+            if not all(self._intact(*file, verify) for file in manifest.files.items()):
+                return None
+            self._files, self._retired = manifest.files, manifest.retired
+            return msgspec.json.decode(manifest.contents, type=self._contents)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def _intact(self, name: str, seal: _Seal, verify: bool) -> bool:
+        status = (self.path / name).stat()
+        if (status.st_size, status.st_mtime_ns) == (seal.size, seal.modified) and not verify:
+            return True
+        return xxh3_64_hexdigest((self.path / name).read_bytes()) == seal.digest
+
+    def write(self, label: str, frame: pl.DataFrame) -> str:
+        """Returns the new file's name. The label is for people, and must not be users' text."""
+        name, buffer = f"{label}.{uuid4().hex[:12]}.parquet", BytesIO()
+        frame.write_parquet(buffer, compression="lz4")
+        _write_durably(self.path / name, content := buffer.getvalue())
+        modified = (self.path / name).stat().st_mtime_ns
+        self._files[name] = _Seal(len(content), modified, xxh3_64_hexdigest(content))
+        return name
+
+    def scan(self, names: Iterable[str], schema: pl.Schema) -> pl.LazyFrame:
+        if paths := [self.path / name for name in names]:
+            return pl.scan_parquet(paths, schema=schema, glob=False, hive_partitioning=False)
+        return pl.LazyFrame(schema=schema)
+
+    def publish(self, contents: Contents, files: Iterable[str], *, purge: bool = False) -> None:
+        """`files` are those still in use. With `purge`, the others go at once."""
+        self._files = {name: self._files[name] for name in files}
+        now = time.time()
+        unused = {path.name for path in self.path.glob("*.parquet")} - self._files.keys()
+        due = {
+            name: 0 if purge else self._retired.get(name, now + _GRACE_SECONDS) for name in unused
+        }
+        self._retired = {name: when for name, when in due.items() if when > now}
+        encoded = msgspec.Raw(msgspec.json.encode(contents))
+        draft = self.path / f"{_MANIFEST}.draft"
+        manifest = _Manifest(self._version, encoded, self._files, self._retired)
+        _write_durably(draft, msgspec.json.encode(manifest))
+        # Dying before this line leaves the old manifest, and files that the next one retires.
+        draft.replace(self.path / _MANIFEST)
+        for name in unused - self._retired.keys():
+            with suppress(PermissionError):  # Windows, while a reader has it open
+                (self.path / name).unlink(missing_ok=True)
+
+    def has_expired_files(self) -> bool:
+        """Whether publishing, even with nothing new, would free space."""
+        return min(self._retired.values(), default=float("inf")) <= time.time()
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    try:
+        with path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        path.unlink(missing_ok=True)  # on a full disk, half a file only makes things worse
+        raise

@@ -1,0 +1,41 @@
+"""Who is behind an event: its traceId, or else its uploader."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+Meeting = tuple[str, str]  # an uploader, and a traceId that their events have
+
+
+def meetings_of(copies: pl.DataFrame) -> list[Meeting]:
+    """At most two for an uploader, which is enough to know that there are several."""
+    pairs = copies.select("uploader", "trace_id").drop_nulls().unique().sort(pl.all())
+    return pairs.group_by("uploader", maintain_order=True).head(2).rows()
+
+
+@dataclass(frozen=True)
+class People:
+    # An uploader who meets one traceId is that person. One who meets several is nobody: None.
+    trace_of: Mapping[str, str | None]
+
+    @classmethod
+    def from_meetings(cls, meetings: Iterable[Meeting]) -> "People":
+        met: defaultdict[str, set[str]] = defaultdict(set)
+        for uploader, trace_id in meetings:
+            met[uploader].add(trace_id)
+        return cls({name: min(ids) if len(ids) == 1 else None for name, ids in met.items()})
+
+    def person(self) -> pl.Expr:
+        """A traceId, or the name of an uploader who meets none. Null when nobody is known."""
+        return pl.coalesce("trace_id", renamed(pl.col("uploader"), self.trace_of))
+
+    def names(self, given: Mapping[str, str]) -> dict[str, str]:
+        """By traceId. A name given outright beats an uploader's, and the least of those wins."""
+        uploaders = sorted(self.trace_of.items(), reverse=True)
+        return {trace_id: name for name, trace_id in uploaders if trace_id} | dict(given)
+
+
+def renamed(column: pl.Expr, names: Mapping[str, str | None]) -> pl.Expr:
+    return column.replace(names) if names else column

@@ -1,0 +1,156 @@
+"""The two tables about requests, before they are attributed to experiments."""
+
+import polars as pl
+
+from analytics.facts.copies import CANDIDATES, UNTAGGED
+from formats.events import ACTION_COMPLETED, FEEDBACK, REQUEST_COMPLETED, REQUEST_RECEIVED, Channel
+
+Columns = dict[str, pl.DataType | type[pl.DataType]]
+
+CLARIFY_STRATEGIES = ("user-clarify", "preference-clarify")
+CLARIFY_SCHEMA = "dispatcher.clarify"
+
+_WHO_AND_WHEN: Columns = {
+    "request_id": pl.String,
+    "time": pl.Int64,
+    "trace_id": pl.String,
+    "session_id": pl.String,
+    "uploader": pl.String,
+    "own_tag": pl.String,  # of its first collision
+}
+_ATTRIBUTION: Columns = {
+    "tag": pl.String,
+    "switched_off": pl.String,  # `emit` and the kinds not being detected, with spaces between
+}
+
+# One row for each request received: the denominators.
+REQUESTS = pl.Schema({**_WHO_AND_WHEN, **_ATTRIBUTION})
+
+# One row for each request and kind of collision that it had.
+COLLIDING = pl.Schema(
+    {
+        **_WHO_AND_WHEN,
+        "kind": pl.String,
+        "received": pl.Boolean,  # without it, the time is that of the first collision
+        "classifiers": pl.List(pl.String),
+        "elapsed_ms": pl.Float64,  # summed over the events of this kind
+        "duration_ms": pl.Int64,  # from received to completed
+        "in_database": pl.Boolean,  # so feedback could have been seen
+        "rating": pl.String,  # the latest feedback
+        "category": pl.String,
+        "rounds": pl.UInt32,  # times that the user was asked to clarify
+        "resolved": pl.Boolean,  # after the last of them
+        "loops": pl.Boolean,  # asked about the same candidates twice
+        **_ATTRIBUTION,
+    }
+)
+
+_WHO = ("trace_id", "session_id", "uploader")
+_name = pl.col("name")
+
+
+def requests_of(copies: pl.LazyFrame, collisions: pl.LazyFrame) -> pl.LazyFrame:
+    return _received(copies).join(_own_tags(collisions), on="request_id", how="left")
+
+
+def colliding_of(copies: pl.LazyFrame, collisions: pl.LazyFrame) -> pl.LazyFrame:
+    collisions = collisions.filter(pl.col("request_id").is_not_null(), pl.col("kind") != "static")
+    received = _received(copies).drop("partition")
+    return (
+        _per_kind(collisions)
+        .join(received, on="request_id", how="left", suffix="_received")
+        .join(_own_tags(collisions), on="request_id", how="left")
+        .join(_outcomes(copies), on="request_id", how="left")
+        .join(_latest_feedback(copies), on="request_id", how="left")
+        .join(_rounds(collisions), on=["request_id", "kind"], how="left")
+        .with_columns(
+            *(pl.coalesce(f"{name}_received", name).alias(name) for name in ("time", *_WHO)),
+            received=pl.col("time_received").is_not_null(),
+            duration_ms=(pl.col("completed_at") - pl.col("time_received")).clip(0),
+            rounds=pl.col("rounds").fill_null(0),
+            loops=pl.col("loops").fill_null(False),
+            resolved=(
+                pl.max_horizontal("acted_at", "picked_at") >= pl.col("last_round_at")
+            ).fill_null(False),
+        )
+    )
+
+
+def _received(copies: pl.LazyFrame) -> pl.LazyFrame:
+    return (
+        copies.filter(_name == REQUEST_RECEIVED, pl.col("kind") == "request")
+        .drop_nulls("request_id")
+        .group_by("request_id")
+        .agg(pl.min("time", *_WHO, "partition"))
+    )
+
+
+def _own_tags(collisions: pl.LazyFrame) -> pl.LazyFrame:
+    # An OTel copy alone cannot say what the tag was. A full copy without one says there was none.
+    return (
+        collisions.drop_nulls(["request_id", "candidates"])
+        .sort("time", "event_id")
+        .group_by("request_id")
+        .agg(own_tag=pl.col("tag").first(ignore_nulls=True).fill_null(UNTAGGED))
+    )
+
+
+def _per_kind(collisions: pl.LazyFrame) -> pl.LazyFrame:
+    picked = pl.col("strategy").is_in(CLARIFY_STRATEGIES) & pl.col("chosen_schema").is_not_null()
+    elapsed = pl.col("elapsed_ms")
+    return (
+        collisions.sort("time", "event_id")  # a sum of floats depends on their order
+        .group_by("request_id", "kind")
+        .agg(
+            pl.min("time", *_WHO, "partition"),
+            classifiers=pl.col("classifier"),
+            elapsed_ms=pl.when(elapsed.count() > 0).then(elapsed.sum()),
+            picked_at=pl.when(picked).then("time").max(),
+        )
+    )
+
+
+def _outcomes(copies: pl.LazyFrame) -> pl.LazyFrame:
+    acted = (
+        (_name == ACTION_COMPLETED) & pl.col("success") & (pl.col("schema_name") != CLARIFY_SCHEMA)
+    )
+    return copies.group_by("request_id").agg(
+        completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
+        acted_at=pl.when(acted).then("time").max(),
+        in_database=(pl.col("channel") == Channel.DATABASE).any(),
+    )
+
+
+def _latest_feedback(copies: pl.LazyFrame) -> pl.LazyFrame:
+    # An OTel copy has no rating, which must not be taken for a rating that was cleared.
+    rated = (pl.col("channel") == Channel.DATABASE) | pl.col("rating").is_not_null()
+    return (
+        copies.filter(_name == FEEDBACK, rated)
+        .sort("time", "rating", "category")
+        .group_by("request_id")
+        .agg(pl.last("rating", "category"))
+    )
+
+
+def _rounds(collisions: pl.LazyFrame) -> pl.LazyFrame:
+    candidate = pl.element().struct
+    asked_about = (
+        pl.col("candidates")
+        .str.json_decode(CANDIDATES)
+        .list.eval(candidate.field("schemaName") + "\n" + candidate.field("actionName"))
+        .list.unique()
+        .list.sort()
+        .list.join("\n")
+    )
+    return (
+        # An OTel copy never has `chosen`, so alone it cannot tell a round from an answer.
+        collisions.drop_nulls("candidates")
+        .filter(pl.col("strategy").is_in(CLARIFY_STRATEGIES), pl.col("chosen_schema").is_null())
+        .with_columns(asked_about=asked_about)
+        .group_by("request_id", "kind")
+        .agg(
+            rounds=pl.len(),
+            loops=pl.col("asked_about").n_unique() < pl.len(),
+            last_round_at=pl.max("time"),
+        )
+    )

@@ -1,0 +1,41 @@
+"""The figures' definitions, as polars expressions. docs/metrics.md has them in words."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from analytics.facts.streams import EMIT
+from analytics.facts.tables import Facts
+
+STATIC = "static"
+
+
+def quantile(values: pl.Expr, q: float) -> pl.Expr:
+    """Nearest rank: the value at rank ⌈q·n⌉, so always one that was measured."""
+    return values.quantile(q, interpolation="equiprobable")
+
+
+def could_collide(kind: pl.Expr) -> pl.Expr:
+    """Whether a collision of this kind in the request would have been detected and reported."""
+    off = pl.col("switched_off").str.split(" ")
+    return (kind != STATIC) & ~off.list.contains(EMIT) & ~off.list.contains(kind)
+
+
+def local_day(time_zone: str) -> pl.Expr:
+    """Such as `2026-05-11`, where days begin at midnight in the time zone."""
+    moment = pl.col("time").cast(pl.Datetime("ms", "UTC"))
+    return moment.dt.convert_time_zone(time_zone).dt.date()
+
+
+def count_testers(facts: Facts, by: Sequence[str]) -> pl.LazyFrame:
+    """The `by` columns and `testers`.
+
+    Events from nobody known count as one tester a session, unless a known tester has that session:
+    they may well be that tester's, and overcounting could let a promotion through.
+    """
+    columns = list(dict.fromkeys([*by, "tester", "anonymous", "session_id"]))
+    tables = (facts.collisions, facts.requests)
+    seen = pl.concat(table.select(columns).unique() for table in tables)
+    session_is_known = (~pl.col("anonymous")).any().over(*by, "session_id")
+    counted = seen.filter(~(pl.col("anonymous") & session_is_known))
+    return counted.group_by(by).agg(testers=pl.col("tester").n_unique())

@@ -1,0 +1,1 @@
+"""The rollout plan: its experiments and their criteria."""

@@ -1,0 +1,167 @@
+"""Each experiment's collision rate, latency and divergence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+from pydantic import Field
+
+from analytics.facts.tables import Facts
+from analytics.metrics import STATIC, could_collide, count_testers, quantile
+from analytics.rates import Rate, rate
+from formats.errors import NotFound
+from formats.result import Result
+
+NEEDS_REQUESTS = (
+    "request events, which collision-events.jsonl lacks: send TypeAgent's OTel log file, its OTLP "
+    "logs or its database log too"
+)
+NEEDS_DETECTION = "requests made while `telemetry emit` and this point's `detect` were on"
+NEEDS_NOTHING = "nothing: static collisions are found at start-up, not per request"
+NEEDS_PICKS = (
+    "events with both chosen and firstMatchCandidate, which OTel copies and abstentions lack"
+)
+
+Key = tuple[Any, ...]
+
+
+class Latency(Result):
+    count: int = Field(description="Events that have elapsedMs")
+    p50: float | None
+    p99: float | None
+
+
+class Strategy(Result):
+    strategy: str
+    events: int
+    divergence: Rate = Field(description="Picks that differ from first-match's")
+
+
+class Point(Result):
+    kind: str
+    events: int
+    collision_rate: Rate = Field(description="Requests with a collision of this kind")
+    latency_ms: Latency
+    strategies: list[Strategy]
+
+
+class Experiment(Result):
+    id: str
+    events: int = Field(description="Collision events, each counted once whatever its copies")
+    requests: int
+    testers: int
+    points: list[Point]
+
+
+class Summary(Result):
+    experiments: list[Experiment]
+
+
+def summarize(facts: Facts, since: int | None = None, until: int | None = None) -> Summary:
+    """The experiments that have data."""
+    figures = figures_by(facts.between(since, until), ["experiment"])
+    return Summary(experiments=[experiment for _, experiment in figures])
+
+
+def summarize_one(
+    facts: Facts, experiment: str, since: int | None = None, until: int | None = None
+) -> Experiment:
+    """All zeros for one that is known but has no data in the window."""
+    experiment = known_experiment(facts, experiment)
+    found = summarize(facts.of(experiment), since, until).experiments
+    if found:
+        return found[0]
+    planned = facts.plan.find(experiment)
+    points = [_point({"kind": planned.point}, [], 0)] if planned else []
+    return Experiment(id=experiment, events=0, requests=0, testers=0, points=points)
+
+
+def known_experiment(facts: Facts, experiment: str) -> str:
+    """Its id, spelled as the plan does. Raises `NotFound` unless the plan or the data has it."""
+    if planned := facts.plan.find(experiment):
+        return planned.id
+    own = facts.of(experiment)
+    rows = pl.concat(table.select("experiment").head(1) for table in (own.collisions, own.requests))
+    if rows.collect().is_empty():
+        raise NotFound(f"neither the plan nor the data has an experiment {experiment!r}")
+    return experiment
+
+
+def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experiment]]:
+    """The figures of each group, in order. The first of the `by` columns is `experiment`."""
+    point, diverged = [*by, "kind"], pl.col("diverged")
+    elapsed = pl.col("elapsed_ms")
+    testers, requests, hits, latencies, strategies = pl.collect_all(
+        [
+            count_testers(facts, by).sort(by),
+            facts.requests.group_by(*by, "switched_off").agg(requests=pl.len()),
+            facts.colliding.filter("received").group_by(*point, "switched_off").agg(hits=pl.len()),
+            facts.collisions.group_by(point).agg(
+                count=elapsed.count(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99)
+            ),
+            facts.collisions.group_by(*point, "strategy")
+            .agg(events=pl.len(), hits=diverged.sum(), of=diverged.count())
+            .sort("strategy"),
+        ]
+    )
+    points = _with_rates(_with_planned_points(facts, testers.select(by), latencies), requests, hits)
+    points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)
+    strategies_of = _rows_by(strategies, point)
+    for *group, tester_count in testers.iter_rows():
+        key = tuple(group)
+        total = sum(row["requests"] for row in requests_of[key])
+        own = [_point(row, strategies_of[*key, row["kind"]], total) for row in points_of[key]]
+        events = sum(each.events for each in own)
+        yield (
+            key,
+            Experiment(id=key[0], events=events, requests=total, testers=tester_count, points=own),
+        )
+
+
+def _with_planned_points(facts: Facts, groups: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
+    """An experiment has the plan's own point even when nothing collided there."""
+    planned = pl.DataFrame(
+        [(each.id, each.point) for each in facts.plan.experiments],
+        schema={"experiment": pl.String, "kind": pl.String},
+        orient="row",
+    )
+    own = groups.join(planned, on="experiment")
+    return points.join(own, on=own.columns, how="full", coalesce=True)
+
+
+def _with_rates(points: pl.DataFrame, requests: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
+    by = requests.drop("switched_off", "requests").columns
+    point, watched = [*by, "kind"], could_collide(pl.col("kind"))
+    of = points.join(requests, on=by).filter(watched).group_by(point).agg(of=pl.sum("requests"))
+    hits = hits.filter(watched).group_by(point).agg(pl.sum("hits"))
+    return points.join(of, on=point, how="left").join(hits, on=point, how="left")
+
+
+def _rows_by(frame: pl.DataFrame, by: Sequence[str]) -> defaultdict[Key, list[dict[str, Any]]]:
+    rows = defaultdict(list)
+    for row in frame.iter_rows(named=True):
+        rows[tuple(row[column] for column in by)].append(row)
+    return rows
+
+
+def _point(row: dict[str, Any], strategies: list[dict[str, Any]], requests: int) -> Point:
+    needs = NEEDS_DETECTION if requests else NEEDS_REQUESTS
+    return Point(
+        kind=row["kind"],
+        events=sum(each["events"] for each in strategies),
+        collision_rate=rate(
+            row.get("hits") or 0,
+            row.get("of") or 0,
+            NEEDS_NOTHING if row["kind"] == STATIC else needs,
+        ),
+        latency_ms=Latency(count=row.get("count") or 0, p50=row.get("p50"), p99=row.get("p99")),
+        strategies=[
+            Strategy(
+                strategy=each["strategy"],
+                events=each["events"],
+                divergence=rate(each["hits"], each["of"], NEEDS_PICKS),
+            )
+            for each in strategies
+        ],
+    )

@@ -1,0 +1,106 @@
+"""A store together with what is derived from it. The CLI and the service both work through one."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from polars.exceptions import PanicException, PolarsError
+from xxhash import xxh3_64_hexdigest
+
+from analytics.facts.catalog import VERSION, Catalog
+from analytics.facts.folder import DerivedFolder
+from analytics.facts.refresh import refresh
+from analytics.facts.tables import Facts, open_facts
+from analytics.plan.model import Plan
+from formats.times import now_ms
+from store.names import tester_names
+from store.protocol import Store
+from store.sqlite import SqliteStore
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_REMEMBERED_ANSWERS = 128
+_UNREADABLE = (PolarsError, PanicException, OSError)
+
+
+@dataclass
+class _Snapshot:
+    version: Hashable
+    facts: Facts
+    answer: Callable[..., Any] = field(init=False)
+
+    def __post_init__(self) -> None:
+        facts = self.facts  # not through `self`: a cycle would keep old answers in memory
+        self.answer = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
+
+
+class Workspace:
+    def __init__(self, store: Store, home: Path, plan: Plan) -> None:
+        self.store = store
+        self.plan = plan
+        # Other stores may be used from the same data folder. The embedded one moves with it.
+        embedded = isinstance(store, SqliteStore)
+        name = "embedded" if embedded else xxh3_64_hexdigest(store.location.encode())
+        self.derived = home / "derived" / name  # anything below it can be deleted
+        # Asked by each refresh before its facts are served, so that no reader waits for them.
+        self.standing_questions: list[tuple[Hashable, ...]] = []  # each as `ask`'s arguments
+        self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
+        self._snapshot: _Snapshot | None = None
+        self.refreshed_at: int | None = None  # when the last finished refresh began
+        self._refreshing = threading.RLock()
+
+    def refresh(self, *, rebuild: bool = False) -> None:
+        try:
+            self._refresh(rebuild)
+        except _UNREADABLE:
+            if not self._is_damaged():
+                raise
+            self._refresh(rebuild=True)
+
+    def _refresh(self, rebuild: bool) -> None:
+        with self._refreshing:
+            started = now_ms()
+            catalog = refresh(self.store, self._folder, rebuild=rebuild)
+            names = tester_names(self.store)
+            version = (catalog.revision, frozenset(names.items()))
+            if self._snapshot is None or self._snapshot.version != version:
+                snapshot = _Snapshot(version, open_facts(self._folder, catalog, self.plan, names))
+                for question in self.standing_questions:
+                    snapshot.answer(*question)
+                self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
+                self._snapshot = snapshot
+            self.refreshed_at = started
+
+    @property
+    def as_of(self) -> int:
+        """Answers include everything that was acknowledged before this time."""
+        self._current()
+        return cast(int, self.refreshed_at)
+
+    def _is_damaged(self) -> bool:
+        with self._refreshing, self._folder.locked():
+            return self._folder.load(verify=True) is None
+
+    def ask(
+        self, question: Callable[Concatenate[Facts, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`question(facts, ...)` on the last finished refresh.
+
+        The answer is remembered until the facts change. So the question must be a pure function
+        that outlives the call, its arguments hashable, and its answer never modified.
+        """
+        try:
+            return cast(T, self._current().answer(question, *args, **kwargs))
+        except _UNREADABLE:
+            # A file was damaged, or another process replaced it long ago.
+            self.refresh(rebuild=self._is_damaged())
+            return cast(T, self._current().answer(question, *args, **kwargs))
+
+    def _current(self) -> _Snapshot:
+        if self._snapshot is None:
+            self.refresh()
+        return cast(_Snapshot, self._snapshot)

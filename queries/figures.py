@@ -1,0 +1,41 @@
+"""Figures as text, the same in the terminal, on pages and in the report."""
+
+from datetime import datetime
+
+from analytics.rates import Rate
+
+UNKNOWN = "\N{EN DASH}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    # Enough places that a rare event never reads as none, nor a rare miss as all.
+    return f"{share:.{3 if 0 < min(share, 1 - share) < 0.001 else 1}%}"
+
+
+def interval(rate: Rate) -> str:
+    if rate.value is None:
+        return UNKNOWN
+    return f"{percent(rate.low).removesuffix('%')}\N{EN DASH}{percent(rate.high)}"
+
+
+def sample(rate: Rate) -> str:
+    return f"{rate.hits:,} of {rate.of:,}"
+
+
+def rate_text(rate: Rate) -> str:
+    """The value, then its interval and its sample."""
+    if rate.value is None:
+        return UNKNOWN
+    return f"{percent(rate.value)} ({interval(rate)}), {sample(rate)}"
+
+
+def milliseconds(ms: float | None) -> str:
+    if ms is None:
+        return UNKNOWN
+    return f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms"
+
+
+def moment(when: datetime) -> str:
+    return f"{when:%Y-%m-%d %H:%M:%S} {when.tzname()}"

@@ -1,0 +1,41 @@
+"""The experiments' figures."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from analytics.breakdown import Breakdown, By, break_down
+from analytics.summary import Experiment, summarize, summarize_one
+from formats.result import Result
+from formats.times import to_datetime
+from queries.routes.dependencies import CurrentWorkspace, Window
+
+router = APIRouter(tags=["Experiments"])
+
+
+class Experiments(Result):
+    as_of: datetime = Field(description="Everything acknowledged before this time is included")
+    experiments: list[Experiment]
+
+
+@router.get("/v1/experiments")
+def list_experiments(workspace: CurrentWorkspace, window: Window) -> Experiments:
+    """The experiments that have data, sorted by id."""
+    as_of = workspace.as_of  # first, so that it never claims more than the answer holds
+    summary = workspace.ask(summarize, *window)
+    return Experiments(as_of=to_datetime(as_of), experiments=summary.experiments)
+
+
+@router.get("/v1/experiments/{id:path}")
+def get_experiment(id: str, workspace: CurrentWorkspace, window: Window) -> Experiment:
+    """One experiment. 404 where neither the plan nor the data knows it."""
+    return workspace.ask(summarize_one, id, *window)
+
+
+@router.get("/v1/breakdowns/{by}")
+def get_breakdown(
+    by: By, workspace: CurrentWorkspace, window: Window, experiment: str | None = None
+) -> Breakdown:
+    """The same figures for each day, tester or classifier."""
+    return workspace.ask(break_down, by, experiment or None, *window)

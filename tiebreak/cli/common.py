@@ -1,0 +1,72 @@
+"""Options and set-up that many commands share."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from formats.errors import BadInput
+from formats.times import parse_window
+from tiebreak.cli.output import complain, print_json, say
+
+if TYPE_CHECKING:
+    from analytics.workspace import Workspace
+    from ingest.intake import Outcome
+    from store.protocol import Store
+    from tiebreak.settings import Settings
+
+GATE_TRIPPED = 3
+_ERRORS_SHOWN = 20
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Since = Annotated[
+    str | None, typer.Option(help="From this date, or ISO 8601 time with an offset, inclusive.")
+]
+Until = Annotated[str | None, typer.Option(help="Up to this date or time, exclusive.")]
+AnyExperiment = Annotated[str | None, typer.Argument(help="Only this experiment.")]
+
+
+def settings(**flags: Any) -> "Settings":
+    from tiebreak.settings import load_settings
+
+    return load_settings(**flags)
+
+
+@contextmanager
+def opened_store() -> Iterator["Store"]:
+    with closing(settings().open_store()) as store:
+        yield store
+
+
+@contextmanager
+def opened_workspace() -> Iterator["Workspace"]:
+    """Its first answer refreshes the facts."""
+    workspace = settings().open_workspace()
+    with closing(workspace.store):
+        yield workspace
+
+
+def window(
+    workspace: "Workspace", since: str | None, until: str | None
+) -> tuple[int | None, int | None]:
+    try:
+        return parse_window(since, until, workspace.plan.time_zone)
+    except BadInput as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def report_outcome(outcome: "Outcome", as_json: bool) -> None:
+    """Exits 1 if anything was rejected."""
+    for error in outcome.errors[:_ERRORS_SHOWN]:
+        complain(f"{error.source}:{error.line}: {error.reason}")
+    if as_json:
+        print_json(outcome)
+    else:
+        say(
+            f"{outcome.accepted:,} accepted, {outcome.duplicates:,} duplicates, "
+            f"{outcome.rejected:,} rejected"
+        )
+    if outcome.rejected:
+        complain("`tiebreak quarantine` lists what was rejected.")
+        raise typer.Exit(1)

@@ -1,0 +1,122 @@
+"""Commands that list single events, and what the store holds."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tiebreak.cli.common import AsJson, Since, Until, opened_store, opened_workspace, window
+from tiebreak.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from analytics.events import Action, CollisionEvent
+
+app = typer.Typer()
+
+Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")]
+
+
+@app.command()
+def events(
+    experiment: str | None = None,
+    kind: str | None = None,
+    strategy: str | None = None,
+    classifier: str | None = None,
+    tester: Annotated[str | None, typer.Option(help="A name or a traceId.")] = None,
+    request: Annotated[str | None, typer.Option(help="A requestId, or words of its text.")] = None,
+    diverged: Annotated[bool | None, typer.Option("--diverged/--not-diverged")] = None,
+    schema: Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")] = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 50,
+    cursor: Annotated[str | None, typer.Option(help="From the previous page.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List collision events, newest first."""
+    from analytics.events import EventFilter, list_events
+
+    with opened_workspace() as workspace:
+        wanted = EventFilter(
+            experiment, kind, strategy, classifier, tester, request, diverged,
+            tuple(schema or ()), *window(workspace, since, until),
+        )  # fmt: skip
+        page = workspace.ask(list_events, wanted, cursor, limit)
+    if as_json:
+        print_json(page)
+        return
+    _print_collisions(page.events)
+    more = f" For the next page add: --cursor {page.next_cursor}" if page.next_cursor else ""
+    say(f"{len(page.events):,} of {page.total:,} events.{more}", "dim")
+
+
+@app.command()
+def request(request_id: str, as_json: AsJson = False) -> None:
+    """Show one request's collisions, and all else that happened to it."""
+    from analytics.events import request_story
+    from queries.figures import moment
+
+    with opened_workspace() as workspace:
+        story = workspace.ask(request_story, request_id)
+    if as_json:
+        print_json(story)
+        return
+    _print_collisions(story.collisions)
+    say()
+    print_table(
+        ["Time", "Event", "Detail"],
+        [(moment(step.timestamp), step.name, step.detail) for step in story.steps],
+    )
+
+
+def _print_collisions(collisions: list["CollisionEvent"]) -> None:
+    from queries.figures import moment
+
+    def name(action: "Action | None") -> str | None:
+        return f"{action.schema_name}.{action.action_name}" if action else None
+
+    print_table(
+        ["Time", "Experiment", "Tester", "Point", "Strategy", "Request", "Chosen", "Instead of"],
+        [
+            (
+                *(moment(each.timestamp), each.experiment, each.tester, each.kind, each.strategy),
+                *(each.request, name(each.chosen)),
+                name(each.first_match_candidate) if each.diverged else None,
+            )
+            for each in collisions
+        ],
+    )
+
+
+@app.command()
+def inventory(as_json: AsJson = False) -> None:
+    """Count stored records by event name and channel, including those that no analysis reads."""
+    from analytics.inventory import take_inventory
+    from queries.figures import moment
+
+    with opened_workspace() as workspace:
+        result = workspace.ask(take_inventory)
+    if as_json:
+        print_json(result)
+        return
+    print_table(
+        ["Event", "Channel", ">Records", "Last event"],
+        [(row.name, row.channel, row.records, moment(row.last_event)) for row in result.events],
+    )
+
+
+@app.command()
+def quarantine(
+    limit: Limit = 50,
+    offset: Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """List rejected lines with their causes, the last received first. --json has their text."""
+    from analytics.inventory import list_quarantine
+
+    with opened_store() as store:
+        result = list_quarantine(store, offset, limit)
+    if as_json:
+        print_json(result)
+        return
+    for each in result.lines:
+        say(f"{each.source}:{each.line}: {each.reason}")
+    say(f"{len(result.lines):,} of {result.total:,} quarantined lines.", "dim")

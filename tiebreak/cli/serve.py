@@ -1,0 +1,27 @@
+"""tiebreak serve."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tiebreak.cli.common import settings
+
+app = typer.Typer()
+
+Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default="8000")]
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
+    port: Port = None,
+    watch: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Also tail TypeAgent's files below here."),
+    ] = None,
+) -> None:
+    """Run the service: ingest, the read API, the dashboard and the scheduled jobs."""
+    from tiebreak.service import server
+
+    server.serve(settings(host=host, port=port, watch=watch))

@@ -1,0 +1,60 @@
+"""tiebreak testers and tiebreak rebuild."""
+
+from typing import Annotated
+
+import typer
+
+from tiebreak.cli.common import AsJson, opened_store, opened_workspace
+from tiebreak.cli.output import print_json, print_table, say
+
+app = typer.Typer()
+testers = typer.Typer(invoke_without_command=True)
+app.add_typer(testers, name="testers")
+
+
+@testers.callback()
+def list_(context: typer.Context, as_json: AsJson = False) -> None:
+    """List testers, or name one who appears only as a traceId."""
+    if context.invoked_subcommand:
+        return
+    from analytics.inventory import list_testers
+    from queries.figures import moment
+
+    with opened_workspace() as workspace:
+        result = workspace.ask(list_testers)
+    if as_json:
+        print_json(result)
+        return
+    print_table(
+        ["Tester", "traceId", "Channels", "Last seen"],
+        [
+            (
+                each.tester,
+                ", ".join(each.trace_ids),
+                ", ".join(each.channels),
+                moment(each.last_seen),
+            )
+            for each in result.testers
+        ],
+    )
+
+
+@testers.command()
+def name(
+    trace_id: str, name: Annotated[str, typer.Argument(help='"" takes the name away.')]
+) -> None:
+    """Give a traceId a name. Several traceIds with one name count as one tester."""
+    from ingest.intake import uploader_name
+    from store.names import name_tester
+
+    with opened_store() as store:
+        name_tester(store, trace_id.strip(), given := uploader_name(name))
+    say(f"{trace_id} is now {given}." if given else f"{trace_id} has no name now.")
+
+
+@app.command()
+def rebuild() -> None:
+    """Recreate all derived data from the store. A running service keeps serving meanwhile."""
+    with opened_workspace() as workspace:
+        workspace.refresh(rebuild=True)
+    say(f"Rebuilt the derived data of {workspace.store.location}.")

@@ -1,0 +1,30 @@
+"""What a job is, and what it is handed."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from analytics.workspace import Workspace
+from ingest.intake import Outcome
+from tiebreak.settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs at start-up and then at an interval, never twice at once in one process.
+
+    A schedule is not remembered across restarts, so a job works out for itself what is due.
+    """
+
+    name: str
+    every_seconds: float
+    run: Callable[[], object]
+    exclusive: bool = False  # among all processes on the store; the others skip their turn
+
+
+@dataclass(frozen=True)
+class JobContext:
+    settings: Settings
+    workspace: Workspace
+    records_arrived: Callable[[str, Outcome], None]  # by which door; counts them, and refreshes
+    stopping: threading.Event  # a long run should end soon once this is set

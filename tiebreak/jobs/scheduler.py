@@ -1,0 +1,103 @@
+"""Runs the jobs, and remembers how each last went."""
+
+import logging
+import threading
+import time
+from contextlib import nullcontext
+from datetime import UTC, datetime
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from analytics.summary import summarize
+from analytics.workspace import Workspace
+from formats.cleaning import clean_text
+from formats.errors import TiebreakError
+from ingest.intake import Outcome
+from queries.routes.jobs import JobRun
+from store.leases import lease
+from tiebreak.jobs import pull, reports, retention, traces, verdicts, watch
+from tiebreak.jobs.job import Job, JobContext
+from tiebreak.service.metrics import Metrics
+from tiebreak.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_AREAS = (pull, reports, retention, traces, verdicts, watch)
+_REFRESH = "refresh"
+_QUIET_SECONDS = 0.05  # new records are read once none has come for this long
+
+
+class Scheduler:
+    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+        self.metrics = Metrics(workspace)
+        self.last_runs: dict[str, JobRun] = {}
+        self._workspace = workspace
+        self._context = JobContext(settings, workspace, self.records_arrived, threading.Event())
+        self._arrived = threading.Event()
+        workspace.standing_questions.append((summarize, None, None))
+        self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
+        jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(len(jobs))},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+        )
+        for job in jobs:
+            self.metrics.job_failures.labels(job.name)
+            self._scheduler.add_job(
+                self._run, "interval", [job], seconds=job.every_seconds, next_run_time=_now()
+            )
+        self._eager = threading.Thread(target=self._refresh_eagerly, name=_REFRESH, daemon=True)
+
+    def __enter__(self) -> None:
+        self._scheduler.start()
+        self._eager.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._context.stopping.set()
+        self._arrived.set()
+        self._scheduler.shutdown()
+        self._eager.join()
+
+    def records_arrived(self, door: str, outcome: Outcome) -> None:
+        self.metrics.count(door, outcome)
+        if outcome.accepted:
+            self._arrived.set()
+
+    def _refresh_eagerly(self) -> None:
+        """Between scheduled refreshes, so that a sender sees its events at once."""
+        stopping = self._context.stopping
+        while self._arrived.wait() and not stopping.is_set():
+            self._arrived.clear()
+            if not stopping.wait(_QUIET_SECONDS) and not self._arrived.is_set():
+                self._run(self._refresh)
+
+    def _run(self, job: Job) -> None:
+        started, clock, failure = _now(), time.monotonic(), None
+        try:
+            with (
+                lease(self._workspace.store, job.name)
+                if job.exclusive
+                else nullcontext(True) as won
+            ):
+                if not won:
+                    return
+                job.run()
+        except Exception as error:
+            expected = isinstance(error, TiebreakError | OSError)
+            # The text of an unexpected error could quote a request.
+            failure = clean_text(str(error)) if expected else type(error).__name__
+            self.metrics.job_failures.labels(job.name).inc()
+            log.error(
+                "job failed", extra={"job": job.name, "cause": failure}, exc_info=not expected
+            )
+        seconds = time.monotonic() - clock
+        self.metrics.job_seconds.labels(job.name).observe(seconds)
+        self.last_runs[job.name] = JobRun(
+            name=job.name, started_at=started, seconds=round(seconds, 3), failure=failure
+        )
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,66 @@
+"""Every setting is a TIEBREAK_* variable. docs/configuration.md describes them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from formats.errors import BadInput
+from store.opening import open_store
+from store.protocol import Store
+
+if TYPE_CHECKING:
+    from analytics.workspace import Workspace
+
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TIEBREAK_", env_ignore_empty=True, allow_inf_nan=False
+    )
+
+    home: UserPath = Field(default_factory=lambda: user_data_path("tiebreak", appauthor=False))
+    store: SecretStr | None = None
+    plan: UserPath | None = None
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    refresh_seconds: float = Field(5, gt=0)
+    ingest_workers: int = Field(2, ge=0, le=32)
+    log_level: str = Field("info", pattern="^(?i:debug|info|warning|error)$")
+    retention_days: float | None = Field(None, gt=0, le=36500)
+
+    token: SecretStr | None = None
+    watch: UserPath | None = None
+    pull_source: SecretStr | None = None
+    pull_database: str | None = None
+    pull_collection: str = "dispatcherlogs"
+    pull_seconds: float = Field(30, gt=0)
+
+    webhook_url: SecretStr | None = None
+    public_url: str | None = None
+    retry_policy: UserPath | None = None
+    retry_window_hours: float = Field(24, gt=0)
+
+    def open_store(self) -> Store:
+        return open_store(self.store.get_secret_value() if self.store else None, self.home)
+
+    def open_workspace(self) -> "Workspace":
+        from analytics.plan.loading import load_plan
+        from analytics.workspace import Workspace
+
+        return Workspace(self.open_store(), self.home, load_plan(self.plan))
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are not None win over the environment."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        problems = (
+            f"TIEBREAK_{each['loc'][0]}".upper() + f": {each['msg']}" for each in error.errors()
+        )
+        raise BadInput("; ".join(problems)) from None
