@@ -8,6 +8,7 @@ from fastapi import FastAPI
 
 from analytics.workspace import Workspace
 from ingest import events, logs, traces
+from queries import dashboard
 from queries.routes import ADMIN_ROUTERS, READ_ROUTERS
 from tiebreak.jobs.scheduler import Scheduler
 from tiebreak.service import errors, health
@@ -40,5 +41,7 @@ def create_app(settings: Settings, workspace: Workspace) -> FastAPI:
     errors.install(app)
     app.include_router(health.router)
     for router in (events.router, logs.router, traces.router, *READ_ROUTERS, *ADMIN_ROUTERS):
+        app.include_router(router)
+    for router in (dashboard.assets, dashboard.pages, dashboard.forms):
         app.include_router(router)
     return app
