@@ -5,7 +5,7 @@ from collections import Counter
 from analytics.traces.calls import ToolCall, describe, identity, outcome
 from formats.result import Result
 from formats.traces.policy import Policy
-from formats.traces.spans import Kind, Span, orphans
+from formats.traces.spans import Kind, Span, by_trace, orphans
 from formats.traces.values import parsed
 
 NO_AGENT_SPANS = "no span is an agent, a model call or a tool call in a known convention"
@@ -20,8 +20,16 @@ class TraceEvidence(Result):
     tool_calls: list[ToolCall]
 
 
-def examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
-    """Of one trace. With a policy, only what that policy needs counts as missing."""
+class Evidence(Result):
+    traces: list[TraceEvidence]
+
+
+def examine(spans: list[Span], policy: Policy | None) -> Evidence:
+    """With a policy, only what that policy needs counts as missing."""
+    return Evidence(traces=[_examine(trace, policy) for trace in by_trace(spans).values()])
+
+
+def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
     calls = [span for span in spans if span.kind is Kind.TOOL]
     lacking = Counter(filter(None, (_lack(call, policy) for call in calls)))
     gaps = missing_spans(spans) + [f"{_count(n, 'call')} of {gap}" for gap, n in lacking.items()]

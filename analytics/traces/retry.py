@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from analytics.traces.evidence import NO_AGENT_SPANS, has_agent_spans, missing_spans
 from analytics.traces.repeats import Finding, Verdict, Write, repeats, severity, writes
@@ -11,17 +11,12 @@ from formats.cleaning import clean_text
 from formats.errors import BadInput
 from formats.result import Result
 from formats.traces.policy import SCHEMA_VERSION, Policy
-from formats.traces.spans import Kind, Span, by_trace, clock_order
+from formats.traces.spans import Kind, Span, SpanSource, by_trace, clock_order
 from formats.traces.values import as_object, parsed
 
 _READS = re.compile(r"(?i:get|list|look_?up|search|read|find|fetch)(?![a-z])")
 _ALSO_WRITES = re.compile(r"_(and|or)_|(And|Or)[A-Z]")
 _IDENTIFIER = re.compile(r"(^|_)(ids?|key|uuid)$|[a-z](Ids?|ID|Key)$")
-
-
-class Attempt(NamedTuple):
-    name: str
-    spans: list[Span]
 
 
 class AttemptSummary(Result):
@@ -46,13 +41,13 @@ class RetryAnalysis(Result):
     warnings: list[str]
 
 
-def analyze(attempts: list[Attempt], policy: Policy) -> RetryAnalysis:
+def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
     traces = by_trace(span for attempt in attempts for span in attempt.spans)
     unseen = {(s.trace_id, s.span_id): s for t in traces.values() for s in t if s.kind is Kind.TOOL}
     tools = _tool_uses(unseen.values(), policy)
     in_order: list[Write] = []
     summaries = []
-    for number, (name, spans) in enumerate(attempts, 1):
+    for number, (name, spans, _) in enumerate(attempts, 1):
         if not has_agent_spans(spans):
             raise BadInput(f"{name}: cannot be judged: {NO_AGENT_SPANS}")
         # A call that two files both hold is one call, in the first of them.
@@ -84,7 +79,7 @@ def _tool_uses(calls: Iterable[Span], policy: Policy) -> list[ToolUse]:
     return uses
 
 
-def draft_policy(attempts: list[Attempt]) -> dict[str, Any]:
+def draft_policy(attempts: list[SpanSource]) -> dict[str, Any]:
     """A guess from names, for a person to correct. In doubt, a tool has a side effect."""
     arguments: dict[str, list[set[str]]] = {}
     for span in (span for attempt in attempts for span in attempt.spans):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import msgspec
 
 from analytics.traces.divergence import CauseKind, UtteranceDiff, compare
+from formats.errors import NotFound
 from formats.result import Result
 from formats.traces.resolutions import Descriptor, Pin, Replay, Side
 
@@ -49,14 +50,17 @@ class ReplayDiff(Result):
     traces: list[UtteranceDiff]  # lost, changed, gained, then unchanged
 
 
-def diff_runs(parts: Iterable[Replay | Descriptor]) -> ReplayDiff:
+def diff_runs(parts: Iterable[Replay | Descriptor], utterance_id: str | None = None) -> ReplayDiff:
+    """Of every utterance, or of just one."""
     descriptors: dict[str, Descriptor] = {}
     by_run: dict[str, dict[bytes, Replay]] = {}
     for part in parts:
         if isinstance(part, Descriptor):
             descriptors[part.run_id] = part
-        else:
+        elif utterance_id in (None, part.utterance_id):
             by_run.setdefault(part.run_id, {})[msgspec.json.encode(part, order="sorted")] = part
+    if not by_run:
+        raise NotFound(f"no utterance has the id {utterance_id!r}")
     result = ReplayDiff(runs=[], traces=[])
     for run_id, replays in sorted(by_run.items()):
         ordered = [replays[key] for key in sorted(replays)]

@@ -102,7 +102,7 @@ def waterfall(root: Node) -> Iterator[tuple[Node, Call | None]]:
         if call is None:
             lines: list[tuple[Node, Call | None]] = [(node, own) for own in node.calls]
             lines += [(child, None) for child in node.children + node.branches]
-            waiting += reversed(sorted(lines, key=_line_order))  # noqa: C413 (ties keep their order)
+            waiting += sorted(lines, key=_line_order)[::-1]
 
 
 def _line_order(line: tuple[Node, Call | None]) -> tuple[int, float]:

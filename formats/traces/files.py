@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -14,7 +14,7 @@ from formats.traces import exports, resolutions
 from formats.traces.exports import Export
 from formats.traces.inspect_archive import ZIP_MAGIC
 from formats.traces.resolutions import Descriptor, Replay
-from formats.traces.spans import Span, orphans
+from formats.traces.spans import Span, SpanSource, orphans
 from formats.traces.values import LATEST_NS, portable
 
 _NOT_SPANS = (
@@ -24,12 +24,6 @@ _NOT_SPANS = (
 _NOT_REPLAYS = (
     "is neither a resolution trace {utteranceId, a, b} nor a stored run {descriptor, rows}"
 )
-
-
-class SpanSource(NamedTuple):
-    name: str
-    spans: list[Span]
-    continues: bool = False  # it is a Langfuse page that is not the last
 
 
 def read_spans(stream: BinaryIO, name: str) -> list[SpanSource]:

@@ -1,5 +1,6 @@
 """The retry policy: which tools write, and what makes two of their calls the same operation."""
 
+import dataclasses
 from typing import Any, Final
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec import Struct, field
 
 from formats.cleaning import clean, load
 from formats.errors import BadInput
+from formats.limits import MIB, RECORD_BYTES
 from formats.traces.values import as_object
 
 SCHEMA_VERSION: Final = "tryloop.retry-policy/v1"
@@ -24,11 +26,15 @@ class ToolPolicy(Struct, forbid_unknown_fields=True, omit_defaults=True):
     description: str = ""
 
 
+@dataclasses.dataclass(unsafe_hash=True)
 class Policy:
-    def __init__(self, tools: dict[str, ToolPolicy]) -> None:
-        self.tools = tools
+    """Policies that say the same are equal, so that an answer under one can be remembered."""
+
+    tools: dict[str, ToolPolicy] = dataclasses.field(hash=False)
+
+    def __post_init__(self) -> None:
         self._names: dict[str, str] = {}
-        for name, tool in tools.items():
+        for name, tool in self.tools.items():
             for spelling in (name, *tool.aliases):
                 if (other := self._names.setdefault(_folded(spelling), name)) != name:
                     raise BadInput(f"gives the name {spelling!r} to both {other!r} and {name!r}")
@@ -47,10 +53,19 @@ def _folded(name: str) -> str:
 
 
 def parse_policy(content: bytes) -> Policy:
+    try:
+        return _policy(content)
+    except BadInput as error:
+        raise BadInput(f"the retry policy {error}") from None
+
+
+def _policy(content: bytes) -> Policy:
+    if len(content) > RECORD_BYTES:
+        raise BadInput(f"is over {RECORD_BYTES // MIB} MiB")
     document = as_object(load(clean(load(content))))
     if (version := document.get("schema_version")) != SCHEMA_VERSION:
         found = "no schema_version" if version is None else f"schema_version {version!r:.60}"
-        raise BadInput(f"has {found}; a retry policy has {SCHEMA_VERSION!r}")
+        raise BadInput(f"has {found}; expected {SCHEMA_VERSION!r}")
     if not (tools := as_object(document.get("tools"))):
         raise BadInput("has no `tools`; expected an object with an entry for each tool")
     return Policy({name: _tool(name, entry) for name, entry in tools.items()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -69,6 +69,14 @@ class Span(Struct, gc=False):
     # Inspect's.
     anonymous: bool = False  # the producer gave it no id
     branched_from: str | None = None
+
+
+class SpanSource(NamedTuple):
+    """The spans of a file, of the pages of one export, or of a stored trace."""
+
+    name: str
+    spans: list[Span]
+    continues: bool = False  # it is a Langfuse page that is not the last
 
 
 def clock_order(span: Span) -> tuple[int, int, int, str, str]:

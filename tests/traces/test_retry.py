@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.traces.retry import Attempt, draft_policy
+from analytics.traces.retry import draft_policy
 from formats.errors import BadInput
 from formats.traces.policy import parse_policy
-from tests.traces.wire import POLICY, analysis_of, encoded, model, otlp, span, spans_of, tool
+from tests.traces.wire import POLICY, analysis_of, encoded, model, otlp, sources, span, tool
 
 
 def judged(earlier, later, policy=POLICY):
@@ -183,9 +183,9 @@ def test_an_invalid_policy_says_what_is_wrong(policy, complaint):
 def test_a_draft_takes_a_tool_for_a_write_unless_its_name_says_otherwise():
     arguments = '{"invoice_id": 7, "amount": 3}'
     names = ("charge", "get_invoice", "get_or_create_invoice")
-    spans = spans_of(otlp(*(tool(n, None, arguments, name=v) for n, v in enumerate(names, 1))))
+    attempts = sources(otlp(*(tool(n, None, arguments, name=v) for n, v in enumerate(names, 1))))
     write = {"side_effect": True, "identity_fields": ["invoice_id"]}
-    assert draft_policy([Attempt("one", spans)])["tools"] == {
+    assert draft_policy(attempts)["tools"] == {
         "charge": write,
         "get_invoice": {"side_effect": False},
         "get_or_create_invoice": write,

@@ -8,7 +8,7 @@ from io import BytesIO
 
 import zstandard
 
-from analytics.traces.retry import Attempt, analyze
+from analytics.traces.retry import analyze
 from analytics.traces.timeline import timelines
 from formats.traces.files import join_pages, read_spans
 from formats.traces.policy import parse_policy
@@ -42,8 +42,7 @@ def spans_of(*documents):
 
 
 def analysis_of(*documents, policy=POLICY):
-    attempts = [Attempt(source.name, source.spans) for source in sources(*documents)]
-    return analyze(attempts, parse_policy(encoded(policy)))
+    return analyze(sources(*documents), parse_policy(encoded(policy)))
 
 
 def timeline_of(document):

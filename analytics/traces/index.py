@@ -1,0 +1,127 @@
+"""A row for each stored record of one collection, kept in Parquet and extended from a cursor."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+import polars as pl
+from msgspec import Struct
+from polars.exceptions import PanicException, PolarsError
+
+from analytics.facts.folder import DerivedFolder
+from analytics.workspace import Workspace
+from formats.records import Collection, Record
+from store.erasures import erasure_mark
+from store.protocol import CursorLost, Store, StoreUnavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_FILE_ROWS = 200_000
+_REMEMBERED_ANSWERS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    collection: Collection
+    version: int  # raise it whenever a row would come out differently; the table then rebuilds
+    schema: pl.Schema
+    row: Callable[[Record], tuple[Any, ...] | None]
+
+
+class _Contents(Struct):
+    erasures: str | None
+    cursor: str | None = None
+    files: list[tuple[str, int]] = []  # each with its number of rows
+    revision: str = ""
+
+
+class Index:
+    """A record may have several rows, since the store's cursor may repeat it."""
+
+    def __init__(self, table: Table, store: Store, derived: Path) -> None:
+        self._table, self._store = table, store
+        self._folder = DerivedFolder(derived / table.collection, _Contents, table.version)
+        self._lock = threading.RLock()
+        self._revision: str | None = None
+        self._as_of: int | None = None
+        self._answer: Callable[..., Any]
+
+    def catch_up(self, as_of: int | None) -> None:
+        """Refresh, unless that was done for this `as_of`. With the store down, keep the rows."""
+        with self._lock:
+            if as_of is not None and as_of == self._as_of:
+                return
+            try:
+                self._refresh()
+            except StoreUnavailable:
+                if self._revision is None:
+                    raise
+            self._as_of = as_of
+
+    def ask(
+        self, question: Callable[Concatenate[pl.LazyFrame, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`question(rows, ...)`, remembered until the rows change."""
+        try:
+            return cast(T, self._answer(question, *args, **kwargs))
+        except (PolarsError, PanicException, OSError):
+            # A file was damaged, or another process replaced it.
+            self._refresh(verify=True)
+            return cast(T, self._answer(question, *args, **kwargs))
+
+    def _refresh(self, *, verify: bool = False) -> None:
+        with self._lock, self._folder.locked():
+            # Read before any record is, so that a deletion meanwhile is noticed next time.
+            erasures = erasure_mark(self._store)
+            contents = self._folder.load(verify=verify)
+            if contents is None or contents.erasures != erasures or not self._extend(contents):
+                contents = _Contents(erasures, revision=uuid4().hex)
+                self._folder.publish(contents, [], purge=True)
+                self._extend(contents)
+            if contents.revision != self._revision:
+                rows = self._folder.scan(dict(contents.files), self._table.schema)
+                remembered = lru_cache(_REMEMBERED_ANSWERS)
+                self._answer = remembered(lambda ask, *args, **kwargs: ask(rows, *args, **kwargs))
+                self._revision = contents.revision
+
+    def _extend(self, contents: _Contents) -> bool:
+        """False where what is there cannot be built on."""
+        cursor = contents.cursor
+        try:
+            for page in self._store.follow(self._table.collection, cursor):
+                if rows := list(filter(None, map(self._table.row, page.records))):
+                    self._append(contents, pl.DataFrame(rows, self._table.schema, orient="row"))
+                contents.cursor = page.cursor
+        except (CursorLost, PolarsError, PanicException):
+            if cursor is None:
+                raise
+            return False
+        if contents.cursor != cursor or self._folder.has_expired_files():
+            self._folder.publish(contents, dict(contents.files))
+        return True
+
+    def _append(self, contents: _Contents, rows: pl.DataFrame) -> None:
+        # Joining files of like size keeps them few, and rewrites a row only a few times.
+        while contents.files and contents.files[-1][1] <= min(2 * len(rows), _FILE_ROWS // 2):
+            earlier = self._folder.scan([contents.files.pop()[0]], self._table.schema)
+            rows = pl.concat([earlier.collect(), rows])
+        contents.files.append((self._folder.write(self._table.collection, rows), len(rows)))
+        contents.revision = uuid4().hex
+
+
+_indexes: WeakKeyDictionary[Workspace, dict[Table, Index]] = WeakKeyDictionary()
+
+
+def index_of(workspace: Workspace, table: Table) -> Index:
+    """At least as fresh as the workspace's last refresh."""
+    index = _indexes.setdefault(workspace, {}).setdefault(
+        table, Index(table, workspace.store, workspace.derived)
+    )
+    index.catch_up(workspace.refreshed_at)
+    return index

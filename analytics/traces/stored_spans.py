@@ -1,0 +1,80 @@
+"""The list of stored agent traces."""
+
+from operator import attrgetter
+from typing import Any
+
+import polars as pl
+
+from analytics.traces.calls import milliseconds
+from analytics.traces.index import Table, index_of
+from analytics.workspace import Workspace
+from formats.records import Collection, Record
+from formats.result import Result
+from formats.times import to_iso
+from formats.traces.records import read_span
+from formats.traces.spans import Kind
+
+
+class TraceSummary(Result):
+    trace_id: str
+    name: str  # of its first agent, or else of its first span
+    source: str
+    started_at: str
+    duration_ms: float
+    spans: int
+    tool_calls: int
+    errors: int
+
+
+class TracePage(Result):
+    total: int
+    offset: int
+    traces: list[TraceSummary]  # the newest first
+
+
+_SPAN_FIELDS = pl.Schema(
+    {
+        **dict.fromkeys(("trace_id", "span_id", "name", "kind", "source"), pl.String()),
+        **dict.fromkeys(("error", "arguments", "result"), pl.String()),
+        **dict.fromkeys(("start", "end", "position"), pl.Int64()),
+        "partial": pl.Boolean(),
+    }
+)
+_fields_of = attrgetter(*_SPAN_FIELDS)
+
+
+def _row(record: Record) -> tuple[Any, ...] | None:
+    span = read_span(record.body)
+    return None if span is None else _fields_of(span)
+
+
+SPANS = Table(Collection.SPANS, version=1, schema=_SPAN_FIELDS, row=_row)
+
+
+def list_traces(workspace: Workspace, limit: int = 50, offset: int = 0) -> TracePage:
+    traces = index_of(workspace, SPANS).ask(_summaries)
+    summaries = []
+    for trace in traces.slice(min(offset, len(traces)), limit).iter_rows(named=True):
+        start, end = trace.pop("start"), trace.pop("end")
+        times = {"started_at": to_iso(start // 1_000_000), "duration_ms": milliseconds(end - start)}
+        summaries.append(TraceSummary(**trace, **times))
+    return TracePage(total=len(traces), offset=offset, traces=summaries)
+
+
+def distinct(spans: pl.LazyFrame) -> pl.LazyFrame:
+    """Each span once: its full copy, where it also has a partial one."""
+    return spans.sort("partial", "start").unique(["trace_id", "span_id"], keep="first")
+
+
+def _summaries(spans: pl.LazyFrame) -> pl.DataFrame:
+    kind = pl.col("kind")
+    agents_first = distinct(spans).sort(kind != Kind.AGENT.value, "start", "position", "span_id")
+    traces = agents_first.group_by("trace_id").agg(
+        pl.first("name", "source"),
+        pl.min("start"),
+        pl.max("end"),
+        spans=pl.len(),
+        tool_calls=(kind == Kind.TOOL.value).sum(),
+        errors=pl.count("error"),
+    )
+    return traces.sort("start", "trace_id", descending=[True, False]).collect()
