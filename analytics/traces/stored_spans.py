@@ -17,7 +17,7 @@ from formats.traces.spans import Kind
 
 class TraceSummary(Result):
     trace_id: str
-    name: str  # of its first agent, or else of its first span
+    name: str  # of its first agent or solver, or else of its first span
     source: str
     started_at: str
     duration_ms: float
@@ -68,7 +68,8 @@ def distinct(spans: pl.LazyFrame) -> pl.LazyFrame:
 
 def _summaries(spans: pl.LazyFrame) -> pl.DataFrame:
     kind = pl.col("kind")
-    agents_first = distinct(spans).sort(kind != Kind.AGENT.value, "start", "position", "span_id")
+    naming = (kind != Kind.AGENT.value, kind != Kind.SOLVER.value)
+    agents_first = distinct(spans).sort(*naming, "start", "position", "span_id")
     traces = agents_first.group_by("trace_id").agg(
         pl.first("name", "source"),
         pl.min("start"),
