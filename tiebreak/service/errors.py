@@ -14,6 +14,8 @@ from ingest import otlp
 from store.protocol import NewerFormat, StoreUnavailable
 
 RETRY_AFTER_SECONDS = 2
+STORE_DOWN = "the store cannot be reached"
+CHALLENGE = {"WWW-Authenticate": 'Bearer realm="Tiebreak"'}
 
 _STATUSES = {NotFound: 404, TooLarge: 413, StoreUnavailable: 503, NewerFormat: 503, OSError: 503}
 
@@ -30,7 +32,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def problem(request: Request, status: int, detail: str) -> Response:
     detail = clean_text(detail)
-    if request.method == "POST" and request.url.path in otlp.OTLP_PATHS:
+    if request.method == "POST" and request.scope["path"] in otlp.OTLP_PATHS:
         response = otlp.error_response(request, status, detail)
     else:
         response = JSONResponse({"detail": detail}, status)
@@ -56,3 +58,7 @@ def install(app: FastAPI) -> None:
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         causes = (f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
         return problem(request, 422, "; ".join(causes))
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return problem(request, 500, "Tiebreak failed; its log says where")

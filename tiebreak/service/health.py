@@ -1,30 +1,45 @@
-"""Liveness and readiness."""
+"""Liveness, readiness and metrics."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.concurrency import run_in_threadpool
 
+from formats.errors import TiebreakError
 from formats.result import Result
-from queries.routes.dependencies import CurrentWorkspace
 from store.protocol import StoreUnavailable
+from tiebreak.service.errors import STORE_DOWN
 
-router = APIRouter(tags=["Operations"])
+checks = APIRouter(tags=["Operations"])
+metrics = APIRouter(tags=["Operations"])
 
 
 class Health(Result):
     status: str = "ok"
 
 
-@router.get("/healthz")
+@checks.get("/healthz")
 async def liveness() -> Health:
     """The process is running."""
     return Health()
 
 
-@router.get("/readyz")
-def readiness(workspace: CurrentWorkspace) -> Health:
+@checks.get("/readyz")
+async def readiness(request: Request) -> Health:
     """The store can be reached."""
+    state = request.app.state
+    if state.keyring.keys is None or state.keyring.store_is_down:
+        raise StoreUnavailable(STORE_DOWN)
     try:
-        workspace.store.ping()
-    except StoreUnavailable:
+        await run_in_threadpool(state.workspace.store.ping)
+    except TiebreakError:
         # Anyone may ask, so the cause, which names hosts, is left to the log.
-        raise StoreUnavailable("the store cannot be reached") from None
+        raise StoreUnavailable(STORE_DOWN) from None
     return Health()
+
+
+@metrics.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(request: Request) -> Response:
+    """This process's own metrics, in Prometheus's text format."""
+    registry = request.app.state.scheduler.metrics.registry
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,1 @@
+"""Who may do what: tokens, the gate in front of every route, and signing in."""

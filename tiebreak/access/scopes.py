@@ -1,0 +1,9 @@
+"""What a token is for. Apart from the tokens, so that the command line starts without them."""
+
+from enum import StrEnum
+
+
+class Scope(StrEnum):
+    INGEST = "ingest"
+    READ = "read"
+    ADMIN = "admin"  # everything

@@ -1,0 +1,78 @@
+"""Signing a browser in and out. The cookie is derived from the token, so no node keeps sessions."""
+
+import re
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from queries import dashboard
+from store.protocol import StoreUnavailable
+from tiebreak.access.scopes import Scope
+from tiebreak.access.tokens import cookie_of
+from tiebreak.service.errors import CHALLENGE, STORE_DOWN
+
+COOKIE = "tiebreak"
+
+_COOKIE_SECONDS = 30 * 24 * 3600
+# Browsers read //host and /\host as another site, and skip tabs and line breaks on the way.
+_OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
+
+router = APIRouter(include_in_schema=False)
+
+
+def ask_to_sign_in(request: Request) -> Response:
+    """The sign-in page, leading back to what was asked for."""
+    query = request.scope["query_string"].decode("latin-1")
+    asked = quote(request.scope["path"]) + (f"?{query}" if query else "")
+    return _refuse(request, 401, None, asked if request.method == "GET" else "/")
+
+
+@router.get("/sign-in")
+async def show_sign_in(
+    request: Request, next_url: Annotated[str, Query(alias="next")] = "/"
+) -> Response:
+    if request.state.is_open:
+        return RedirectResponse(_own(next_url), 303)
+    return dashboard.sign_in_page(request, None, _own(next_url))
+
+
+@router.post("/sign-in")
+async def sign_in(
+    request: Request,
+    secret: Annotated[str, Form(alias="token")] = "",
+    next_url: Annotated[str, Form(alias="next")] = "/",
+) -> Response:
+    if (keys := request.app.state.keyring.keys) is None:
+        raise StoreUnavailable(STORE_DOWN)
+    if (token := keys.for_secret(secret.strip())) is None:
+        return _refuse(request, 401, "This token is unknown, or was revoked.", next_url)
+    if not token.allows(Scope.READ):
+        error = "This token can only send events. Sign in with a read or admin token."
+        return _refuse(request, 403, error, next_url)
+    response = RedirectResponse(_own(next_url), 303)
+    # Behind a proxy that ends TLS, only the browser knows that the page was secure.
+    secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
+    response.set_cookie(
+        COOKIE, cookie_of(secret.strip()), _COOKIE_SECONDS, secure=secure, httponly=True
+    )
+    return response
+
+
+@router.post("/sign-out")
+async def sign_out() -> Response:
+    response = RedirectResponse("/sign-in", 303)
+    response.delete_cookie(COOKIE, httponly=True)
+    return response
+
+
+def _refuse(request: Request, status: int, error: str | None, next_url: str) -> Response:
+    response = dashboard.sign_in_page(request, error, _own(next_url))
+    response.status_code = status
+    response.headers.update(CHALLENGE)
+    return response
+
+
+def _own(url: str) -> str:
+    return url if _OWN_PATH.fullmatch(url) else "/"

@@ -1,0 +1,107 @@
+"""Tokens. The store keeps only their hashes."""
+
+import secrets
+from datetime import datetime
+from hashlib import sha256
+
+from msgspec import Struct
+
+from formats.errors import BadInput, NotFound
+from formats.result import Result
+from formats.times import now_ms, to_datetime
+from ingest.intake import uploader_name
+from store.protocol import Store
+from store.state import read_state, update_state
+from tiebreak.access.scopes import Scope
+
+POLL_SECONDS = 0.25  # how often a service reads the tokens again
+
+_KEY = "tokens"
+_NAME_LENGTH = 100
+
+
+class Token(Struct, frozen=True):
+    name: str
+    scope: Scope
+    created_at: int
+    digest: str
+    cookie_digest: str
+
+    def allows(self, scope: Scope) -> bool:
+        return self.scope in (scope, Scope.ADMIN)
+
+
+class Tokens(Struct):
+    version: int = 1
+    live: list[Token] = []
+    revoked: list[str] = []  # digests, which stay refused even once no token is needed
+
+
+class TokenSummary(Result):
+    name: str
+    scope: Scope
+    created_at: datetime
+
+
+class TokenList(Result):
+    tokens: list[TokenSummary]
+
+
+def digest(secret: str) -> str:
+    """Tokens are 192 random bits, so a slow hash would add nothing."""
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def cookie_of(secret: str) -> str:
+    """The cookie does not give the token away, and the store gives away neither."""
+    return digest(f"cookie:{secret}")
+
+
+def read_tokens(store: Store) -> Tokens:
+    return read_state(store, _KEY, Tokens) or Tokens()
+
+
+def list_tokens(store: Store) -> TokenList:
+    live = sorted(read_tokens(store).live, key=lambda each: (each.name, each.scope))
+    return TokenList(
+        tokens=[
+            TokenSummary(name=each.name, scope=each.scope, created_at=to_datetime(each.created_at))
+            for each in live
+        ]
+    )
+
+
+def create_token(store: Store, typed_name: str, scope: Scope) -> str:
+    """Returns the secret, which cannot be recovered later."""
+    name = uploader_name(typed_name)
+    if not name or len(name) > _NAME_LENGTH or not name.isprintable():
+        raise BadInput(f"a token's name must be 1 to {_NAME_LENGTH} printable characters")
+    secret = f"tb_{secrets.token_hex(24)}"
+    token = Token(name, scope, now_ms(), digest(secret), digest(cookie_of(secret)))
+
+    def add(tokens: Tokens | None) -> Tokens:
+        tokens = tokens or Tokens()
+        if any((each.name, each.scope) == (name, scope) for each in tokens.live):
+            raise BadInput(f"{name} already has a token with the {scope} scope; revoke it first")
+        tokens.live.append(token)
+        return tokens
+
+    update_state(store, _KEY, Tokens, add)
+    return secret
+
+
+def revoke_tokens(store: Store, typed_name: str, scope: Scope | None = None) -> None:
+    """All of that name, or only the one with that scope."""
+    name = uploader_name(typed_name)
+
+    def remove(tokens: Tokens | None) -> Tokens:
+        tokens = tokens or Tokens()
+        named = [each for each in tokens.live if each.name == name and scope in (None, each.scope)]
+        if not named:
+            kind = f"{scope} token" if scope else "token"
+            raise NotFound(f"no {kind} is named {typed_name}; `tiebreak token list` shows them")
+        tokens.live = [each for each in tokens.live if each not in named]
+        tokens.revoked += [each.digest for each in named]
+        return tokens
+
+    update_state(store, _KEY, Tokens, remove)

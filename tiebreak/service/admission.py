@@ -1,0 +1,111 @@
+"""Bounds the memory that request bodies take, and sheds load with 503."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import HTTPException, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from formats.limits import BODY_BYTES, MIB
+from ingest.intake import Outcome
+from ingest.otlp import OTLP_PATHS
+from tiebreak.access.keyring import Keyring
+from tiebreak.service.errors import STORE_DOWN, problem
+
+INGEST_PATHS = ("/v1/events", *OTLP_PATHS)
+
+BUDGET_BYTES = 4 * BODY_BYTES
+SLOW_SECONDS = 2.0  # an upload that has taken longer gives way when memory is short
+
+_REQUEST_BYTES = 64 * 1024  # charged for each request, so that their number is bounded too
+_FORM_BYTES = MIB
+_SMALL_BYTES = 64 * 1024
+_GZIP = b"\x1f\x8b"
+_BUSY = "the service is overloaded; try again shortly"
+
+RunIngest = Callable[..., Awaitable[Outcome]]
+
+
+@dataclass(eq=False)
+class _Upload:
+    limit: float
+    began: float = field(default_factory=time.monotonic)
+    size: int = 0
+    waiting: asyncio.Timeout | None = None  # while it waits for the client's next bytes
+
+
+class Admission:
+    """Counts the bytes that have arrived, not those announced, which cost a client nothing."""
+
+    def __init__(self, app: ASGIApp, keyring: Keyring) -> None:
+        self._app = app
+        self._keyring = keyring
+        self._uploads: dict[_Upload, int] = {}  # the oldest first, with the bytes charged to each
+        self._charged = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):
+            await self._app(scope, receive, send)
+            return
+        ingests = scope["path"] in INGEST_PATHS
+        if ingests and self._keyring.store_is_down:  # rather than each waiting to find that out
+            await problem(Request(scope), 503, STORE_DOWN)(scope, receive, send)
+            return
+        upload = _Upload(limit=float("inf") if ingests else _FORM_BYTES)  # ingest has its own
+        try:
+            await self._app(scope, lambda: self._receive(upload, receive), send)
+        finally:
+            self._release(upload)
+
+    async def _receive(self, upload: _Upload, receive: Receive) -> Message:
+        if upload not in self._uploads:
+            self._charge(upload, _REQUEST_BYTES)
+        try:
+            async with asyncio.timeout(None) as upload.waiting:
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(503, _BUSY) from None
+        finally:
+            upload.waiting = None
+        if upload not in self._uploads:  # it gave way just as more of it arrived
+            raise HTTPException(503, _BUSY)
+        upload.size += (size := len(message.get("body", b"")))
+        if upload.size > upload.limit:
+            raise HTTPException(413, f"the body is over {_FORM_BYTES // MIB} MiB")
+        self._charge(upload, size)
+        return message
+
+    def _charge(self, upload: _Upload, size: int) -> None:
+        if self._charged + size > BUDGET_BYTES and not self._make_room(size):
+            raise HTTPException(503, _BUSY)
+        self._uploads[upload] = self._uploads.get(upload, 0) + size
+        self._charged += size
+
+    def _make_room(self, size: int) -> bool:
+        long_ago = time.monotonic() - SLOW_SECONDS
+        for upload in list(self._uploads):
+            if upload.waiting and not upload.waiting.expired() and upload.began <= long_ago:
+                upload.waiting.reschedule(0)
+                self._release(upload)
+                if self._charged + size <= BUDGET_BYTES:
+                    return True
+        return False
+
+    def _release(self, upload: _Upload) -> None:
+        self._charged -= self._uploads.pop(upload, 0)
+
+
+def few_large_at_once(run: RunIngest, most: int) -> RunIngest:
+    """Decoding takes several times a body's size, and a gzipped one may be of any size."""
+    turns = asyncio.Semaphore(most)
+
+    async def run_in_turn(work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
+        if len(body) <= _SMALL_BYTES and not body.startswith(_GZIP):
+            return await run(work, body, *args)
+        async with turns:
+            return await run(work, body, *args)
+
+    return run_in_turn
