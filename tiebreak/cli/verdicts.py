@@ -1,3 +1,80 @@
+"""tiebreak verdicts and tiebreak outcomes, and the other commands under "Decide"."""
+
+from enum import StrEnum
+from typing import Annotated
+
 import typer
 
+from tiebreak.cli import decisions, plan, reports
+from tiebreak.cli.common import (
+    GATE_TRIPPED,
+    AnyExperiment,
+    AsJson,
+    Since,
+    Until,
+    opened_workspace,
+    window,
+)
+from tiebreak.cli.output import complain, print_json
+
 app = typer.Typer()
+
+
+class Gate(StrEnum):
+    ABORT = "abort"
+    HOLD = "hold"
+    NO_DATA = "no-data"
+    NEVER = "never"
+
+
+_TRIPPED_BY = {
+    Gate.ABORT: ("abort",),
+    Gate.HOLD: ("abort", "hold"),
+    Gate.NO_DATA: ("abort", "hold", "no-data"),
+    Gate.NEVER: (),
+}
+
+
+@app.command()
+def verdicts(
+    experiment: AnyExperiment = None,
+    fail_on: Annotated[
+        Gate, typer.Option(help="Exit 3 on this verdict, or on one listed before it.")
+    ] = Gate.NEVER,
+    until: Annotated[str | None, typer.Option(help="As they stood at this date or time.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Promote, hold or abort, and why. Name an experiment to see its criteria and card."""
+    from analytics.verdicts.current import current_verdicts
+    from tiebreak.cli.verdicts_output import print_card, print_verdicts
+
+    with opened_workspace() as workspace:
+        result = current_verdicts(workspace, experiment, window(workspace, None, until)[1])
+    if as_json:
+        print_json(result)
+    else:
+        (print_verdicts if experiment is None else print_card)(result)
+    if tripped := [each for each in result.verdicts if each.verdict in _TRIPPED_BY[fail_on]]:
+        complain("Gate tripped: " + ", ".join(f"{each.id} is {each.verdict}" for each in tripped))
+        raise typer.Exit(GATE_TRIPPED)
+
+
+@app.command()
+def outcomes(
+    experiment: AnyExperiment = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """Misroutes, clarify rounds and overhead, for experiments outside the plan too."""
+    from analytics.verdicts.outcomes import list_outcomes
+    from tiebreak.cli.verdicts_output import print_outcomes
+
+    with opened_workspace() as workspace:
+        result = workspace.ask(list_outcomes, experiment, *window(workspace, since, until))
+    (print_json if as_json else print_outcomes)(result)
+
+
+for _other in (decisions.app, reports.app, plan.app):
+    app.registered_commands += _other.registered_commands
+    app.registered_groups += _other.registered_groups

@@ -1,0 +1,1 @@
+"""Data health: reasons to doubt the figures. No warning changes a verdict."""

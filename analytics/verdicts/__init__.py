@@ -1,0 +1,1 @@
+"""Promote, hold or abort, and why. `current.current_verdicts` is the way in."""

@@ -1,0 +1,49 @@
+"""Events and requests boiled down to a few rows a tester and day, in one pass over each table."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from analytics.facts.tables import Facts
+from analytics.metrics import local_day
+
+Starts = tuple[tuple[str, int], ...]  # experiments that were set running, and when they last were
+
+
+def in_run(starts: Starts) -> pl.Expr:
+    return pl.col("time") >= by_experiment(dict(starts), pl.Int64).fill_null(0)
+
+
+def by_experiment(values: Mapping[str, object], dtype: type[pl.DataType]) -> pl.Expr:
+    """Each row's experiment's value, or null."""
+    if not values:
+        return pl.lit(None, dtype)
+    return pl.col("experiment").replace_strict(values, default=None, return_dtype=dtype)
+
+
+def activity_of(facts: Facts, starts: Starts) -> pl.DataFrame:
+    """Rows of events have a `kind` and a `strategy`, and rows of requests have `switched_off`.
+
+    `own_point` and `own_strategy` are the plan's, and null for an experiment outside it.
+    """
+    who = ("experiment", "tester", "anonymous", "session_id")
+    when = (local_day(facts.plan.time_zone).alias("day"), in_run(starts).alias("in_run"))
+    span = {"first": pl.min("time"), "last": pl.max("time")}
+    events = facts.collisions.group_by(*who, "kind", "strategy", *when).agg(
+        events=pl.len(),
+        decided=pl.col("chosen_schema").count(),
+        picks=pl.col("diverged").count(),
+        diverged=pl.col("diverged").sum(),
+        **span,
+    )
+    requests = facts.requests.group_by(*who, "switched_off", *when).agg(requests=pl.len(), **span)
+    planned = facts.plan.experiments
+    return pl.concat(pl.collect_all([events, requests]), how="diagonal").with_columns(
+        pl.col("events", "requests", "decided", "picks", "diverged").fill_null(0).cast(pl.Int64),
+        own_point=by_experiment({each.id: each.point for each in planned}, pl.String),
+        own_strategy=by_experiment({each.id: each.strategy for each in planned}, pl.String),
+    )
+
+
+def at_own_point() -> pl.Expr:
+    return pl.col("kind") == pl.col("own_point")

@@ -1,0 +1,43 @@
+"""What people decided about experiments: a log that is only ever added to."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from store.protocol import NewerFormat, Store
+from store.state import read_states
+
+_PREFIX = "decision/"
+_FORMAT = 1
+
+
+class StoredDecision(msgspec.Struct, frozen=True):
+    experiment: str
+    kind: str
+    author: str
+    time: int
+    note: str
+    status: str | None = None
+    withdraws: tuple[int, ...] = ()
+    id: int = 0  # its place in the log, from 1
+    format: int = _FORMAT
+
+
+def read_decisions(store: Store) -> list[StoredDecision]:
+    """Oldest first."""
+    decisions = read_states(store, _PREFIX, StoredDecision).values()
+    if (newest := max((each.format for each in decisions), default=_FORMAT)) > _FORMAT:
+        raise NewerFormat(f"a decision in {store.location}", newest)
+    return sorted(decisions, key=lambda each: (each.time, each.id))
+
+
+def append_decision(
+    store: Store, decide: Callable[[Sequence[StoredDecision]], StoredDecision]
+) -> StoredDecision:
+    """`decide` is handed the log, and runs again whenever another writer got in first."""
+    while True:
+        log = read_decisions(store)
+        number = 1 + max((each.id for each in log), default=0)
+        decision = msgspec.structs.replace(decide(log), id=number)
+        if store.put_state(f"{_PREFIX}{number:08}", msgspec.json.encode(decision), None):
+            return decision
