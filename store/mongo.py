@@ -1,143 +1,80 @@
-"""The MongoDB store, for a standalone server, a replica set or a sharded cluster.
-
-MongoDB has no order of commits to resume from: ids and clocks are the writers' own, and a
-standalone server has no change stream. So each collection has a journal. A writer inserts its
-records and then appends their ids under the next free number. The numbers have no gaps, so a
-reader that follows them misses nothing.
-"""
+"""The MongoDB store, for a standalone server, a replica set or a sharded cluster."""
 
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
 from uuid import uuid4
 
-from pymongo import DESCENDING, MongoClient, WriteConcern
-from pymongo.database import Database
-from pymongo.errors import BulkWriteError, DuplicateKeyError, PyMongoError
+from pymongo import DESCENDING, MongoClient, ReadPreference, WriteConcern
+from pymongo.errors import BulkWriteError, DuplicateKeyError, OperationFailure
 from pymongo.read_concern import ReadConcern
 
-from formats.errors import BadInput
 from formats.records import Collection, Record
-from store.protocol import CursorLost, Page, State, StoreUnavailable
-from store.state import check_format
-
-Document = dict[str, Any]
-T = TypeVar("T")
+from store.journal import JournaledStore, JournalEntry, batches, journal_name
+from store.mongo_client import THROTTLE_PAUSES, THROTTLED, Document, patient, translated_errors
+from store.protocol import State
 
 _DUPLICATE = 11000
-_THROTTLED = 16500  # Cosmos DB's MongoDB API, in the middle of a batch
-_THROTTLE_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
-_BATCH_RECORDS = 5000
+_MAY_NOT_SHARD = (13, 59, 115, 8000)  # not authorized, no such command, not supported, Atlas
 
 
-def connect(url: str, **options: Any) -> MongoClient[Document]:
-    """A client that gives up on an absent server in seconds, unless the URL says otherwise."""
-    defaults = {"serverSelectionTimeoutMS": 5000, "socketTimeoutMS": 60_000}
-    options |= {name: ms for name, ms in defaults.items() if name.lower() not in url.lower()}
-    try:
-        return MongoClient(url, **options)
-    except (PyMongoError, ValueError) as error:
-        raise BadInput(f"cannot use the MongoDB URL: {error}") from None
-
-
-def without_credentials(url: str) -> str:
-    return re.sub(r"(?<=://).*@", "", url).partition("?")[0]
-
-
-class MongoStore:
+class MongoStore(JournaledStore):
     def __init__(self, client: MongoClient[Document], location: str) -> None:
         self.location = location
         self._client = client
         # What a failover could roll back is neither acknowledged nor read.
         self._db = client.get_default_database(
             "tiebreak",
+            read_preference=ReadPreference.PRIMARY,
             write_concern=WriteConcern("majority", j=True, wtimeout=30_000),
             read_concern=ReadConcern("majority"),
         )
-        self._prepared = False
-
-    def insert(self, collection: Collection, records: Sequence[Record]) -> int:
-        with self._database() as db:
-            return sum(self._insert_batch(db, collection, batch) for batch in _batches(records))
-
-    def _insert_batch(
-        self, db: Database[Document], collection: Collection, records: Sequence[Record]
-    ) -> int:
-        batch = uuid4().hex
-        documents = {record.id: _document(record, batch) for record in records}
-        repeats = _insert_new(db, collection, list(documents.values()))
-        # Dying here leaves records that no reader sees. They were not acknowledged, so they will
-        # be sent again, and whoever then meets them as repeats journals them.
-        known = _journaled(db, collection, repeats) if repeats else set()
-        if adopted := [id_ for id_ in repeats if id_ not in known]:
-            db[collection].update_many({"_id": {"$in": adopted}}, {"$set": {"batch": batch}})
-        if ids := [id_ for id_ in documents if id_ not in known]:
-            _append(db, collection, {"batch": batch, "ids": ids})
-        return len(documents) - len(repeats)
-
-    def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
-        with self._database() as db:
-            number = 0
-            if cursor is not None:
-                if not (last := db[_journal(collection)].find_one({"batch": cursor}, ["_id"])):
-                    raise CursorLost
-                number = last["_id"]
-            while entries := _entries_after(db, collection, number):
-                ids = [id_ for entry in entries for id_ in entry["ids"]]
-                number = entries[-1]["_id"]
-                records = map(_record, db[collection].find({"_id": {"$in": ids}}))
-                yield Page(list(records), entries[-1]["batch"])
 
     def scan(self, collection: Collection) -> Iterator[Record]:
-        with self._database() as db:
-            yield from map(_record, db[collection].find().sort("receivedAt", DESCENDING))
+        with self._ready(), self._db[collection].find().sort("receivedAt", DESCENDING) as found:
+            yield from map(_record, found)
 
     def find(self, collection: Collection, key: str) -> list[Record]:
-        with self._database() as db:
-            return list(map(_record, db[collection].find({"key": key})))
+        with self._ready():
+            return list(map(_record, self._db[collection].find({"key": key})))
 
     def count(self, collection: Collection) -> int:
-        with self._database() as db:
-            return db[collection].count_documents({})
+        with self._ready():
+            return self._db[collection].count_documents({})
 
     def delete(self, collection: Collection, ids: Sequence[bytes]) -> int:
-        with self._database() as db:
-            return sum(
-                db[collection].delete_many({"_id": {"$in": list(batch)}}).deleted_count
-                for batch in _batches(ids)
-            )
+        with self._ready():
+            delete = patient(self._db[collection].delete_many)
+            return sum(delete({"_id": {"$in": list(some)}}).deleted_count for some in batches(ids))
 
     def delete_before(self, collection: Collection, time: int) -> int:
-        with self._database() as db:
-            return db[collection].delete_many({"time": {"$lt": time}}).deleted_count
+        with self._ready():
+            return patient(self._db[collection].delete_many)({"time": {"$lt": time}}).deleted_count
 
     def get_state(self, key: str) -> State | None:
-        with self._database() as db:
-            found = db.state.find_one({"_id": key})
+        with self._ready():
+            found = patient(self._db.state.find_one)({"_id": key})
             return None if found is None else State(found["value"], found["version"])
 
     def list_state(self, prefix: str) -> dict[str, State]:
-        with self._database() as db:
-            found = db.state.find({"_id": {"$regex": f"^{re.escape(prefix)}"}})
+        # A pattern cannot hold a NUL as it is.
+        pattern = "^" + re.escape(prefix).replace("\0", r"\x00")
+        with self._ready():
+            found = self._db.state.find({"_id": {"$regex": pattern}})
             return {each["_id"]: State(each["value"], each["version"]) for each in found}
 
     def put_state(self, key: str, value: bytes, expected: str | None) -> bool:
         document = {"_id": key, "value": value, "version": uuid4().hex}
-        with self._database() as db:
-            if expected is not None:
-                result = db.state.replace_one({"_id": key, "version": expected}, document)
-                return result.matched_count == 1
-            try:
-                db.state.insert_one(document)
-            except DuplicateKeyError:
-                return False
-            return True
+        with self._ready():
+            if expected is None:
+                return self._insert_one("state", document)
+            replace = patient(self._db.state.replace_one)
+            return replace({"_id": key, "version": expected}, document).matched_count == 1
 
     def delete_state(self, key: str) -> None:
-        with self._database() as db:
-            db.state.delete_one({"_id": key})
+        with self._ready():
+            patient(self._db.state.delete_one)({"_id": key})
 
     def ping(self) -> None:
         self.get_state("format")
@@ -145,31 +82,104 @@ class MongoStore:
     def close(self) -> None:
         self._client.close()
 
-    @contextmanager
-    def _database(self) -> Iterator[Database[Document]]:
-        """Prepared on first use, so that a service can start while its store is down."""
-        try:
-            if not self._prepared:
-                self._prepare()
-            yield self._db
-        except PyMongoError as error:
-            # A bulk error's own text would quote the records.
-            cause = "a write failed" if isinstance(error, BulkWriteError) else f"{error!s:.200}"
-            raise StoreUnavailable(f"{self.location} is unavailable: {cause}") from None
+    def _translated_errors(self) -> AbstractContextManager[None]:
+        return translated_errors(self.location)
 
+    @patient
     def _prepare(self) -> None:
-        unchecked = MongoStore(self._client, self.location)
-        unchecked._prepared = True
-        check_format(unchecked)
+        self._check_format()
+        existing = self._db.list_collection_names()
         for collection in Collection:
-            self._db[collection].create_index("receivedAt")
-            self._db[collection].create_index("key", sparse=True)
-            self._db[_journal(collection)].create_index("batch")
-        self._prepared = True
+            if journal_name(collection) not in existing:  # it is made last
+                self._shard(collection)
+                self._db[collection].create_index("time")
+                self._db[collection].create_index("receivedAt")
+                self._db[collection].create_index("key", sparse=True)
+                self._db[journal_name(collection)].create_index("batch")
+
+    def _shard(self, collection: Collection) -> None:
+        """Any other key would let one `_id` in twice, or send all new records to one shard."""
+        if not self._client.is_mongos:
+            return
+        try:
+            name = self._db[collection].full_name
+            self._client.admin.command("shardCollection", name, key={"_id": "hashed"})
+        except OperationFailure as error:
+            if error.code not in _MAY_NOT_SHARD:  # then it works just as well on one shard
+                raise
+
+    def _add(self, collection: Collection, records: list[Record], batch: str) -> list[bytes]:
+        documents = [_document(record, batch) for record in records]
+        repeats: list[bytes] = []
+        pauses = iter(THROTTLE_PAUSES)
+        while documents:
+            try:
+                patient(self._db[collection].insert_many)(documents, ordered=False)
+                break
+            except BulkWriteError as error:
+                found, left = _sort_out(documents, error)
+                # Only a round that got nowhere uses up patience.
+                pauses = iter(THROTTLE_PAUSES) if len(left) < len(documents) else pauses
+                if (pause := next(pauses, None)) is None:
+                    raise
+                repeats += found
+                if documents := left:
+                    time.sleep(pause)
+        return repeats
+
+    @patient
+    def _journaled(self, collection: Collection, ids: list[bytes]) -> set[bytes]:
+        found = list(self._db[collection].find({"_id": {"$in": ids}}, ["batch"]))
+        named = {"batch": {"$in": list({document["batch"] for document in found})}}
+        journaled = {e["batch"] for e in self._db[journal_name(collection)].find(named, ["batch"])}
+        return {document["_id"] for document in found if document["batch"] in journaled}
+
+    @patient
+    def _adopt(self, collection: Collection, ids: list[bytes], batch: str) -> None:
+        self._db[collection].update_many({"_id": {"$in": ids}}, {"$set": {"batch": batch}})
+
+    @patient
+    def _last_number(self, collection: Collection) -> int:
+        last = self._db[journal_name(collection)].find_one({}, ["_id"], sort=[("_id", DESCENDING)])
+        return 0 if last is None else int(last["_id"])
+
+    def _append(self, collection: Collection, entry: JournalEntry) -> bool:
+        document = {"_id": entry.number, "batch": entry.batch, "ids": entry.ids, "size": entry.size}
+        return self._insert_one(journal_name(collection), document)
+
+    def _entries(self, collection: Collection, first: int) -> Iterator[JournalEntry]:
+        journal = self._db[journal_name(collection)]
+        with journal.find({"_id": {"$gte": first}}).sort("_id").batch_size(50) as found:
+            for entry in found:
+                yield JournalEntry(entry["_id"], entry["batch"], entry["ids"], entry["size"])
+
+    @patient
+    def _fetch(self, collection: Collection, ids: list[bytes]) -> list[Record]:
+        # The journal vouches for these. Just after an election, a shard's majority view can be
+        # older than the journal's, and would hide them.
+        records = self._db.get_collection(collection, read_concern=ReadConcern("local"))
+        return list(map(_record, records.find({"_id": {"$in": ids}})))
+
+    @patient
+    def _insert_one(self, name: str, document: Document) -> bool:
+        try:
+            self._db[name].insert_one(document)
+        except DuplicateKeyError:
+            return False
+        return True
 
 
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _BATCH_RECORDS] for start in range(0, len(items), _BATCH_RECORDS))
+def _sort_out(
+    documents: list[Document], error: BulkWriteError
+) -> tuple[list[bytes], list[Document]]:
+    """The ids that were repeats, and the documents to send again. Raises on any other failure."""
+    codes = {each["index"]: each["code"] for each in error.details["writeErrors"]}
+    if error.details.get("writeConcernErrors") or set(codes.values()) - {_DUPLICATE, THROTTLED}:
+        raise error
+    left = [documents[index] for index, code in codes.items() if code == THROTTLED]
+    if error.details["nInserted"] + len(codes) < len(documents):  # the server gave up halfway
+        left += documents[max(codes) + 1 :]
+    return [documents[index]["_id"] for index, code in codes.items() if code == _DUPLICATE], left
 
 
 def _document(record: Record, batch: str) -> Document:
@@ -194,59 +204,3 @@ def _record(document: Document) -> Record:
         document.get("key"),
         document["body"].encode(),
     )
-
-
-def _insert_new(
-    db: Database[Document], collection: Collection, documents: list[Document]
-) -> list[bytes]:
-    """Returns the ids that were there already."""
-    repeats: list[bytes] = []
-    pauses = iter(_THROTTLE_PAUSES)
-    while documents:
-        try:
-            db[collection].insert_many(documents, ordered=False)
-            break
-        except BulkWriteError as error:
-            failed = [(documents[e["index"]], e["code"]) for e in error.details["writeErrors"]]
-            repeats += [document["_id"] for document, code in failed if code == _DUPLICATE]
-            throttled = [document for document, code in failed if code == _THROTTLED]
-            # Only a round that stored nothing uses up patience.
-            pause = next(pauses, None) if len(throttled) == len(documents) else _THROTTLE_PAUSES[0]
-            unexpected = any(code not in (_DUPLICATE, _THROTTLED) for _, code in failed)
-            if pause is None or unexpected or error.details.get("writeConcernErrors"):
-                raise
-            if documents := throttled:
-                time.sleep(pause)
-    return repeats
-
-
-def _journal(collection: Collection) -> str:
-    return f"{collection}_journal"
-
-
-def _journaled(db: Database[Document], collection: Collection, ids: list[bytes]) -> set[bytes]:
-    found = list(db[collection].find({"_id": {"$in": ids}}, ["batch"]))
-    batches = list({document["batch"] for document in found})
-    entries = db[_journal(collection)].find({"batch": {"$in": batches}}, ["batch"])
-    journaled = {entry["batch"] for entry in entries}
-    return {document["_id"] for document in found if document["batch"] in journaled}
-
-
-def _append(db: Database[Document], collection: Collection, entry: Document) -> None:
-    journal = db[_journal(collection)]
-    while True:
-        last = journal.find_one({}, ["_id"], sort=[("_id", DESCENDING)])
-        with suppress(DuplicateKeyError):  # another writer took the number
-            journal.insert_one({"_id": last["_id"] + 1 if last else 1} | entry)
-            return
-
-
-def _entries_after(db: Database[Document], collection: Collection, number: int) -> list[Document]:
-    """About a batch's worth."""
-    entries, ids = [], 0
-    with db[_journal(collection)].find({"_id": {"$gt": number}}).sort("_id") as found:
-        for entry in found.batch_size(50):
-            entries.append(entry)
-            if (ids := ids + len(entry["ids"])) >= _BATCH_RECORDS:
-                break
-    return entries

@@ -7,17 +7,38 @@ from store.protocol import Store
 from store.sqlite import SqliteStore
 
 EMBEDDED_FILE = "tiebreak.sqlite3"
+NO_DATABASE_ADDRESS = (
+    "is neither a MongoDB URL (mongodb://host/db) nor a Cosmos DB connection string "
+    "(AccountEndpoint=...)"
+)
 
 
 def open_store(address: str | None, home: Path) -> Store:
     """Does not connect: a store that is down fails when it is first used."""
     if not address:
         return SqliteStore(home / EMBEDDED_FILE)
-    if address.startswith(("mongodb://", "mongodb+srv://")):
-        from store import mongo
+    address = unquoted(address)
+    if is_mongo(address):
+        from store.mongo import MongoStore
+        from store.mongo_client import connect, without_credentials
 
-        return mongo.MongoStore(mongo.connect(address), mongo.without_credentials(address))
-    raise BadInput(
-        "TIEBREAK_STORE is neither a MongoDB URL (mongodb://host/db) nor a Cosmos DB connection "
-        "string (AccountEndpoint=...); leave it unset for the embedded store"
-    )
+        return MongoStore(connect(address), without_credentials(address))
+    if is_cosmos(address):
+        from store.cosmos import CosmosStore
+        from store.cosmos_client import Account
+
+        return CosmosStore(Account.parse(address))
+    raise BadInput(f"TIEBREAK_STORE {NO_DATABASE_ADDRESS}; leave it unset for the embedded store")
+
+
+def unquoted(address: str) -> str:
+    """Docker's env files and Windows' `set` keep the quotes that a shell would remove."""
+    return address.strip().strip("\"'")
+
+
+def is_mongo(address: str) -> bool:
+    return address.startswith(("mongodb://", "mongodb+srv://"))
+
+
+def is_cosmos(address: str) -> bool:
+    return "accountendpoint" in address.lower()

@@ -1,0 +1,34 @@
+"""Records for tests of the stores, and traffic for tests of whole deliveries."""
+
+from formats.records import Collection, Record
+from tests.support.events import T0, collision, logged, request
+
+EVENTS = Collection.EVENTS
+
+
+def record(number, **fields):
+    body = b'{"number":%d}' % number
+    return Record(number.to_bytes(22), T0 + number, T0 + number, None, None, body)._replace(
+        **fields
+    )
+
+
+def records(*bounds):
+    return [record(number) for number in range(*bounds)]
+
+
+def follow(store, cursor=None, collection=EVENTS):
+    """The distinct records after the cursor, sorted, and the next cursor."""
+    pages = list(store.follow(collection, cursor))
+    found = {each for page in pages for each in page.records}
+    return sorted(found), pages[-1].cursor if pages else cursor
+
+
+def traffic(*bounds):
+    """Database documents: for each number, a request and its one collision."""
+    documents = []
+    for number in range(*bounds):
+        at, request_id, tester = number * 10, f"r{number}", f"tester-{number % 3}"
+        bare = collision(at + 2, request_id, elapsedMs=number % 97 + 0.25)
+        documents += [request(at, request_id, tester), logged(bare, tester)]
+    return documents
