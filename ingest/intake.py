@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from formats.cleaning import clean_text
-from formats.decoding import Decoded
 from formats.quarantine import quarantine_entry
 from formats.records import Collection, Entry, Record, Rejection
 from formats.result import Result
 from formats.times import now_ms
 from store.protocol import Store
+from store.tombstones import read_tombstones
+
+if TYPE_CHECKING:  # it loads protobuf, and the shipper needs only `Outcome`
+    from formats.decoding import Decoded
 
 LISTED_ERRORS = 1000
 
@@ -26,24 +30,32 @@ class Outcome(Result):
     accepted: int = Field(0, description="Records that were new, and are now on disk")
     duplicates: int = Field(0, description="Exact repeats, which changed nothing")
     rejected: int = Field(0, description="Records that were quarantined")
+    erased: int = Field(0, description="Not stored: of a forgotten tester, or past retention")
     errors: list[LineError] = Field([], description=f"The first {LISTED_ERRORS} rejections")
 
     def add(self, other: "Outcome") -> None:
         self.accepted += other.accepted
         self.duplicates += other.duplicates
         self.rejected += other.rejected
+        self.erased += other.erased
         self.errors += other.errors[: LISTED_ERRORS - len(self.errors)]
 
 
-def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> Outcome:
-    """When this returns, every record that it counts is on disk."""
-    accepted = _insert(store, decoded.entries, uploader)
-    _insert(store, (quarantine_entry(each, source) for each in decoded.rejections), uploader)
+def take(store: Store, decoded: "Decoded", uploader: str | None, source: str) -> Outcome:
+    """When this returns, every record that it counts, but for the erased, is on disk."""
+    entries = decoded.entries
+    bad = [(each, quarantine_entry(each, source)) for each in decoded.rejections]
+    if tombstones := read_tombstones(store):
+        entries = [each for each in entries if not tombstones.refuses(each, uploader)]
+        bad = [(each, entry) for each, entry in bad if not tombstones.refuses(entry, uploader)]
+    accepted = _insert(store, entries, uploader)
+    _insert(store, (entry for _, entry in bad), uploader)
     return Outcome(
         accepted=accepted,
-        duplicates=len(decoded.entries) - accepted,
-        rejected=len(decoded.rejections),
-        errors=[line_error(each, source) for each in decoded.rejections[:LISTED_ERRORS]],
+        duplicates=len(entries) - accepted,
+        rejected=len(bad),
+        erased=len(decoded.entries) - len(entries) + len(decoded.rejections) - len(bad),
+        errors=[line_error(each, source) for each, _ in bad[:LISTED_ERRORS]],
     )
 
 

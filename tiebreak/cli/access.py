@@ -1,4 +1,4 @@
-"""tiebreak token."""
+"""tiebreak token, and the other commands that look after the stored data."""
 
 import time
 from typing import Annotated
@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from tiebreak.access.scopes import Scope
+from tiebreak.cli import backups, privacy
 from tiebreak.cli.common import AsJson, opened_store
 from tiebreak.cli.output import complain, print_json, print_table, say
 
 app = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Create, list and revoke access tokens.")
 app.add_typer(token, name="token")
+app.registered_commands += privacy.app.registered_commands + backups.app.registered_commands
 
 
 @token.command()

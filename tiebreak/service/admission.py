@@ -31,7 +31,7 @@ RunIngest = Callable[..., Awaitable[Outcome]]
 
 @dataclass(eq=False)
 class _Upload:
-    limit: float
+    ingests: bool
     began: float = field(default_factory=time.monotonic)
     size: int = 0
     waiting: asyncio.Timeout | None = None  # while it waits for the client's next bytes
@@ -54,7 +54,7 @@ class Admission:
         if ingests and self._keyring.store_is_down:  # rather than each waiting to find that out
             await problem(Request(scope), 503, STORE_DOWN)(scope, receive, send)
             return
-        upload = _Upload(limit=float("inf") if ingests else _FORM_BYTES)  # ingest has its own
+        upload = _Upload(ingests)
         try:
             await self._app(scope, lambda: self._receive(upload, receive), send)
         finally:
@@ -73,7 +73,7 @@ class Admission:
         if upload not in self._uploads:  # it gave way just as more of it arrived
             raise HTTPException(503, _BUSY)
         upload.size += (size := len(message.get("body", b"")))
-        if upload.size > upload.limit:
+        if upload.size > _FORM_BYTES and not upload.ingests:  # ingest has a limit of its own
             raise HTTPException(413, f"the body is over {_FORM_BYTES // MIB} MiB")
         self._charge(upload, size)
         return message
@@ -87,7 +87,9 @@ class Admission:
     def _make_room(self, size: int) -> bool:
         long_ago = time.monotonic() - SLOW_SECONDS
         for upload in list(self._uploads):
-            if upload.waiting and not upload.waiting.expired() and upload.began <= long_ago:
+            # Anyone can post to the sign-in form, so forms give way at once.
+            gives_way = upload.began <= long_ago or not upload.ingests
+            if gives_way and upload.waiting and not upload.waiting.expired():
                 upload.waiting.reschedule(0)
                 self._release(upload)
                 if self._charged + size <= BUDGET_BYTES:

@@ -1,0 +1,144 @@
+"""Removes one tester from the store and from what was derived from it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+from pydantic import Field
+
+from analytics.facts.merging import identify
+from analytics.facts.people import Meeting, People
+from analytics.facts.tables import Facts
+from analytics.workspace import Workspace
+from formats.errors import BadInput, NotFound
+from formats.records import Collection
+from formats.result import Result
+from store.erasures import erase
+from store.names import name_tester, tester_names
+from store.ownership import owners_of
+from store.protocol import Store
+from store.tombstones import Tombstones, bury_links, bury_tester, read_tombstones
+
+# For batches that were let in just before a tombstone was written.
+SETTLE_SECONDS = 0.5
+
+
+class Forgotten(Result):
+    tester: str
+    trace_ids: list[str]
+    uploaders: list[str] = Field(description="Whatever these send is refused from now on")
+    removed: int = Field(description="Records, in all collections")
+
+
+@dataclass(frozen=True)
+class _Person:
+    names: set[str]
+    traces: set[str]
+    uploaders: set[str]
+
+
+def forget(workspace: Workspace, tester: str) -> Forgotten:
+    """`tester` is a name or a traceId. Running it again finishes a run that died."""
+    store = workspace.store
+    workspace.refresh()
+    person = _identify(tester, workspace.ask(_meetings), tester_names(store))
+    tombstones = read_tombstones(store)
+    if not (person.traces or (tombstones and tombstones.covers(tester)) or _has_any(store, tester)):
+        raise NotFound(f"no tester is called {tester}; `tiebreak testers` lists them")
+    # Before anything is deleted, since deleting loses the links between their names.
+    traces = person.traces | person.names
+    bury_tester(store, tester, traces, person.uploaders, has_trace=bool(person.traces))
+    removed = erase(store, "forget", lambda: _delete_records(store, tester))
+    for trace_id in filter(_tombstones(store).covers_trace, tester_names(store)):
+        name_tester(store, trace_id, None)
+    _purge_derived(workspace)
+    return Forgotten(
+        tester=tester,
+        trace_ids=sorted(person.traces),
+        uploaders=sorted(person.uploaders),
+        removed=removed,
+    )
+
+
+def _meetings(facts: Facts) -> set[tuple[str | None, str]]:
+    """Every traceId, with each uploader that meets it."""
+    met: set[tuple[str | None, str]] = set()
+    for number in facts.copies.select("partition").unique().collect().to_series():
+        copies = identify(facts.copies.filter(partition=number).collect())
+        pairs = copies.filter(pl.col("trace_id").is_not_null()).select("uploader", "trace_id")
+        met.update(pairs.unique().rows())
+    return met
+
+
+def _identify(
+    tester: str, meetings: set[tuple[str | None, str]], given: Mapping[str, str]
+) -> _Person:
+    uploads: list[Meeting] = [(uploader, trace) for uploader, trace in meetings if uploader]
+    people = People.from_meetings(uploads)
+    names = people.names(given)
+    own_names = {tester, names.get(people.trace_of.get(tester) or tester, tester)}
+    known = {trace for _, trace in meetings} | given.keys()
+    traces = {trace for trace in known if {trace, names.get(trace)} & own_names}
+    others = sorted({trace for name, trace in uploads if name == tester} - traces)
+    if others and not traces:
+        raise BadInput(
+            f"{tester} uploads for several testers, so nothing was removed. "
+            f"Forget each by traceId: {', '.join(others[:20])}"
+        )
+    shared = {name for name, trace in uploads if trace not in traces}
+    personal = {name for name, trace in people.trace_of.items() if trace in traces}
+    return _Person(own_names, traces, personal | (own_names - shared))
+
+
+def _has_any(store: Store, tester: str) -> bool:
+    """The facts hold only events, and only those that were acknowledged."""
+    return any(
+        record.uploader == tester
+        or any(owner.trace_id == tester for owner in owners_of(collection, record.body))
+        for collection in Collection
+        for record in store.scan(collection)
+    )
+
+
+def _delete_records(store: Store, tester: str) -> int:
+    """Each sweep can show further copies to be theirs, so sweep until one finds nothing."""
+    removed, buried = 0, set[int]()
+    while True:
+        time.sleep(SETTLE_SECONDS)
+        ids, links = _sweep(store, _tombstones(store))
+        if not ids:
+            return removed
+        bury_links(store, tester, links - buried)
+        buried |= links
+        # Dying here loses nothing: the tombstone alone now tells which records are theirs.
+        removed += sum(store.delete(collection, some) for collection, some in ids.items())
+
+
+def _sweep(store: Store, tombstones: Tombstones) -> tuple[dict[Collection, list[bytes]], set[int]]:
+    ids: defaultdict[Collection, list[bytes]] = defaultdict(list)
+    links: set[int | None] = set()
+    for collection in Collection:
+        for record in store.scan(collection):
+            if tombstones.claims(collection, record, record.uploader):
+                ids[collection].append(record.id)
+                links.update(owner.link for owner in owners_of(collection, record.body))
+    return ids, set(filter(None, links))
+
+
+def _tombstones(store: Store) -> Tombstones:
+    tombstones = read_tombstones(store)
+    assert tombstones is not None
+    return tombstones
+
+
+def _purge_derived(workspace: Workspace) -> None:
+    """Tables that are rebuilt only when next read would keep the tester until then."""
+    stale = list(workspace.derived.rglob("*.parquet"))
+    workspace.refresh()
+    for path in stale:
+        if path.parent != workspace.derived / "events":
+            with suppress(FileNotFoundError, PermissionError):  # Windows, while it is being read
+                path.unlink()

@@ -1,0 +1,178 @@
+"""Forgetting a tester."""
+
+import json
+from contextlib import closing
+
+import polars as pl
+import pytest
+
+from analytics import forgetting
+from analytics.summary import summarize
+from formats.records import Collection, Entry
+from store import names
+from store.erasures import erasure_mark
+from store.protocol import StoreUnavailable
+from tests.support import local
+from tests.support.events import T0, collision, jsonl, logged, otel, request
+from tests.support.processes import eventually
+from tiebreak.settings import Settings
+
+ADA, BOB = "trace-of-ada", "trace-of-bob"
+ADAS = [
+    collision(10, "a1", request="ada's secret plan"),
+    collision(20, None, kind="static", request=None),
+]
+ADAS_LOG = [request(9, "a1", ADA), logged(ADAS[0], ADA), otel(logged(ADAS[1], ADA))]
+BOBS = [collision(30, "b1")]
+BOBS_LOG = [request(29, "b1", BOB), logged(BOBS[0], BOB)]
+
+
+@pytest.fixture(autouse=True)
+def nothing_in_flight(monkeypatch):
+    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+
+
+def counts(store):
+    return {str(each): count for each in Collection if (count := store.count(each))}
+
+
+def listed(cli):
+    return [each["tester"] for each in cli("testers", "--json").json["testers"]]
+
+
+@pytest.mark.parametrize("asked", ["lovelace", ADA])
+def test_nothing_of_the_tester_is_left_on_disk(workspace, cli, home, asked):
+    store = workspace.store
+    local.ingest(store, jsonl(ADAS) + b'{"request": "ada broke this\n', "lovelace")
+    local.ingest(store, [*ADAS, collision(11, "a1", kind="fuzzy")])  # hers only by merging
+    local.ingest(store, [*ADAS_LOG, *BOBS_LOG, request(5, "a2", ADA) | {"timestamp": 1}])
+    local.ingest(store, jsonl(BOBS) + b"bob broke this\n", "bob")
+    span = json.dumps({"attributes": {"typeagent.trace.id": ADA}}).encode()
+    store.insert(Collection.SPANS, [Entry(Collection.SPANS, T0, span).to_record(None, T0)])
+    store.insert(
+        Collection.SURVEYS, [Entry(Collection.SURVEYS, T0, b"{}").to_record("lovelace", T0)]
+    )
+    workspace.refresh()
+    (workspace.derived / "spans").mkdir()
+    pl.DataFrame({"id": [ADA]}).write_parquet(workspace.derived / "spans" / "old.parquet")
+
+    forgotten = cli("forget", asked, "--json").json
+
+    assert forgotten == {
+        "tester": asked,
+        "traceIds": [ADA],
+        "uploaders": forgotten["uploaders"],
+    } | {"removed": 12}
+    assert "lovelace" in forgotten["uploaders"]
+    assert counts(store) == {"events": 3, "quarantine": 1}
+    assert listed(cli) == ["bob"]
+    for path in filter(lambda path: path.is_file(), home.rglob("*")):
+        parquet = path.suffix == ".parquet"
+        content = str(pl.read_parquet(path).rows()).encode() if parquet else path.read_bytes()
+        assert not [w for w in (b"lovelace", ADA.encode(), b"secret plan") if w in content], path
+
+
+def test_no_later_delivery_brings_them_back(workspace, cli, api):
+    local.ingest(workspace.store, ADAS, "lovelace")
+    local.ingest(workspace.store, ADAS_LOG + BOBS_LOG)
+    cli("forget", "lovelace")
+    for records, uploader in (
+        (ADAS, None),
+        (ADAS, "alias"),
+        (ADAS_LOG, None),
+        ([request(99, "new", ADA), request(99, "bad", ADA) | {"timestamp": 1}], None),
+        ([collision(99, "new"), {"no": "event"}], "lovelace"),
+    ):
+        outcome = local.ingest(workspace.store, records, uploader)
+        assert (outcome.accepted, outcome.rejected, outcome.erased) == (0, 0, len(records))
+    posted = api.post("/v1/events", json=ADAS + BOBS)
+    assert (posted.status_code, posted.json()["accepted"], posted.json()["erased"]) == (200, 1, 2)
+
+    assert cli("readmit", ADA).code == 0
+    assert local.ingest(workspace.store, ADAS + ADAS_LOG, "lovelace").accepted == 5
+    assert cli("readmit", ADA).code == 1
+
+
+def test_a_tester_without_a_trace_id(workspace, cli):
+    local.ingest(workspace.store, ADAS, "ada")
+    local.ingest(workspace.store, [collision(500, "a1")], "bob")
+    assert cli("forget", "ada", "--json").json["removed"] == 2
+    assert listed(cli) == ["bob"]
+    assert local.ingest(workspace.store, [*ADAS, logged(ADAS[0], ADA)]).erased == 3
+
+
+def test_a_given_name_covers_all_its_trace_ids_and_goes_with_them(workspace, cli):
+    local.ingest(workspace.store, [*ADAS_LOG, request(1, "x", "laptop"), *BOBS_LOG])
+    for trace_id, name in ((ADA, "Ada"), ("laptop", "Ada"), (BOB, "Bob")):
+        names.name_tester(workspace.store, trace_id, name)
+    assert cli("forget", "laptop", "--json").json["traceIds"] == ["laptop", ADA]
+    assert names.tester_names(workspace.store) == {BOB: "Bob"}
+    assert listed(cli) == ["Bob"]
+
+
+def test_a_shared_uploader_is_nobody(workspace, cli):
+    local.ingest(workspace.store, ADAS + ADAS_LOG + BOBS + BOBS_LOG, "collector")
+    refused = cli("forget", "collector")
+    assert refused.code == 1
+    assert f"{ADA}, {BOB}" in refused.err
+    assert cli("forget", ADA, "--json").json["removed"] == 5
+    assert local.ingest(workspace.store, [collision(50, "b2")], "collector").accepted == 1
+
+
+def test_the_mark_changes_only_when_records_go(workspace, cli):
+    local.ingest(workspace.store, ADAS_LOG)
+    typo = cli("forget", "adda")
+    assert (typo.code, erasure_mark(workspace.store)) == (1, None)
+    assert "no tester is called adda" in typo.err
+    cli("forget", ADA)
+    mark = erasure_mark(workspace.store)
+    assert cli("forget", ADA, "--json").json["removed"] == 0
+    assert mark == erasure_mark(workspace.store) is not None
+
+
+@pytest.mark.parametrize("writes", range(11))
+def test_running_it_again_finishes_a_run_that_died(workspace, cli, monkeypatch, writes):
+    store, left = workspace.store, iter(range(writes))
+    local.ingest(store, BOBS_LOG + ADAS + ADAS_LOG)  # in this order, so that no cursor is lost
+    local.ingest(store, BOBS)
+    names.name_tester(store, ADA, "Ada")
+
+    def dying(write):
+        def attempt(*args):
+            if next(left, None) is None:
+                raise StoreUnavailable
+            return write(*args)
+
+        return attempt
+
+    with monkeypatch.context() as patch:
+        for name in ("put_state", "delete", "delete_state"):
+            patch.setattr(store, name, dying(getattr(store, name)))
+        with pytest.raises(StoreUnavailable):
+            forgetting.forget(workspace, "Ada")
+
+    assert cli("forget", "Ada").code == 0
+    assert (counts(store), names.tester_names(store)) == ({"events": 3}, {})
+    assert listed(cli) == [BOB]
+
+
+def test_every_node_on_mongodb_forgets_even_what_was_never_acknowledged(mongo_url, tmp_path):
+    here = Settings(home=tmp_path / "here", store=mongo_url).open_workspace()
+    with closing(here.store), local.service(tmp_path / "there", store=mongo_url) as there:
+
+        def events():
+            return sum(
+                each["events"] for each in there.get("/v1/experiments").json()["experiments"]
+            )
+
+        local.ingest(here.store, ADAS + ADAS_LOG + BOBS_LOG)
+        eventually(lambda: events() == 3)
+        unacknowledged = {"_id": b"x", "time": T0, "receivedAt": T0, "uploader": None, "batch": "?"}
+        here.store._db.events.insert_one(
+            unacknowledged | {"body": json.dumps(request(1, "z", ADA))}
+        )
+
+        assert forgetting.forget(here, ADA).removed == 6
+        assert [each.events for each in here.ask(summarize, None, None).experiments] == [1]
+        eventually(lambda: events() == 1)
+        assert there.post("/v1/events", json=ADAS).json()["erased"] == 2

@@ -1,0 +1,120 @@
+"""Backup and restore."""
+
+import sqlite3
+import threading
+from contextlib import closing
+from itertools import count
+
+import pymongo
+import pytest
+
+from formats.records import Collection
+from store.backup import restore
+from store.protocol import StoreUnavailable
+from store.sqlite import SqliteStore
+from tests.support import local
+from tests.support.access import bearer, issue
+from tests.support.events import collision, jsonl
+from tests.support.processes import eventually
+from tiebreak.settings import Settings
+
+
+def batch(number, size=10):
+    return [collision(n, f"r{n}") for n in range(number * size, (number + 1) * size)]
+
+
+def events(cli):
+    return sum(each["events"] for each in cli("summary", "--json").json["experiments"])
+
+
+def test_a_backup_taken_under_load_holds_whole_acknowledged_batches(
+    api, cli, tmp_path, monkeypatch
+):
+    acknowledged, done = [], threading.Event()
+
+    def post():
+        for number in count():
+            acknowledged.append(api.post("/v1/events", json=batch(number)).json()["accepted"])
+            if done.is_set():
+                return
+
+    (poster := threading.Thread(target=post)).start()
+    eventually(lambda: len(acknowledged) > 3)
+    before = sum(acknowledged)
+    backed_up = cli("backup", tmp_path / "copy")
+    done.set()
+    poster.join()
+    assert backed_up.code == 0
+
+    monkeypatch.setenv("TIEBREAK_HOME", str(tmp_path / "new"))
+    assert cli("restore", tmp_path / "copy").code == 0
+    assert before <= events(cli) <= sum(acknowledged)
+    assert events(cli) % 10 == 0
+
+
+@pytest.mark.parametrize("kind", ["embedded", "mongodb"])
+def test_after_a_restore_the_figures_are_those_of_the_backup(
+    kind, request, home, cli, tmp_path, monkeypatch
+):
+    if kind == "mongodb":
+        monkeypatch.setenv("TIEBREAK_STORE", url := request.getfixturevalue("mongo_url"))
+    with closing(Settings().open_store()) as store:
+        local.ingest(store, jsonl(batch(0)) + b"broken\n", "ada")
+        secret = issue(store, "root", "admin")
+        then = cli("summary", "--json").json
+        assert "Backed up 11 records" in cli("backup", tmp_path / "copy").out
+        local.ingest(store, batch(1), "bob")
+    assert events(cli) == 20  # and the derived data now knows more than the backup
+    assert "already holds records" in cli("restore", tmp_path / "copy").err
+
+    if kind == "mongodb":
+        with pymongo.MongoClient(url) as client:
+            client.drop_database(client.get_default_database())
+    for path in home.glob("tiebreak.sqlite3*"):
+        path.unlink()
+    assert "Restored 11 records" in cli("restore", tmp_path / "copy").out
+
+    assert cli("summary", "--json").json == then
+    with local.service(home) as api:
+        assert api.post("/v1/events", json=batch(1)).status_code == 401
+        assert (
+            api.post("/v1/events", json=batch(1), headers=bearer(secret)).json()["accepted"] == 10
+        )
+    assert events(cli) == 20
+
+
+def test_a_restore_that_died_can_be_run_again(workspace, cli, tmp_path, monkeypatch):
+    local.ingest(workspace.store, jsonl(batch(0)) + b"broken\n")
+    cli("backup", tmp_path / "copy")
+    with closing(SqliteStore(tmp_path / "new.sqlite3")) as target:
+
+        def insert_only_events(collection, records, insert=target.insert):
+            if collection is not Collection.EVENTS:
+                raise StoreUnavailable
+            return insert(collection, records)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(target, "insert", insert_only_events)
+            with pytest.raises(StoreUnavailable):
+                restore(target, tmp_path / "copy", tmp_path)
+        assert restore(target, tmp_path / "copy", tmp_path) == 11
+
+
+def test_mistakes_are_named_and_lose_nothing(workspace, cli, tmp_path, monkeypatch):
+    copy = tmp_path / "copy"
+    assert "there is no store" in cli("backup", copy).err
+    local.ingest(workspace.store, batch(0))
+    assert "there is no folder" in cli("backup", tmp_path / "absent" / "copy").err
+    cli("backup", copy)
+    whole = copy.read_bytes()
+    assert "exists already" in cli("backup", copy).err
+
+    monkeypatch.setenv("TIEBREAK_HOME", str(tmp_path / "new"))
+    for content in (b"", b"{}\n", whole[: len(whole) // 2]):
+        copy.write_bytes(content)
+        assert "not a Tiebreak backup, or is damaged" in cli("restore", copy).err
+    copy.write_bytes(whole)
+    with closing(sqlite3.connect(copy)) as db:
+        db.execute("PRAGMA user_version = 99")
+    assert "format version 99" in cli("restore", copy).err
+    assert events(cli) == 0
