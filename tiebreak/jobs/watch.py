@@ -1,5 +1,44 @@
+"""Tails TypeAgent's files on the service's own machine, with the shipper's code."""
+
+import logging
+from io import BytesIO
+
+from formats import framing
+from formats.decoding import decode_values
+from ingest.intake import Outcome, take
+from ingest.shipper.destination import Batch
+from ingest.shipper.shipper import POLL_SECONDS, Shipper
+from store.protocol import Store
 from tiebreak.jobs.job import Job, JobContext
+
+log = logging.getLogger(__name__)
+
+
+class OwnStore:
+    """The shipper's destination where no network lies between."""
+
+    def __init__(self, store: Store) -> None:
+        self.name = store.location
+        self._store = store
+
+    def deliver(self, batch: Batch) -> Outcome:
+        outcome = Outcome()
+        for values in framing.lines(BytesIO(batch.body()), batch.first_line):
+            outcome.add(take(self._store, decode_values(values), None, batch.source))
+        return outcome
 
 
 def jobs(context: JobContext) -> list[Job]:
-    return []
+    settings = context.settings
+    if settings.watch is None:
+        return []
+    shipper = Shipper(settings.watch, OwnStore(context.workspace.store), settings.home)
+
+    def poll() -> None:
+        reported = shipper.unreadable
+        for outcome in shipper.poll(context.stopping.is_set):
+            context.records_arrived("watch", outcome)
+        for path, why in shipper.unreadable.items() - reported.items():
+            log.warning("a watched file was skipped", extra={"file": str(path), "cause": why})
+
+    return [Job("watch", POLL_SECONDS, poll)]
