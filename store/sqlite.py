@@ -1,46 +1,42 @@
 """The embedded store: one SQLite file, which any number of processes on one machine can share."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from filelock import FileLock
 
+from formats.limits import MIB
 from formats.records import Collection, Record
+from store import sqlite_blocks as blocks
 from store.protocol import FORMAT_VERSION, CursorLost, NewerFormat, Page, State, StoreUnavailable
 
-_COLUMNS = "id, time, received_at, uploader, key, body"
-_ROWS_PER_STATEMENT = 5000  # SQLite binds at most 32,766 values
-_PAGE_ROWS = 10_000
-_PAGE_BYTES = 32 * 1024 * 1024
+_PAGE_RECORDS = 10_000
+_PAGE_BYTES = 32 * MIB
+_BLOCKS_PER_DELETION = 50  # other writers get a turn in between
 _BUSY_SECONDS = 30
 
-_COLLECTION_SCHEMA = """
-CREATE TABLE IF NOT EXISTS {0} (
-    seq INTEGER PRIMARY KEY, -- there is one writer at a time, so this is the order of commits
-    id BLOB NOT NULL UNIQUE,
-    time INTEGER NOT NULL,
-    received_at INTEGER NOT NULL,
-    uploader TEXT,
-    key TEXT,
-    body BLOB NOT NULL
-);
-CREATE INDEX IF NOT EXISTS {0}_key ON {0} (key) WHERE key IS NOT NULL;
-"""
 _SCHEMA = f"""
-PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
-{"".join(map(_COLLECTION_SCHEMA.format, Collection))}
+{"".join(map(blocks.SCHEMA.format, Collection))}
 CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL, version TEXT NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+
+
+class _Insert(NamedTuple):
+    collection: Collection
+    blocks: list[blocks.Block]
+    inserted: Future[int]
 
 
 class SqliteStore:
@@ -48,72 +44,96 @@ class SqliteStore:
         self.location = str(path)
         self._path = path
         self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
+        self._waiting: SimpleQueue[_Insert] = SimpleQueue()
+        self._committing = threading.Lock()
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
-        inserted = 0
-        with self._transaction() as db:
-            for start in range(0, len(records), _ROWS_PER_STATEMENT):
-                # Unlike executemany, one statement takes the GIL once and not for every row.
-                rows = records[start : start + _ROWS_PER_STATEMENT]
-                values = ",".join(["(?,?,?,?,?,?)"] * len(rows))
-                inserted += db.execute(
-                    f"INSERT OR IGNORE INTO {collection} ({_COLUMNS}) VALUES {values}",
-                    tuple(chain.from_iterable(rows)),
-                ).rowcount
-        return inserted
+        mine = _Insert(collection, list(blocks.blocks_of(records)), Future())
+        self._waiting.put(mine)
+        # Whoever gets the lock commits for every thread that is waiting: one fsync for them all.
+        with self._committing:
+            if not mine.inserted.done():
+                self._commit([self._waiting.get() for _ in range(self._waiting.qsize())])
+        return mine.inserted.result()
+
+    def _commit(self, inserts: list[_Insert]) -> None:
+        try:
+            with self._transaction() as db:
+                counts = [
+                    sum(blocks.append(db, each.collection, block) for block in each.blocks)
+                    for each in inserts
+                ]
+        except BaseException as error:
+            for each in inserts:
+                each.inserted.set_exception(error)
+        else:
+            for each, count in zip(inserts, counts, strict=True):
+                each.inserted.set_result(count)
 
     def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
-        seq = 0 if cursor is None else self._resume(collection, cursor)
-        while True:
-            seq, records = self._page(collection, "seq > ? ORDER BY seq", seq)
-            if not records:
-                return
-            yield Page(records, _cursor(seq, records[-1]))
-
-    def _resume(self, collection: Collection, cursor: str) -> int:
-        # After a restore or a deletion, the same number can belong to another record.
-        seq, records = self._page(collection, "seq = ?", cursor.partition(":")[0])
-        if not records or _cursor(seq, records[0]) != cursor:
+        seq, _, stamp = (cursor or "0").partition(":")
+        known = f"SELECT 1 FROM {collection} WHERE seq = ? AND stamp = ?"
+        if cursor is not None and not self._select(known, seq, stamp):
             raise CursorLost
-        return seq
+        for found, end in self._pages(collection, int(seq), "seq > ? ORDER BY seq"):
+            yield Page([record for block in found for record in block], end)
 
     def scan(self, collection: Collection) -> Iterator[Record]:
-        seq, records = self._page(collection, "seq > ? ORDER BY seq DESC", 0)
-        while records:
-            yield from records
-            seq, records = self._page(collection, "seq < ? ORDER BY seq DESC", seq)
+        for found, _ in self._pages(collection, sys.maxsize, "seq < ? ORDER BY seq DESC"):
+            for block in found:
+                yield from reversed(block)
 
-    def _page(self, collection: Collection, where: str, bound: object) -> tuple[int, list[Record]]:
-        seq, records, size = 0, [], 0
-        query = f"SELECT seq, {_COLUMNS} FROM {collection} WHERE {where} LIMIT {_PAGE_ROWS}"
-        with self._connection() as db:
-            rows = db.execute(query, (bound,))
-            while size < _PAGE_BYTES and (some := rows.fetchmany(32)):
-                seq = some[-1][0]
-                records += [Record._make(row[1:]) for row in some]
-                size += sum([len(row[-1]) for row in some])
-            rows.close()
-        return seq, records
+    def _pages(
+        self, collection: Collection, seq: int, beyond: str
+    ) -> Iterator[tuple[list[list[Record]], str]]:
+        """Blocks, and the cursor after them. No read stays open while the caller works."""
+        query = f"SELECT seq, stamp, data FROM {collection} WHERE {beyond}"
+        while True:
+            found, count, size = [], 0, 0
+            with self._connection() as db, closing(db.execute(query, (seq,))) as rows:
+                while count < _PAGE_RECORDS and size < _PAGE_BYTES and (row := rows.fetchone()):
+                    seq, stamp, data = row
+                    found.append(block := blocks.unpack(data))
+                    count += len(block)
+                    size += sum([len(record.body) for record in block])
+            if not found:
+                return
+            yield found, f"{seq}:{stamp}"
 
     def find(self, collection: Collection, key: str) -> list[Record]:
-        rows = self._select(f"SELECT {_COLUMNS} FROM {collection} WHERE key = ?", key)
-        return list(map(Record._make, rows))
+        query = f"SELECT data FROM {collection}_keys JOIN {collection} ON seq = block WHERE key = ?"
+        with self._connection() as db:
+            found = (blocks.unpack(data) for (data,) in db.execute(query, (key,)))
+            return [record for block in found for record in block if record.key == key]
 
     def count(self, collection: Collection) -> int:
-        return int(self._select(f"SELECT count(*) FROM {collection}")[0][0])
+        return int(self._select(f"SELECT total(records) FROM {collection}")[0][0])
 
     def delete(self, collection: Collection, ids: Sequence[bytes]) -> int:
-        return self._erase(f"DELETE FROM {collection} WHERE id = ?", [(id_,) for id_ in ids])
+        doomed = set(ids)
+        with self._connection() as db:
+            seqs = sorted({seq for _, seq in blocks.locate(db, collection, ids)})
+        return self._remove(collection, seqs, lambda record: record.id in doomed)
 
     def delete_before(self, collection: Collection, time: int) -> int:
-        return self._erase(f"DELETE FROM {collection} WHERE time < ?", [(time,)])
+        rows = self._select(f"SELECT seq FROM {collection} WHERE earliest < ?", time)
+        return self._remove(collection, [seq for (seq,) in rows], lambda each: each.time < time)
 
-    def _erase(self, statement: str, rows: Sequence[tuple[object]]) -> int:
-        with self._transaction() as db:
-            deleted = db.executemany(statement, rows).rowcount
+    def _remove(
+        self, collection: Collection, seqs: list[int], doomed: Callable[[Record], bool]
+    ) -> int:
+        deleted = 0
+        for start in range(0, len(seqs), _BLOCKS_PER_DELETION):
+            with self._committing, self._transaction() as db:
+                some = seqs[start : start + _BLOCKS_PER_DELETION]
+                deleted += sum(blocks.remove(db, collection, seq, doomed) for seq in some)
         if deleted:
-            self._select("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds what was deleted
+            self._empty_log()
         return deleted
+
+    def _empty_log(self) -> None:
+        """The write-ahead log still holds what was deleted."""
+        self._select("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def get_state(self, key: str) -> State | None:
         rows = self._select("SELECT value, version FROM state WHERE key = ?", key)
@@ -135,7 +155,10 @@ class SqliteStore:
             return db.execute(statement, values).rowcount == 1
 
     def delete_state(self, key: str) -> None:
-        self._erase("DELETE FROM state WHERE key = ?", [(key,)])
+        with self._transaction() as db:
+            deleted = db.execute("DELETE FROM state WHERE key = ?", (key,)).rowcount
+        if deleted:
+            self._empty_log()
 
     def ping(self) -> None:
         self._select("SELECT 1 FROM state LIMIT 1")
@@ -177,7 +200,7 @@ class SqliteStore:
                 timeout=_BUSY_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
-                cached_statements=16,  # a statement of thousands of rows takes megabytes
+                cached_statements=32,  # statements differ by their number of rows, and are large
             )
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
@@ -189,7 +212,3 @@ class SqliteStore:
         db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
         db.execute("PRAGMA secure_delete = ON")
         return db
-
-
-def _cursor(seq: int, record: Record) -> str:
-    return f"{seq}:{record.id.hex()}:{record.received_at}"
