@@ -3,7 +3,6 @@
 import json
 import math
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
 import msgspec
@@ -17,22 +16,20 @@ NOT_UTF8 = "is not UTF-8 text; save the file as UTF-8"
 TOO_DEEP = f"is nested deeper than {NESTING} levels"
 
 
-def _spellings(hint: str) -> set[bytes]:
-    """Its last letters, in every case."""
-    return {"".join(chars).encode() for chars in product(*({c, c.upper()} for c in hint[-6:]))}
-
-
 # One pass over a record finds all of these, 20 times faster than `re` or a chain of `in`.
 _SUSPICIOUS = BytesAhoCorasick(
-    [b"\\u", b"\\/", b'"$number', b'"$date"', *(s for h in SECRET_HINTS for s in _spellings(h))],
+    [hint.encode() for hint in (*SECRET_HINTS, '"$number', '"$date"')],
     matchkind=MatchKind.LeftmostFirst,
     implementation=Implementation.DFA,
 )
+_BACKSLASH = ord("\\")
 
 
 def is_clean(raw: bytes) -> bool:
     """Whether `clean` is sure to leave this JSON as it is, so that its own bytes can be kept."""
     if len(raw) > RECORD_BYTES or raw.count(b"{") + raw.count(b"[") > NESTING:
+        return False
+    if _BACKSLASH in raw and (b"\\u" in raw or b"\\/" in raw):  # escapes can hide anything
         return False
     return not _SUSPICIOUS.find_matches_as_indexes(raw) and (raw.isascii() or _is_utf8(raw))
 

@@ -3,35 +3,19 @@
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from msgspec import Struct
-
 from formats import framing
 from formats.cleaning import clean, is_clean, load
 from formats.errors import BadInput, TooLarge
 from formats.events import parse_event
 from formats.limits import BODY_BYTES, MIB
 from formats.otlp_logs import unpack_logs, unpack_logs_protobuf
-from formats.records import Collection, Entry, Rejection
+from formats.records import Collection, Decoded, Entry, Rejection
 from formats.surveys import unpack_survey
 from formats.traces.records import unpack_binary, unpack_document
 
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_survey, unpack_document)
 _BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
-
-
-class Decoded(Struct):
-    entries: list[Entry] = []
-    rejections: list[Rejection] = []
-
-    def add(self, items: Iterable[Entry | Rejection], line: int | None = None) -> "Decoded":
-        """Rejections get the container's line, or without one their position in it."""
-        for position, item in enumerate(items, 1):
-            if isinstance(item, Entry):
-                self.entries.append(item)
-            else:
-                self.rejections.append(Rejection(item.reason, item.text, line or position))
-        return self
 
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:

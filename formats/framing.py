@@ -29,7 +29,7 @@ _BATCH_VALUES = 5000
 _MOST_FAILURES = 100
 _GZIP_MAGIC = b"\x1f\x8b"
 
-_WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?".*\}[ \t\r]*$', re.MULTILINE)
+_WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
@@ -73,19 +73,19 @@ def batches(stream: BinaryIO) -> Iterator[list[Value]]:
         raise BadInput(NOT_UTF8)
     head = head.removeprefix(BOM_UTF8)
     if _WHOLE_LINE_OBJECT.search(head) and not _ARRAY_START.match(head):
-        yield from _lines(stream)
+        yield from lines(stream)
     else:
         values = _document(read_document(stream))
         while batch := list(islice(values, _BATCH_VALUES)):
             yield batch
 
 
-def _lines(stream: BinaryIO) -> Iterator[list[Value]]:
-    first_line = 1
+def lines(stream: BinaryIO, first_line: int = 1) -> Iterator[list[Value]]:
+    """Of a stream that is known to be JSON Lines."""
     while block := stream.read(_BLOCK_BYTES):
-        lines = (block + _rest_of_line(stream)).removesuffix(b"\n").split(b"\n")
+        texts = (block + _rest_of_line(stream)).removesuffix(b"\n").split(b"\n")
         batch: list[Value] = []
-        for number, line in enumerate(lines, first_line):
+        for number, line in enumerate(texts, first_line):
             if line.startswith(b"{"):
                 batch.append((number, line.rstrip()))
             elif _ARRAY_START.match(line):
@@ -96,7 +96,7 @@ def _lines(stream: BinaryIO) -> Iterator[list[Value]]:
                 yield batch
                 batch = []
         yield batch
-        first_line += len(lines)
+        first_line += len(texts)
 
 
 def _rest_of_line(stream: BinaryIO) -> bytes:

@@ -1,6 +1,9 @@
 """Secrets that testers paste into requests, and what replaces them."""
 
 import re
+from itertools import product
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 MASK = "******"  # TypeAgent's own, so that its masked copy of a text equals ours
 
@@ -11,7 +14,7 @@ _SECRETS = [
     re.compile(pattern)
     for pattern in (
         # A short plain word after "bearer" is prose, as in "bearer bonds".
-        _START + r"((?i:bearer)\s+)(?!(?:[a-z]{1,11})(?![\w~+/=-]|\.\w))[\w.~+/=-]+",
+        _START + r"((?i:bearer)(?:\s|\\[nrt])+)(?!(?:[a-z]{1,11})(?![\w~+/=-]|\.\w))[\w.~+/=-]+",
         _START + r"()sk-[\w-]{8,}",
         _START + r"()eyJ[\w-]{4,2048}\.[\w-]{2,}(?:\.[\w-]*)?",
         _START + r"()(?:gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{16,}",
@@ -20,17 +23,23 @@ _SECRETS = [
     )
 ]
 
-# Every secret above holds one of these, in some letter case. Text without them needs no closer
-# look, which spares nearly every record the patterns.
+# Every secret above holds one of these. Text without them needs no closer look, which spares nearly
+# every record the patterns. Few and at least three letters long, they can be sought with SIMD.
 SECRET_HINTS = (
-    *("bearer", "sk-", "eyj", "key=", "password=", "://"),
-    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "xox"),
+    *("sk-", "eyJ", "://", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "xox"),
+    *(
+        "".join(letters)
+        for ending in ("rer", "ey=", "rd=")
+        for letters in product(*({letter, letter.upper()} for letter in ending))
+    ),
+)
+_HINTS = BytesAhoCorasick(
+    [hint.encode() for hint in SECRET_HINTS], matchkind=MatchKind.LeftmostFirst
 )
 
 
 def mask(text: str) -> str:
-    lowered = text.lower()
-    if any(hint in lowered for hint in SECRET_HINTS):
+    if _HINTS.find_matches_as_indexes(text.encode(errors="replace")):
         for secret in _SECRETS:
             text = secret.sub(rf"\g<1>{MASK}", text)
     return text

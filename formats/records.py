@@ -1,5 +1,6 @@
 """What decoders produce and what the store keeps."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -50,3 +51,17 @@ class Rejection(Struct, gc=False):
     reason: str
     text: bytes = b""
     line: int = 1
+
+
+class Decoded(Struct):
+    entries: list[Entry] = []
+    rejections: list[Rejection] = []
+
+    def add(self, items: Iterable[Entry | Rejection], line: int | None = None) -> "Decoded":
+        """Rejections get the container's line, or without one their position in it."""
+        for position, item in enumerate(items, 1):
+            if isinstance(item, Entry):
+                self.entries.append(item)
+            else:
+                self.rejections.append(Rejection(item.reason, item.text, line or position))
+        return self

@@ -1,12 +1,15 @@
 """POST /v1/events."""
 
+from functools import partial
 from io import BytesIO
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from formats.decoding import Decoded, decode_stream
+from formats.decoding import decode_stream, decode_values
 from formats.errors import BadInput, TooLarge
-from formats.records import Rejection
+from formats.framing import lines
+from formats.records import Decoded, Rejection
 from ingest.http import Uploader, receive
 from ingest.intake import Outcome, line_error
 
@@ -27,10 +30,21 @@ _BODY = {
     responses={400: {"model": Outcome, "description": "Every record was rejected"}},
     openapi_extra={"requestBody": _BODY},
 )
-async def post_events(request: Request, response: Response, uploader: Uploader) -> Outcome:
+async def post_events(
+    request: Request,
+    response: Response,
+    uploader: Uploader,
+    source: Annotated[
+        str | None, Query(max_length=1000, description="Where it came from, for the quarantine")
+    ] = None,
+    first_line: Annotated[
+        int | None,
+        Query(alias="firstLine", ge=1, le=2**53, description="It is JSON Lines, from this line on"),
+    ] = None,
+) -> Outcome:
     """Store records. Bad ones are quarantined and their neighbours kept. Repeats are harmless."""
     try:
-        outcome = await receive(request, _decode_body, uploader)
+        outcome = await receive(request, partial(_decode_body, first_line), uploader, source)
     except TooLarge:
         raise
     except BadInput as error:
@@ -40,9 +54,10 @@ async def post_events(request: Request, response: Response, uploader: Uploader) 
     return outcome
 
 
-def _decode_body(body: bytes) -> Decoded:
-    whole = Decoded()
-    for decoded in decode_stream(BytesIO(body)):
+def _decode_body(first_line: int | None, body: bytes) -> Decoded:
+    whole, stream = Decoded(), BytesIO(body)
+    batches = map(decode_values, lines(stream, first_line)) if first_line else decode_stream(stream)
+    for decoded in batches:
         whole.entries += decoded.entries
         whole.rejections += decoded.rejections
         if len(whole.rejections) > MOST_BAD_LINES:

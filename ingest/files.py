@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from formats.decoding import Decoded, decode_stream
+from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.framing import inflated
-from formats.records import Rejection
+from formats.records import Decoded, Rejection
 from ingest.intake import Outcome, take
 from store.protocol import Store
 

@@ -8,10 +8,10 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query, Request
 from starlette.requests import ClientDisconnect
 
-from formats.decoding import Decoded
 from formats.errors import BadInput, TooLarge
 from formats.framing import inflated
 from formats.limits import BODY_BYTES, MIB
+from formats.records import Decoded
 from ingest.intake import Outcome, take, uploader_name
 from store.protocol import Store
 
@@ -35,10 +35,12 @@ async def _uploader(
 Uploader = Annotated[str | None, Depends(_uploader)]
 
 
-async def receive(request: Request, decode: Decoder, uploader: str | None) -> Outcome:
+async def receive(
+    request: Request, decode: Decoder, uploader: str | None, source: str | None = None
+) -> Outcome:
     """Raises `BadInput`, having stored nothing, where the body as a whole cannot be used."""
     body = await _read_body(request)
-    source = f"POST {request.url.path}"
+    source = source or f"POST {request.url.path}"
     outcome: Outcome = await request.app.state.run_ingest(_store, body, decode, uploader, source)
     return outcome
 

@@ -13,9 +13,8 @@ from google.rpc.status_pb2 import Status
 
 from formats import otlp
 from formats.cleaning import load
-from formats.decoding import Decoded
 from formats.errors import BadInput
-from formats.records import Entry, Rejection
+from formats.records import Decoded, Entry, Rejection
 from ingest.http import receive
 
 PROTOBUF = "application/x-protobuf"
