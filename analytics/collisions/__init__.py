@@ -1,0 +1,1 @@
+"""Where collisions are, and what another strategy would make of them."""

@@ -1,0 +1,71 @@
+"""Picks that differ from first-match's, by pair of actions, with sample requests."""
+
+from collections import defaultdict
+from datetime import datetime
+
+import polars as pl
+from pydantic import Field
+
+from analytics.collisions.names import as_action
+from analytics.events import Action
+from analytics.facts.tables import Facts
+from analytics.summary import known_experiment
+from formats.result import Result
+from formats.times import to_datetime
+
+SAMPLES = 3
+
+FLIP = ("first_match_schema", "first_match_action", "chosen_schema", "chosen_action")
+
+
+class Sample(Result):
+    request_id: str | None
+    request: str | None
+    timestamp: datetime
+
+
+class Flip(Result):
+    first_match: Action
+    picked: Action
+    events: int
+    samples: list[Sample] = Field(description="The newest requests, each with another text")
+
+
+class Flips(Result):
+    flips: list[Flip] = Field(description="The most events first")
+
+
+def real_flips(
+    facts: Facts, experiment: str | None = None, since: int | None = None, until: int | None = None
+) -> Flips:
+    """Where a strategy really did pick another action than first-match would have."""
+    facts = facts.of(experiment and known_experiment(facts, experiment)).between(since, until)
+    return Flips(flips=flips_of(facts.collisions.filter("diverged")))
+
+
+def flips_of(diverged: pl.LazyFrame) -> list[Flip]:
+    """Of collision events that all diverged."""
+    rows = diverged.select(*FLIP, "request_id", "request", "time", "event_id")
+    counts, newest = pl.collect_all(
+        [
+            rows.group_by(FLIP).len().sort(-pl.col("len").cast(pl.Int64), *FLIP),
+            rows.sort("time", "event_id", descending=True)
+            .unique([*FLIP, "request"], keep="first", maintain_order=True)
+            .group_by(FLIP, maintain_order=True)
+            .head(SAMPLES)
+            .select(*FLIP, "request_id", "request", "time"),
+        ]
+    )
+    samples = defaultdict(list)
+    for *flip, request_id, request, time in newest.iter_rows():
+        sample = Sample(request_id=request_id, request=request, timestamp=to_datetime(time))
+        samples[tuple(flip)].append(sample)
+    return [
+        Flip(
+            first_match=as_action(row[:2]),
+            picked=as_action(row[2:4]),
+            events=row[4],
+            samples=samples[row[:4]],
+        )
+        for row in counts.iter_rows()
+    ]

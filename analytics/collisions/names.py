@@ -1,0 +1,34 @@
+"""How TypeAgent names agents, schemas and actions."""
+
+import re
+from collections.abc import Iterable
+
+from analytics.events import Action
+
+ActionName = tuple[str, str]  # a schema, and an action of it
+
+# Two agents each have a grammar file of these names, so a scan cannot say whose it read.
+_SHARED_FILE_NAMES = ("display", "system")
+
+
+def agent_of(schema: str) -> str:
+    return schema.partition(".")[0]
+
+
+def file_name(schema: str) -> str:
+    """The command-line scanner's name for it: `taskbar` for `desktop.desktop-taskbar`."""
+    short = re.fullmatch(r"([^.]+)\.\1-(.+)", schema)
+    return short[2] if short and short[2] not in _SHARED_FILE_NAMES else schema
+
+
+def as_action(name: ActionName) -> Action:
+    return Action(schema_name=name[0], action_name=name[1])
+
+
+def action_text(action: Action) -> str:
+    return f"{action.schema_name}.{action.action_name}"
+
+
+def parse_order(texts: Iterable[str]) -> tuple[str, ...]:
+    """A priority order as people type it: with commas or spaces between the agents."""
+    return tuple(dict.fromkeys(re.findall(r"[^\s,\"']+", ",".join(texts))))

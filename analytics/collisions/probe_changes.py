@@ -1,0 +1,81 @@
+"""Two probe runs, compared phrase by phrase."""
+
+from pydantic import Field
+
+from analytics.collisions.names import as_action
+from analytics.collisions.probes import Counts, Rule, Verdict, bare_name, count, top_of
+from analytics.collisions.surveys import ProbeRun, SurveyInfo
+from analytics.events import Action
+from formats.errors import BadInput
+from formats.result import Result
+from formats.surveys import ProbeRow
+
+_RIGHT = ("CLEAN", "TIGHT")
+_WORST_FIRST = ("MISROUTE", "ERROR", "TIGHT", "CLEAN")
+
+
+class ComparedRun(Result):
+    run: SurveyInfo
+    counts: Counts = Field(description="Of the phrases that both runs have")
+    unshared: int = Field(description="Phrases that only this run has")
+
+
+class Change(Result):
+    phrase_text: str
+    expected: Action
+    before: Verdict
+    after: Verdict
+    top_before: Action | None
+    top_after: Action | None
+
+
+class ProbeComparison(Result):
+    delta: float
+    lenient: bool
+    before: ComparedRun
+    after: ComparedRun
+    fixed: int = Field(description="Misrouted before, and CLEAN or TIGHT after")
+    broken: int = Field(description="CLEAN or TIGHT before, and misrouted after")
+    changes: list[Change] = Field(description="Phrases whose verdict changed, new misroutes first")
+
+
+def compare_probes(before: ProbeRun, after: ProbeRun, rule: Rule) -> ProbeComparison:
+    """Both are judged by the one rule, so that only the ranking differs."""
+    if before.id == after.id:
+        raise BadInput(f"probe run {after.id} would be compared with itself; name another")
+    old, new = _by_phrase(before), _by_phrase(after)
+    shared = [_change(old[key], new[key], rule) for key in new if key in old]
+    changes = [each for each in shared if each.before != each.after]
+    return ProbeComparison(
+        delta=rule.delta,
+        lenient=rule.lenient,
+        before=ComparedRun(
+            run=before.info(),
+            counts=count(each.before for each in shared),
+            unshared=len(old) - len(shared),
+        ),
+        after=ComparedRun(
+            run=after.info(),
+            counts=count(each.after for each in shared),
+            unshared=len(new) - len(shared),
+        ),
+        fixed=sum(each.before == "MISROUTE" and each.after in _RIGHT for each in changes),
+        broken=sum(each.before in _RIGHT and each.after == "MISROUTE" for each in changes),
+        changes=sorted(changes, key=lambda each: _WORST_FIRST.index(each.after)),
+    )
+
+
+def _by_phrase(run: ProbeRun) -> dict[tuple[str, str, str], ProbeRow]:
+    return {(row.schema_name, bare_name(row.action_name), row.phrase_text): row for row in run.rows}
+
+
+def _change(old: ProbeRow, new: ProbeRow, rule: Rule) -> Change:
+    top_before, top_after = top_of(old), top_of(new)
+    return Change(
+        phrase_text=new.phrase_text,
+        expected=as_action((new.schema_name, new.action_name)),
+        before=rule.verdict(old),
+        after=rule.verdict(new),
+        top_before=as_action(top_before) if top_before else None,
+        top_after=as_action(top_after) if top_after else None,
+    )
