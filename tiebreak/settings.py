@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     pull_seconds: float = Field(30, gt=0)
 
     webhook_url: SecretStr | None = None
+    notice: str | None = None
     public_url: str | None = None
     retry_policy: UserPath | None = None
     retry_window_hours: float = Field(24, gt=0)

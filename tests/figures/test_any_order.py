@@ -4,6 +4,7 @@ import math
 import tempfile
 from collections import Counter
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from unittest.mock import patch
@@ -91,9 +92,7 @@ def test_order_batching_and_repeats_change_no_figure(seed):
     random.shuffle(shuffled)
     cuts = [0, *sorted(random.sample(range(len(shuffled)), 3)), len(shuffled)]
     with patch.object(catalog, "PARTITION_ROWS", 40):  # so that days are split, as busy ones are
-        assert (
-            figures_after([shuffled[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]) == at_once
-        )
+        assert figures_after([shuffled[a:b] for a, b in pairwise(cuts)]) == at_once
 
     experiments = at_once[0].experiments
     assert sum(each.events for each in experiments) == sum(map(len, latencies.values()))

@@ -1,3 +1,38 @@
+"""tiebreak demo."""
+
+from contextlib import closing
+from typing import Annotated
+
 import typer
 
+from tiebreak.cli.common import settings
+from tiebreak.cli.figures import print_summary
+from tiebreak.cli.output import say
+from tiebreak.cli.serve import Port
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    port: Port = None,
+    seed: Annotated[int, typer.Option(help="Of the simulation.")] = 1,
+    serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
+) -> None:
+    """Load a simulated rollout into a data folder of its own, summarise it and serve it."""
+    from analytics.summary import summarize
+    from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
+    from tiebreak.service import server
+
+    real = settings(port=port)
+    own = demo_settings(real.home, real.port)
+    start_afresh(own.home)
+    workspace = own.open_workspace()
+    with closing(workspace.store):
+        load_demo(workspace, own, seed)
+        say(NOTICE, "bold")
+        say()
+        print_summary(workspace.ask(summarize))
+    say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
+    if serve:
+        server.serve(own)

@@ -1,0 +1,73 @@
+"""Fills a data folder with the simulated rollout, through the same doors as real data."""
+
+import json
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from analytics.verdicts.decisions import record_decision
+from analytics.workspace import Workspace
+from formats.errors import BadInput
+from formats.times import DAY_MS, HOUR_MS, now_ms
+from ingest.files import import_file
+from tiebreak.demo import surveys, traces
+from tiebreak.demo.rollout import DAYS, Rollout, file_line
+from tiebreak.settings import Settings
+
+NOTICE = "Simulated data: no real tester, request or trace is shown."
+
+_FILES = "simulated"
+_SIGN_OFFS = {
+    "E1.1": (4, "Simulated: the warnings at start-up bothered nobody."),
+    "E1.2": (9, "Simulated: no tester noticed a change."),
+    "E2.1": (19, "Simulated: wrong-agent feedback fell for every tester."),
+}
+
+
+def demo_settings(home: Path, port: int) -> Settings:
+    """Nothing else is taken from the environment, so the demo cannot touch a real store."""
+    folder = home / "demo"
+    return Settings.model_construct(
+        home=folder, port=port, notice=NOTICE, retry_policy=folder / _FILES / "retry-policy.json"
+    )
+
+
+def start_afresh(home: Path) -> None:
+    if home.exists() and not (home / _FILES).is_dir():
+        raise BadInput(f"{home} was not made by the demo; move it, or set another TIEBREAK_HOME")
+    shutil.rmtree(home, ignore_errors=True)
+    (home / _FILES).mkdir(parents=True)
+
+
+def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
+    """Three weeks that end yesterday."""
+    start = (now_ms() // DAY_MS - DAYS) * DAY_MS
+    folder = settings.home / _FILES
+    (folder / "retry-policy.json").write_text(json.dumps(traces.RETRY_POLICY, indent=2))
+    others = surveys.files(start) | traces.files(start + (DAYS - 1) * DAY_MS + 9 * HOUR_MS)
+    files = _event_files(Rollout(start, seed=seed)) | {
+        (name, None): others[name] for name in others
+    }
+    for (name, uploader), content in files.items():
+        (folder / name).write_bytes(content)
+        import_file(workspace.store, folder / name, uploader)
+    for experiment, (day, note) in _SIGN_OFFS.items():
+        record_decision(
+            workspace.store,
+            workspace.plan,
+            experiment,
+            "sign-off",
+            author="simulated-owner",
+            note=note,
+            at=start + day * DAY_MS + 10 * HOUR_MS,
+        )
+
+
+def _event_files(rollout: Rollout) -> dict[tuple[str, str | None], bytes]:
+    """By name and uploader: the team's database export, and each tester's own file."""
+    lines: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for tester, document in rollout.documents():
+        lines["dispatcherlogs.jsonl", None].append(json.dumps(document))
+        if line := file_line(document):
+            lines[f"{tester}.collision-events.jsonl", tester].append(json.dumps(line))
+    return {key: "\n".join(own).encode() + b"\n" for key, own in lines.items()}
