@@ -48,10 +48,15 @@ class Workspace:
         self.derived = home / "derived" / name  # anything below it can be deleted
         # Asked by each refresh before its facts are served, so that no reader waits for them.
         self.standing_questions: list[tuple[Hashable, ...]] = []  # each as `ask`'s arguments
+        self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
         self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
         self._snapshot: _Snapshot | None = None
         self.refreshed_at: int | None = None  # when the last finished refresh began
         self._refreshing = threading.RLock()
+
+    def derive(self, rebuild: bool) -> Catalog:
+        """The heavy half of a refresh: from the store to the facts on disk."""
+        return refresh(self.store, self._folder, rebuild=rebuild)
 
     def refresh(self, *, rebuild: bool = False) -> None:
         try:
@@ -64,7 +69,7 @@ class Workspace:
     def _refresh(self, rebuild: bool) -> None:
         with self._refreshing:
             started = now_ms()
-            catalog = refresh(self.store, self._folder, rebuild=rebuild)
+            catalog = self.deriver(rebuild)
             names = tester_names(self.store)
             version = (catalog.revision, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:

@@ -27,7 +27,7 @@ _BLOCK_BYTES = 4 * MIB
 _BATCH_VALUES = 5000
 # Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
 _MOST_FAILURES = 100
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 
 _WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
@@ -39,7 +39,7 @@ _scan = json.JSONDecoder().raw_decode
 @contextmanager
 def inflated(stream: BinaryIO) -> Iterator[BinaryIO]:
     """The content of a seekable stream, whether or not it is gzipped."""
-    if peek(stream, 2) != _GZIP_MAGIC:
+    if peek(stream, 2) != GZIP_MAGIC:
         yield stream
         return
     try:

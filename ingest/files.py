@@ -1,6 +1,7 @@
 """Imports files and folders."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from formats.decoding import decode_stream
@@ -44,8 +45,13 @@ def import_file(
 ) -> Outcome:
     """`progress` is told each time how many more of the file's bytes have been read."""
     outcome = Outcome()
-    for decoded in _decode_file(path, progress):
-        outcome.add(take(store, decoded, uploader, str(path)))
+    # One batch is stored while the next is decoded. The store waits for the disk without the GIL.
+    with ThreadPoolExecutor(1) as writer:
+        storing = writer.submit(Outcome)
+        for decoded in _decode_file(path, progress):
+            outcome.add(storing.result())
+            storing = writer.submit(take, store, decoded, uploader, str(path))
+        outcome.add(storing.result())
     return outcome
 
 

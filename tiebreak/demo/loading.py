@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from analytics.verdicts.decisions import record_decision
@@ -17,11 +18,13 @@ from tiebreak.settings import Settings
 NOTICE = "Simulated data: no real tester, request or trace is shown."
 
 _FILES = "simulated"
-_SIGN_OFFS = {
-    "E1.1": (4, "Simulated: the warnings at start-up bothered nobody."),
-    "E1.2": (9, "Simulated: no tester noticed a change."),
-    "E2.1": (19, "Simulated: wrong-agent feedback fell for every tester."),
-}
+# Each with its day of the rollout.
+_STARTS = ((0, "E1.1"), (0, "E1.2"), (0, "E1.3"), (9, "E2.1"), (16, "E2.3"), (17, "E2.5"))
+_SIGN_OFFS = (
+    (3, "E1.1", "Simulated: the warnings at start-up bothered nobody."),
+    (8, "E1.2", "Simulated: no tester noticed a change."),
+    (17, "E2.1", "Simulated: wrong-agent feedback fell for every tester."),
+)
 
 
 def demo_settings(home: Path, port: int) -> Settings:
@@ -51,16 +54,15 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
     for (name, uploader), content in files.items():
         (folder / name).write_bytes(content)
         import_file(workspace.store, folder / name, uploader)
-    for experiment, (day, note) in _SIGN_OFFS.items():
-        record_decision(
-            workspace.store,
-            workspace.plan,
-            experiment,
-            "sign-off",
-            author="simulated-owner",
-            note=note,
-            at=start + day * DAY_MS + 10 * HOUR_MS,
-        )
+    _decide(workspace, start)
+
+
+def _decide(workspace: Workspace, start: int) -> None:
+    record = partial(record_decision, workspace.store, workspace.plan, author="simulated-owner")
+    for day, experiment in _STARTS:
+        record(experiment, "status", status="running", at=start + day * DAY_MS + 9 * HOUR_MS)
+    for day, experiment, note in _SIGN_OFFS:
+        record(experiment, "sign-off", note=note, at=start + day * DAY_MS + 10 * HOUR_MS)
 
 
 def _event_files(rollout: Rollout) -> dict[tuple[str, str | None], bytes]:

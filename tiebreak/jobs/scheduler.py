@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from analytics.facts.catalog import Catalog
 from analytics.summary import summarize
 from analytics.workspace import Workspace
 from formats.cleaning import clean_text
@@ -19,6 +20,7 @@ from store.leases import lease
 from tiebreak.jobs import pull, reports, retention, traces, verdicts, watch
 from tiebreak.jobs.job import Job, JobContext
 from tiebreak.service.metrics import Metrics
+from tiebreak.service.workers import Workers
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,10 @@ class Scheduler:
         self._workspace = workspace
         self._context = JobContext(settings, workspace, self.records_arrived, threading.Event())
         self._arrived = threading.Event()
+        # When cores are short, taking events in comes before summarising them.
+        self._deriving = Workers(1, settings.open_workspace, niceness=10)
+        if settings.ingest_workers:
+            workspace.deriver = self._derive_in_worker
         workspace.standing_questions.append((summarize, None, None))
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
         jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
@@ -57,6 +63,7 @@ class Scheduler:
     def __exit__(self, *_: object) -> None:
         self._context.stopping.set()
         self._arrived.set()
+        self._deriving.stop()
         self._scheduler.shutdown()
         self._eager.join()
 
@@ -64,6 +71,10 @@ class Scheduler:
         self.metrics.count(door, outcome)
         if outcome.accepted:
             self._arrived.set()
+
+    def _derive_in_worker(self, rebuild: bool) -> Catalog:
+        with self._deriving.running(Workspace.derive, rebuild) as result:
+            return result.result()
 
     def _refresh_eagerly(self) -> None:
         """Between scheduled refreshes, so that a sender sees its events at once."""
@@ -85,6 +96,8 @@ class Scheduler:
                     return
                 job.run()
         except Exception as error:
+            if self._context.stopping.is_set():
+                return
             expected = isinstance(error, TiebreakError | OSError)
             # The text of an unexpected error could quote a request.
             failure = clean_text(str(error)) if expected else type(error).__name__

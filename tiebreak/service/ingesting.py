@@ -1,13 +1,19 @@
 """Runs the decoding and storing of posted bodies away from the event loop."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
+from formats.framing import GZIP_MAGIC
 from ingest.intake import Outcome
 from store.protocol import Store
+from tiebreak.service.workers import Workers
 from tiebreak.settings import Settings
+
+# A smaller body is decoded sooner than it is handed over, and threads share their commits.
+_WORTH_A_PROCESS = 32 * 1024
 
 
 class Ingesting:
@@ -16,14 +22,27 @@ class Ingesting:
     ) -> None:
         self._store = store
         self._on_stored = on_stored
+        count = settings.ingest_workers
+        self._workers = Workers(count, settings.open_store) if count else None
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *_: object) -> None:
-        pass
+        if self._workers:
+            self._workers.stop()
 
     async def run(self, work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
-        outcome = await run_in_threadpool(work, self._store, body, *args)
+        if self._workers and _inflated_size(body) > _WORTH_A_PROCESS:
+            with self._workers.running(work, body, *args) as result:
+                outcome = await asyncio.wrap_future(result)
+        else:
+            outcome = await run_in_threadpool(work, self._store, body, *args)
         self._on_stored("http", outcome)
         return outcome
+
+
+def _inflated_size(body: bytes) -> int:
+    """By a gzip trailer's own word, which is good enough to choose where to work."""
+    claimed = int.from_bytes(body[-4:], "little") if body.startswith(GZIP_MAGIC) else 0
+    return max(len(body), claimed)
