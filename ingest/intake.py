@@ -2,20 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from formats.cleaning import clean_text
 from formats.quarantine import quarantine_entry
-from formats.records import Collection, Entry, Record, Rejection
+from formats.records import Collection, Decoded, Entry, Record, Rejection
 from formats.result import Result
 from formats.times import now_ms
 from store.protocol import Store
 from store.tombstones import read_tombstones
-
-if TYPE_CHECKING:  # it loads protobuf, and the shipper needs only `Outcome`
-    from formats.decoding import Decoded
 
 LISTED_ERRORS = 1000
 
@@ -41,7 +37,7 @@ class Outcome(Result):
         self.errors += other.errors[: LISTED_ERRORS - len(self.errors)]
 
 
-def take(store: Store, decoded: "Decoded", uploader: str | None, source: str) -> Outcome:
+def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> Outcome:
     """When this returns, every record that it counts, but for the erased, is on disk."""
     entries = decoded.entries
     bad = [(each, quarantine_entry(each, source)) for each in decoded.rejections]

@@ -90,7 +90,7 @@ class Tombstones:
 def read_tombstones(store: Store) -> Tombstones | None:
     """One read of the store, unless they have changed. None where there never were any."""
     state = store.get_state(_KEY)
-    return None if state is None else _load(store, state)
+    return None if state is None else _load(store, state)  # type: ignore[arg-type]
 
 
 @lru_cache(1)

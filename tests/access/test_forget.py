@@ -176,3 +176,21 @@ def test_every_node_on_mongodb_forgets_even_what_was_never_acknowledged(mongo_ur
         assert [each.events for each in here.ask(summarize, None, None).experiments] == [1]
         eventually(lambda: events() == 1)
         assert there.post("/v1/events", json=ADAS).json()["erased"] == 2
+
+
+@pytest.mark.interop
+def test_a_real_tester_stays_forgotten_on_every_channel(shared_data, cli):
+    folder = shared_data / "typeagent"
+    logs = [folder / name for name in ("dispatcherlogs.mongo.jsonl", "otel-logs.jsonl")]
+    own = folder / "testers" / "tester-a"
+    cli("import", own, "--tester", "lovelace")
+    cli("import", folder / "testers", *logs)
+    removed = cli("forget", "lovelace", "--json").json["removed"]
+    figures = cli("summary", "--json").json
+
+    lines = sum(len(path.read_bytes().splitlines()) for path in own.rglob("*.jsonl"))
+    assert cli("import", own, "--json").json["erased"] == lines
+    again = cli("import", folder / "testers", *logs, "--json").json
+    assert (again["accepted"], again["erased"]) == (0, removed - lines)
+    assert cli("summary", "--json").json == figures
+    assert len(listed(cli)) == 2

@@ -14,6 +14,7 @@ from store.protocol import StoreUnavailable
 from store.sqlite import SqliteStore
 from tests.support import local
 from tests.support.access import bearer, issue
+from tests.support.cosmos import connection_string, cosmos_server
 from tests.support.events import collision, jsonl
 from tests.support.processes import eventually
 from tiebreak.settings import Settings
@@ -118,3 +119,17 @@ def test_mistakes_are_named_and_lose_nothing(workspace, cli, tmp_path, monkeypat
         db.execute("PRAGMA user_version = 99")
     assert "format version 99" in cli("restore", copy).err
     assert events(cli) == 0
+
+
+def test_a_backup_moves_into_cosmos_db_and_out_again(workspace, cli, tmp_path, monkeypatch):
+    local.ingest(workspace.store, batch(0), "ada")
+    issue(workspace.store, "root", "admin")
+    then = cli("summary", "--json").json, cli("token", "list", "--json").json
+    cli("backup", tmp_path / "embedded")
+    with cosmos_server() as endpoint, monkeypatch.context() as patch:
+        patch.setenv("TIEBREAK_STORE", connection_string(endpoint))
+        assert cli("restore", tmp_path / "embedded").code == 0
+        assert cli("backup", tmp_path / "cosmos").code == 0
+    monkeypatch.setenv("TIEBREAK_HOME", str(tmp_path / "new"))
+    cli("restore", tmp_path / "cosmos")
+    assert (cli("summary", "--json").json, cli("token", "list", "--json").json) == then

@@ -64,7 +64,7 @@ def _listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             cause = f"port {port} is already in use; stop what uses it, or choose another --port"
         else:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "unknown host"
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise BadInput(f"cannot listen on {host}: {cause}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
