@@ -1,6 +1,6 @@
 """Charts as inline SVG, for the report and the pages. They need no script and load nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +11,9 @@ import vl_convert
 from markupsafe import Markup
 
 from analytics.rates import Rate
-from queries.figures import percent
+from analytics.verdicts.results import Verdict
+from queries.figures import percent, rate_text
+from queries.verdict_text import main_criterion, main_rate, main_rate_name
 
 # Text takes the colour of the page around it, and these read on both light and dark.
 ACCENT, MUTED, LIMIT = "#3b7dd8", "#8a94a3", "#d9594c"
@@ -91,7 +93,9 @@ def rate_chart(rows: Sequence[RateRow], description: str, limit: float | None = 
     return to_svg(chart, description)
 
 
-def daily_chart(counts: dict[str, Sequence[int]], days: Sequence[date], description: str) -> Markup:
+def daily_chart(
+    counts: Mapping[str, Sequence[int]], days: Sequence[date], description: str
+) -> Markup:
     """A grid of counts, shaded by size: a row for each label, and a column for each day."""
     names = [f"{day:%a} {day.day}" for day in days]
     values = [
@@ -109,3 +113,19 @@ def daily_chart(counts: dict[str, Sequence[int]], days: Sequence[date], descript
     chart = cells.encode(opacity=shade) + base.mark_text().encode(text="text:N")
     size = {"width": 72 * len(days), "height": (_ROW_HEIGHT + 4) * len(counts)}
     return to_svg(chart.properties(**size), description)
+
+
+def verdict_chart(verdict: Verdict) -> Markup:
+    """Its main rate beside its baseline's and each tester's. Empty where it has none."""
+    whole = main_rate(verdict, verdict.figures)
+    if not whole.of:
+        return Markup()
+    rows = [RateRow(f"{verdict.id}, all testers", whole, main=True)]
+    rows += [RateRow(each.tester, main_rate(verdict, each.figures)) for each in verdict.by_tester]
+    if baseline := verdict.baseline:
+        rows.append(RateRow(f"Baseline {baseline.id}", main_rate(verdict, baseline.figures)))
+    figures = "; ".join(f"{row.label}: {rate_text(row.rate)}" for row in rows if row.rate.of)
+    criterion = main_criterion(verdict)
+    return rate_chart(
+        rows, f"{main_rate_name(verdict)}. {figures}", criterion.limit if criterion else None
+    )

@@ -17,7 +17,7 @@ from analytics.verdicts.results import (
     TesterFigures,
     Verdict,
 )
-from analytics.verdicts.wording import capitalized, counted
+from analytics.verdicts.wording import capitalized, counted, listed
 from formats.times import to_datetime
 
 
@@ -77,6 +77,5 @@ def _joined(messages: Sequence[str]) -> str:
     start = "it needs "
     clauses = [each for each in messages if not each.startswith(start)]
     if needs := [each.removeprefix(start) for each in messages if each.startswith(start)]:
-        listed = " and ".join(filter(None, (", ".join(needs[:-1]), needs[-1])))
-        clauses.append(("it also needs " if clauses else start) + listed)
+        clauses.append(("it also needs " if clauses else start) + listed(needs))
     return "; ".join(clauses)

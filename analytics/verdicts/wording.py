@@ -1,5 +1,6 @@
 """The words that verdicts and warnings are made of."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from analytics.plan.model import BASELINE, Criterion, Metric, Unit
@@ -26,6 +27,10 @@ WORDS = {
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def quantity(value: float, unit: Unit) -> str:

@@ -1,3 +1,43 @@
-from fastapi import APIRouter
+"""The weekly reports. They are in the store, so every node serves them all."""
 
-router = APIRouter()
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse, Response
+
+from queries.report.archive import list_reports, stored_report
+from queries.report.model import Report, Reports
+from queries.report.weeks import Week
+from queries.routes.dependencies import CurrentWorkspace
+
+router = APIRouter(tags=["Reports"])
+
+
+class MarkdownResponse(Response):
+    media_type = "text/markdown"
+
+
+@router.get("/v1/reports")
+def get_reports(workspace: CurrentWorkspace) -> Reports:
+    """Each stored report's week, headline and revision, newest first."""
+    return list_reports(workspace.store)
+
+
+@router.get("/v1/reports/{week}.html", response_class=HTMLResponse)
+def get_report_html(week: str, workspace: CurrentWorkspace) -> str:
+    """One self-contained page."""
+    from queries.report.rendering import as_html  # the chart libraries take a second to load
+
+    return as_html(get_report(week, workspace))
+
+
+@router.get("/v1/reports/{week}.md", response_class=MarkdownResponse)
+def get_report_markdown(week: str, workspace: CurrentWorkspace) -> str:
+    """The same without charts."""
+    from queries.report.rendering import as_markdown
+
+    return as_markdown(get_report(week, workspace))
+
+
+@router.get("/v1/reports/{week}")
+def get_report(week: str, workspace: CurrentWorkspace) -> Report:
+    """The figures behind both. A week is written as 2026-W20."""
+    return stored_report(workspace.store, Week.parse(week, workspace.plan.time_zone))

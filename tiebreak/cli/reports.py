@@ -1,3 +1,69 @@
+"""tiebreak report and tiebreak reports."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from formats.errors import BadInput
+from formats.times import now_ms
+from tiebreak.cli.common import AsJson, opened_store, opened_workspace, settings
+from tiebreak.cli.output import complain, print_json, print_table, say
+
 app = typer.Typer()
+
+
+@app.command()
+def report(
+    week: Annotated[
+        str | None, typer.Option(help="An ISO week, such as 2026-W20. By default, last week.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(file_okay=False, help="The folder to write to. By default, this one."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a week's report as WEEK.md and WEEK.html. With --json alone, print its figures."""
+    from queries.report.archive import report_of
+    from queries.report.weeks import Week
+    from tiebreak.jobs.reports import report_sources
+
+    with opened_workspace() as workspace:
+        zone, now = workspace.plan.time_zone, now_ms()
+        try:
+            wanted = Week.containing(now, zone) + -1 if week is None else Week.parse(week, zone)
+        except BadInput as error:
+            raise typer.BadParameter(str(error), param_hint="--week") from None
+        result = report_of(report_sources(settings(), workspace), wanted, now)
+    if as_json:
+        print_json(result)
+    else:
+        say(f"{result.week}{' (revised)' if result.revised_at else ''}: {result.headline}", "bold")
+    if out or not as_json:
+        from queries.report.rendering import as_html, as_markdown
+
+        out = out or Path()
+        out.mkdir(parents=True, exist_ok=True)
+        for suffix, render in (("md", as_markdown), ("html", as_html)):
+            (path := out / f"{result.week}.{suffix}").write_text(render(result), encoding="utf-8")
+            (complain if as_json else say)(f"Wrote {path}")
+
+
+@app.command()
+def reports(as_json: AsJson = False) -> None:
+    """List the stored weekly reports, newest first."""
+    from queries.figures import moment
+    from queries.report.archive import list_reports
+
+    with opened_store() as store:
+        result = list_reports(store)
+    if as_json:
+        print_json(result)
+    elif result.reports:
+        print_table(
+            ["Week", "What to do", "Revised"],
+            [(e.week, e.headline, e.revised_at and moment(e.revised_at)) for e in result.reports],
+        )
+    else:
+        say("No reports yet. The service writes them weekly, and `tiebreak report` writes one.")

@@ -1,5 +1,84 @@
+"""Tells TIEBREAK_WEBHOOK_URL when a verdict changes."""
+
+import html
+from contextlib import suppress
+from urllib.parse import quote
+
+import httpx
+
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.results import Verdict
+from analytics.workspace import Workspace
+from formats.errors import BadInput, TiebreakError
+from store.announcements import announced, mark_announced
+from store.leases import lease
 from tiebreak.jobs.job import Job, JobContext
+
+_TIMEOUT_SECONDS = 10
 
 
 def jobs(context: JobContext) -> list[Job]:
-    return []
+    settings = context.settings
+    if settings.webhook_url is None:
+        return []
+    url = _checked(settings.webhook_url.get_secret_value())
+
+    def run() -> None:
+        announce_changes(context.workspace, url, settings.public_url)
+
+    return [Job("webhook", settings.refresh_seconds, run)]
+
+
+def _checked(text: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (url := httpx.URL(text.strip())).scheme in ("http", "https") and url.host:
+            return url
+    raise BadInput("TIEBREAK_WEBHOOK_URL: expected a URL that starts with https:// or http://")
+
+
+def announce_changes(workspace: Workspace, url: httpx.URL, public_url: str | None) -> None:
+    if not _changes(workspace):
+        return
+    with lease(workspace.store, "webhook") as won:
+        if not won:
+            return
+        workspace.refresh()  # a node that lags must not take back what another has told
+        for before, verdict in _changes(workspace):
+            _post(url, _message(before, verdict, public_url))
+            # Dying here tells it twice. Marking it first could lose an abort.
+            mark_announced(workspace.store, verdict.id, verdict.verdict)
+
+
+def _changes(workspace: Workspace) -> list[tuple[str, Verdict]]:
+    told = announced(workspace.store)
+    pairs = ((told.get(each.id, "no-data"), each) for each in current_verdicts(workspace).verdicts)
+    return [(before, verdict) for before, verdict in pairs if before != verdict.verdict]
+
+
+def _message(before: str, verdict: Verdict, public_url: str | None) -> dict[str, object]:
+    rollback = verdict.card.rollback if verdict.verdict == "abort" else []
+    link = public_url and f"{public_url.rstrip('/')}/experiments/{quote(verdict.id, safe='')}"
+    lines = [f"*{verdict.id}: {verdict.verdict}* (was {before})", verdict.reason]
+    lines += [f"Roll back: `{command}`" for command in rollback]
+    # Slack reads <…> as a link or a mention, and asks for just these three to be escaped.
+    text = html.escape("\n".join(lines), quote=False)
+    return {
+        "text": f"{text}\n<{link}|See the evidence>" if link else text,
+        "experiment": verdict.id,
+        "verdict": verdict.verdict,
+        "previous": before,
+        "reason": verdict.reason,
+        "rollback": rollback,
+        "url": link,
+    }
+
+
+def _post(url: httpx.URL, message: dict[str, object]) -> None:
+    """The URL is a secret, so no error repeats it."""
+    try:
+        response = httpx.post(url, json=message, timeout=_TIMEOUT_SECONDS)
+    except httpx.HTTPError as error:
+        cause = type(error).__name__
+        raise TiebreakError(f"the webhook could not be reached ({cause}); will retry") from None
+    if not response.is_success:
+        raise TiebreakError(f"the webhook answered {response.status_code}; will retry")

@@ -1,0 +1,74 @@
+"""What a report holds. It is stored as this JSON, so a field added later needs a default."""
+
+from datetime import date, datetime
+
+from pydantic import Field
+
+from analytics.health.results import HealthWarning
+from analytics.rates import Rate
+from analytics.verdicts.results import Call, Verdict
+from formats.result import Result
+
+
+class Change(Result):
+    """An experiment's week, beside the week before."""
+
+    experiment: str
+    verdict_before: Call | None = Field(description="Null outside the plan")
+    rate_before: Rate | None = Field(description="Its main rate, as it stood when the week began")
+    daily_events: list[int] = Field(description="Collision events, from Monday to Sunday")
+    events: int
+    events_before: int
+    requests: int
+    requests_before: int
+
+
+class NewPair(Result):
+    schema_a: str
+    schema_b: str
+    events: int
+    kinds: list[str]
+    status: str = Field(description="Against the newest scan at the time of writing")
+    tier: int | None
+
+
+class RepeatedWrite(Result):
+    verdict: str
+    tool: str
+    message: str
+    started_at: datetime = Field(description="Of the later call")
+    earlier_trace_id: str
+    later_trace_id: str
+
+
+class RepeatedWrites(Result):
+    high: int
+    medium: int
+    uncovered_tools: list[str]
+    findings: list[RepeatedWrite] = Field(description="The first few, the worst first")
+
+
+class ReportHead(Result):
+    week: str
+    start: datetime
+    end: datetime = Field(description="Exclusive. Verdicts are as of this time")
+    headline: str = Field(description="What to do")
+    written_at: datetime
+    revision: int = Field(1, description="Above 1 once late events have changed the report")
+    revised_at: datetime | None = None
+
+
+class Report(ReportHead):
+    time_zone: str
+    days: list[date]
+    complete: bool = Field(description="False for a week in progress, which is never stored")
+    verdicts: list[Verdict]
+    changes: list[Change]
+    new_pair_count: int
+    new_pairs: list[NewPair] = Field(description="The commonest of the schema pairs first seen")
+    repeated_writes: RepeatedWrites | None = Field(description="Null without a retry policy")
+    health: list[HealthWarning]
+
+
+class Reports(Result):
+    reports: list[ReportHead] = Field(description="Newest first")

@@ -1,0 +1,85 @@
+"""A report as Markdown, and as one HTML file that needs nothing else."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from analytics.verdicts.wording import capitalized, counted
+from queries import figures, verdict_text
+from queries.charts import daily_chart, verdict_chart
+from queries.report.model import Report
+from queries.report.view import View
+
+# Control characters, and those that reorder the text around them.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+# Only where they would act, since Markdown is also read as it is. The last three start links.
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])|@|:(?=//)|(?<=www)\.")
+
+
+def as_markdown(report: Report) -> str:
+    return _markdown().get_template("report.md").render(report=report, view=View(report))
+
+
+def as_html(report: Report) -> str:
+    return _html().get_template("report.html").render(report=report, view=View(report))
+
+
+def _environment(
+    finalize: Callable[[object], Markup], code: Callable[[str], Markup]
+) -> Environment:
+    """Every value goes through `finalize`, unless it is `Markup` already."""
+
+    def with_code(text: str) -> Markup:
+        parts = enumerate(text.split("`"))
+        return Markup().join(code(part) if n % 2 else finalize(part) for n, part in parts)
+
+    environment = Environment(
+        loader=PackageLoader("queries.report"),
+        finalize=lambda value: value if isinstance(value, Markup) else finalize(value),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals |= {"text": verdict_text, "figures": figures, "counted": counted}
+    environment.filters |= {"with_code": with_code, "capitalized": capitalized}
+    return environment
+
+
+def _plain(value: object) -> str:
+    return f"{value:,}" if type(value) is int else _INVISIBLE.sub(" ", str(value))
+
+
+@cache
+def _markdown() -> Environment:
+    environment = _environment(_markdown_text, lambda code: Markup(f"`{_plain(code)}`"))
+    environment.filters["fenced"] = _fenced
+    return environment
+
+
+def _markdown_text(value: object) -> Markup:
+    text = _MARKDOWN_SIGNS.sub(r"\\\g<0>", _plain(value).replace("&", "&amp;"))
+    return Markup(re.sub("<(?! )", "&lt;", text))
+
+
+def _fenced(commands: Sequence[str]) -> Markup:
+    body = "\n".join(map(_plain, commands))
+    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
+    return Markup(f"{fence}\n{body}\n{fence}")
+
+
+@cache
+def _html() -> Environment:
+    environment = _environment(
+        lambda value: escape(_plain(value)), lambda code: Markup("<code>{}</code>").format(code)
+    )
+    environment.globals |= {"verdict_chart": verdict_chart, "week_chart": _week_chart}
+    return environment
+
+
+def _week_chart(report: Report) -> Markup:
+    counts = {each.experiment: each.daily_events for each in report.changes if each.events}
+    return daily_chart(counts, report.days, "Collision events by day") if counts else Markup()

@@ -1,0 +1,117 @@
+"""The words and order that the Markdown and the HTML share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from analytics.health.results import HealthWarning
+from analytics.verdicts.results import JudgedCriterion, Verdict
+from analytics.verdicts.wording import counted
+from queries.figures import UNKNOWN, percent
+from queries.report.building import is_done
+from queries.report.model import Change, NewPair, Report
+from queries.verdict_text import main_rate
+
+_URGENCY = ("abort", "promote", "hold", "no-data")
+_SCAN_SAYS = {"both": "found", "runtime-only": "missed", "not-scanned": "not scanned"}
+
+
+@dataclass(frozen=True)
+class View:
+    report: Report
+
+    @property
+    def dates(self) -> str:
+        first, last = self.report.days[0], self.report.days[-1]
+        month = "" if first.month == last.month else f" {first:%B}"
+        return f"{first.day}{month} to {last.day} {last:%B %Y}"
+
+    def when(self, moment: datetime) -> str:
+        return f"{moment.astimezone(ZoneInfo(self.report.time_zone)):%Y-%m-%d %H:%M %Z}"
+
+    @property
+    def notice(self) -> str | None:
+        report = self.report
+        if not report.complete:
+            return f"In progress: the week had not ended on {self.when(report.written_at)}."
+        if report.revised_at:
+            return (
+                f"Revised on {self.when(report.revised_at)} (revision {report.revision}), because "
+                f"its evidence changed. It was first written on {self.when(report.written_at)}."
+            )
+        return None
+
+    @property
+    def judged(self) -> list[Verdict]:
+        """Those with a verdict, the most urgent first."""
+        found = [each for each in self.report.verdicts if each.verdict != "no-data"]
+        return sorted(found, key=lambda each: (is_done(each), _URGENCY.index(each.verdict)))
+
+    @property
+    def to_act_on(self) -> list[Verdict]:
+        return [each for each in self.judged if each.verdict != "hold" and not is_done(each)]
+
+    @property
+    def on_hold(self) -> list[Verdict]:
+        return [each for each in self.judged if each.verdict == "hold" and not is_done(each)]
+
+    @property
+    def closed(self) -> list[Verdict]:
+        return list(filter(is_done, self.judged))
+
+    def grounds(self, verdict: Verdict) -> list[JudgedCriterion]:
+        """The criteria that made it an abort or a promote."""
+        role = "abort" if verdict.verdict == "abort" else "success"
+        return [each for each in verdict.criteria if each.role == role and each.state == "met"]
+
+    def novelty(self, verdict: Verdict) -> str | None:
+        before = next(c.verdict_before for c in self.report.changes if c.experiment == verdict.id)
+        if before == verdict.verdict:
+            return None
+        return "new this week" if before == "no-data" else f"was {before} last week"
+
+    @property
+    def alerts(self) -> str:
+        """What else a reader of the first screen should know."""
+        writes = self.report.repeated_writes
+        counts = {
+            "possible repeated write": writes.high + writes.medium if writes else 0,
+            "new colliding pair": self.report.new_pair_count,
+            "data-health warning": len(self.warnings),
+        }
+        return ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+
+    @property
+    def changes(self) -> Iterator[tuple[str, ...]]:
+        verdicts = {each.id: each for each in self.report.verdicts}
+        for change in self.report.changes:
+            verdict = verdicts.get(change.experiment)
+            moved = verdict and verdict.verdict != change.verdict_before
+            counts = (change.requests_before, change.requests, change.events_before, change.events)
+            if moved or any(counts):
+                yield (
+                    change.experiment,
+                    *_verdict_change(change, verdict),
+                    _arrow(*(f"{count:,}" for count in counts[:2])),
+                    _arrow(*(f"{count:,}" for count in counts[2:])),
+                )
+
+    def scan_says(self, pair: NewPair) -> str:
+        return _SCAN_SAYS[pair.status] + (f", tier {pair.tier}" if pair.tier else "")
+
+    @property
+    def warnings(self) -> list[HealthWarning]:
+        own = (warning for each in self.report.verdicts for warning in each.health)
+        return [*(each for each in own if each.experiment), *self.report.health]
+
+
+def _verdict_change(change: Change, verdict: Verdict | None) -> tuple[str, str]:
+    if verdict is None or change.rate_before is None:
+        return "not in the plan", UNKNOWN
+    values = (change.rate_before.value, main_rate(verdict, verdict.figures).value)
+    return _arrow(str(change.verdict_before), verdict.verdict), _arrow(*map(percent, values))
+
+
+def _arrow(before: str, after: str) -> str:
+    return after if before == after else f"{before} \N{RIGHTWARDS ARROW} {after}"
