@@ -1,6 +1,7 @@
 """Forgetting a tester."""
 
 import json
+import zlib
 from contextlib import closing
 
 import polars as pl
@@ -12,6 +13,7 @@ from formats.records import Collection, Entry
 from store import names
 from store.erasures import erasure_mark
 from store.protocol import StoreUnavailable
+from store.reports import read_reports
 from tests.support import local
 from tests.support.events import T0, collision, jsonl, logged, otel, request
 from tests.support.processes import eventually
@@ -194,3 +196,16 @@ def test_a_real_tester_stays_forgotten_on_every_channel(shared_data, cli):
     assert (again["accepted"], again["erased"]) == (0, removed - lines)
     assert cli("summary", "--json").json == figures
     assert len(listed(cli)) == 2
+
+
+def test_stored_reports_lose_the_name(workspace, cli, tmp_path):
+    local.ingest(workspace.store, ADAS_LOG, "lovelace")
+    local.ingest(workspace.store, BOBS_LOG)
+    cli("report", "--week", "2026-W20", "--out", tmp_path / "reports")
+
+    def stored():
+        return zlib.decompress(read_reports(workspace.store)["2026-W20"].content)
+
+    assert b"lovelace" in stored()
+    cli("forget", "lovelace")
+    assert b"lovelace" not in stored()

@@ -17,10 +17,12 @@ Tester = Annotated[str, typer.Argument(help="A name or a traceId.", show_default
 def forget(tester: Tester, as_json: AsJson = False) -> None:
     """Remove a tester's records for good, on every node, and refuse them from now on."""
     from analytics.forgetting import forget
+    from queries.report.archive import withhold_forgotten
     from tiebreak.access.tokens import read_tokens
 
     with opened_workspace() as workspace:
         result = forget(workspace, tester.strip())
+        withhold_forgotten(workspace)
         token_names = {each.name for each in read_tokens(workspace.store).live}
     if as_json:
         print_json(result)
