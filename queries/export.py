@@ -45,16 +45,21 @@ def write_table(table: pl.LazyFrame, format: Format, file: IO[bytes]) -> None:
     if format == "parquet":
         table.sink_parquet(file)
     elif format == "jsonl":
-        with_iso_times(table).sink_ndjson(file)
+        for_json(table).sink_ndjson(file)
     else:
         file.write(csv_text(table.collect_schema().names(), []).encode())
         file.flush()
-        cells = _for_spreadsheets(with_iso_times(table))
+        cells = _for_spreadsheets(for_json(table))
         cells.sink_csv(file, include_header=False, line_terminator="\r\n")
 
 
-def with_iso_times(table: pl.LazyFrame) -> pl.LazyFrame:
-    return table.with_columns(cs.datetime().dt.convert_time_zone("UTC").dt.to_string(_ISO_8601))
+def for_json(table: pl.LazyFrame) -> pl.LazyFrame:
+    """With text for the types that JSON lacks."""
+    return table.with_columns(
+        cs.datetime().dt.convert_time_zone("UTC").dt.to_string(_ISO_8601),
+        cs.duration().dt.to_string("iso"),
+        cs.binary().bin.encode("hex"),
+    )
 
 
 def _for_spreadsheets(table: pl.LazyFrame) -> pl.LazyFrame:
@@ -64,6 +69,5 @@ def _for_spreadsheets(table: pl.LazyFrame) -> pl.LazyFrame:
         for n, (name, dtype) in enumerate(table.collect_schema().items())
         if dtype.is_nested()
     ]
-    as_text = (cs.categorical() | cs.enum() | cs.binary()).cast(pl.String)
-    table = table.with_columns(*flat, as_text, cs.duration().dt.to_string("iso"))
+    table = table.with_columns(*flat, (cs.categorical() | cs.enum()).cast(pl.String))
     return table.with_columns(cs.string().str.replace(_FORMULA, "'${1}"))

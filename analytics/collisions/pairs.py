@@ -1,7 +1,6 @@
 """The schemas and actions that collide at runtime, against a static scan."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,7 +8,8 @@ import polars as pl
 from pydantic import Field
 
 from analytics.collisions.candidates import action_pairs, without_scores
-from analytics.collisions.names import agent_of, as_action, file_name
+from analytics.collisions.coverage import Coverage
+from analytics.collisions.names import agent_of, as_action
 from analytics.collisions.scans import (
     ScanPair,
     ScanSummary,
@@ -33,11 +33,11 @@ _ACTIONS = ("schema_a", "action_a", "schema_b", "action_b")
 
 class Sightings(Result):
     same_agent: bool
-    events: int = Field(description="In the window, with both among their candidates")
-    kinds: list[str]
-    first_seen: datetime | None = Field(description="However long before the window")
-    last_seen: datetime | None
-    new: bool = Field(description="First seen in the window. False without `since`")
+    events: int = Field(0, description="In the window, with both among their candidates")
+    kinds: list[str] = Field([], description="The points at which it was seen in the window")
+    first_seen: datetime | None = Field(None, description="However long before the window")
+    last_seen: datetime | None = None
+    new: bool = Field(False, description="First seen in the window. False without `since`")
 
 
 class Pair(Sightings):
@@ -76,134 +76,81 @@ def list_pairs(
     facts = facts.of(experiment and known_experiment(facts, experiment)).between(None, until)
     events = facts.collisions if kind is None else facts.collisions.filter(kind=kind)
     found = action_pairs(_candidate_lists(events, since).lazy()).collect()
-    across_schemas = found.filter(pl.col("schema_a") != pl.col("schema_b"))
-    seen = {
-        (row["schema_a"], row["schema_b"]): _sightings(row, since)
-        for row in _tally(across_schemas, _SCHEMAS)
-    }
+    seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), _SCHEMAS, since)
     tiers = tier_list(scan, facts.plan) if scan else []
-    pairs = _compare(seen, _Coverage(scan, {*found["schema_a"], *found["schema_b"]}), tiers)
-    statuses = [pair.status for pair in pairs]
+    pairs = _compare(seen, Coverage(scan, {*found["schema_a"], *found["schema_b"]}), tiers)
+    statuses = Counter(pair.status for pair in pairs)
     return Pairs(
         runtime=len(seen),
-        in_baseline=statuses.count("both"),
-        runtime_only=statuses.count("runtime-only"),
-        not_scanned=statuses.count("not-scanned"),
-        static_only=statuses.count("static-only"),
+        in_baseline=statuses["both"],
+        runtime_only=statuses["runtime-only"],
+        not_scanned=statuses["not-scanned"],
+        static_only=statuses["static-only"],
         baseline=summarize_scan(scan, tiers) if scan else None,
         pairs=pairs,
         action_pairs=[
-            ActionPair(
-                a=as_action((row["schema_a"], row["action_a"])),
-                b=as_action((row["schema_b"], row["action_b"])),
-                **_sightings(row, since),
-            )
-            for row in _tally(found, _ACTIONS)
+            ActionPair(a=as_action(names[:2]), b=as_action(names[2:]), **dict(sightings))
+            for names, sightings in _sightings(found, _ACTIONS, since).items()
         ],
         tier_list=tiers,
     )
 
 
 def _candidate_lists(events: pl.LazyFrame, since: int | None) -> pl.DataFrame:
+    time = pl.col("time")
     return (
-        events.drop_nulls("candidates")
-        .group_by(without_scores(), "kind")
-        .agg(
-            events=(pl.col("time") >= (since or 0)).sum(), first=pl.min("time"), last=pl.max("time")
-        )
+        events.group_by(without_scores(), "kind")
+        .agg(events=(time >= (since or 0)).sum(), first=time.min(), last=time.max())
         .collect()
     )
 
 
-def _tally(found: pl.DataFrame, by: tuple[str, ...]) -> Iterable[dict[str, Any]]:
+def _sightings(
+    found: pl.DataFrame, by: tuple[str, ...], since: int | None
+) -> dict[tuple[Any, ...], Sightings]:
+    """By the `by` columns, the most events first."""
     kinds = pl.col("kind").filter(pl.col("events") > 0).unique().sort()
-    return (
-        found.unique(["list", *by])
-        .group_by(by)
+    rows = (
+        found.unique(["candidates", "kind", *by])
+        .group_by(*by, "same_agent")
         .agg(pl.sum("events"), pl.min("first"), pl.max("last"), kinds=kinds)
         .filter(pl.col("events") > 0)
         .sort(-pl.col("events").cast(pl.Int64), *by)
-        .iter_rows(named=True)
     )
-
-
-def _sightings(row: dict[str, Any], since: int | None) -> dict[str, Any]:
     return {
-        "same_agent": agent_of(row["schema_a"]) == agent_of(row["schema_b"]),
-        "events": row["events"],
-        "kinds": row["kinds"],
-        "first_seen": to_datetime(row["first"]),
-        "last_seen": to_datetime(row["last"]),
-        "new": since is not None and row["first"] >= since,
-    }
-
-
-class _Coverage:
-    """Which schemas a scan looked at, by the names that they have at runtime."""
-
-    def __init__(self, scan: Scan | None, runtime_schemas: set[str]) -> None:
-        self._absent = "not in the scan" if scan else "no scan was imported"
-        skipped = {each.schema_name: each.reason for each in scan.head.skipped} if scan else {}
-        scanned = set(scan.head.schemas) if scan else set()
-        scanned |= {
-            name for row in (scan.rows if scan else ()) for name in (row.schema_a, row.schema_b)
-        }
-        self._renamed = _runtime_names(scanned | skipped.keys(), runtime_schemas)
-        self._scanned = set(map(self.runtime_name, scanned))
-        self._skipped = {self.runtime_name(name): reason for name, reason in skipped.items()}
-
-    def runtime_name(self, name: str) -> str:
-        return self._renamed.get(name, name)
-
-    def gaps(self, schemas: SchemaPair) -> dict[str, str]:
-        return {each: self._why(each) for each in schemas if each not in self._scanned}
-
-    def _why(self, schema: str) -> str:
-        if schema not in self._skipped:
-            return self._absent
-        return f"skipped ({reason})" if (reason := self._skipped[schema]) else "skipped"
-
-
-def _runtime_names(scan_names: set[str], runtime_schemas: set[str]) -> dict[str, str]:
-    """For each of a scan's file names, the one runtime schema that it can stand for."""
-    claims = defaultdict(list)
-    for schema in runtime_schemas - scan_names:
-        if file_name(schema) != schema:
-            claims[file_name(schema).casefold()].append(schema)
-    return {
-        name: claims[name.casefold()][0]
-        for name in scan_names - runtime_schemas
-        if len(claims[name.casefold()]) == 1
+        tuple(names): Sightings(
+            same_agent=same_agent,
+            events=events,
+            kinds=kinds,
+            first_seen=to_datetime(first),
+            last_seen=to_datetime(last),
+            new=since is not None and first >= since,
+        )
+        for *names, same_agent, events, first, last, kinds in rows.iter_rows()
     }
 
 
 def _compare(
-    seen: dict[SchemaPair, dict[str, Any]], coverage: _Coverage, tiers: list[ScanPair]
+    seen: dict[SchemaPair, Sightings], coverage: Coverage, tiers: list[ScanPair]
 ) -> list[Pair]:
     static = {
         ordered(coverage.runtime_name(each.schema_a), coverage.runtime_name(each.schema_b)): each
         for each in tiers
     }
 
-    def pair(schemas: SchemaPair) -> Pair:
-        a, b = schemas
-        gaps = coverage.gaps(schemas)
+    def pair(a: str, b: str) -> Pair:
+        gaps = coverage.gaps((a, b))
         status: Status = "not-scanned" if gaps else "runtime-only"
-        if schemas in static:
-            status = "both" if schemas in seen else "static-only"
-        sightings = seen.get(schemas) or _never_seen(a, b)
+        if (a, b) in static:
+            status = "both" if (a, b) in seen else "static-only"
+        sightings = seen.get((a, b)) or Sightings(same_agent=agent_of(a) == agent_of(b))
         return Pair(
             schema_a=a,
             schema_b=b,
             status=status,
             not_scanned=gaps,
-            scan=static.get(schemas),
-            **sightings,
+            scan=static.get((a, b)),
+            **dict(sightings),
         )
 
-    return [pair(schemas) for schemas in {**seen, **static}]
-
-
-def _never_seen(a: str, b: str) -> dict[str, Any]:
-    nothing = {"events": 0, "kinds": [], "first_seen": None, "last_seen": None, "new": False}
-    return {"same_agent": agent_of(a) == agent_of(b), **nothing}
+    return [pair(*schemas) for schemas in {**seen, **static}]

@@ -76,6 +76,10 @@ def baseline_scan(store: Store, name: str | None = None) -> Scan | None:
     return find_survey(store, SCAN, name)
 
 
+def newest_probe_run(store: Store) -> ProbeRun | None:
+    return find_survey(store, PROBE_RUN) if _heads(store, PROBE_RUN) else None
+
+
 def find_survey(
     store: Store, kind: SurveyKind, name: str | None = None, *, against: str | None = None
 ) -> Survey[Any, Any]:

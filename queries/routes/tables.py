@@ -1,3 +1,102 @@
-from fastapi import APIRouter
+"""The public tables and the named queries."""
 
-router = APIRouter()
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+import polars as pl
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import StreamingResponse
+
+from analytics.public.columns import Tables, find_table, list_tables
+from analytics.public.tables import Scope, public_tables, scope_of
+from analytics.workspace import Workspace
+from queries.export import MEDIA_TYPES, Format, write_table
+from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.sql.runner import (
+    DEFAULT_ROWS,
+    MOST_ROWS,
+    NamedQueries,
+    Rows,
+    fetch,
+    find_query,
+    list_queries,
+    select,
+)
+
+router = APIRouter(tags=["Tables"])
+
+_CHUNK_BYTES = 1 << 20
+_DOWNLOAD: dict[str, Any] = {
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+}
+
+
+def _scope(workspace: CurrentWorkspace, window: Window, experiment: str | None = None) -> Scope:
+    return scope_of(workspace.store, experiment, *window)
+
+
+CurrentScope = Annotated[Scope, Depends(_scope)]
+
+
+@router.get("/v1/tables")
+def get_tables() -> Tables:
+    """The tables that can be queried and exported, with their columns."""
+    return list_tables()
+
+
+@router.get("/v1/tables/{name}/export", **_DOWNLOAD)
+def export_table(
+    name: str, workspace: CurrentWorkspace, scope: CurrentScope, format: Format = "csv"
+) -> StreamingResponse:
+    """A whole table, as a file."""
+    table = find_table(name)
+    return _download(workspace, workspace.ask(public_tables, scope)[table.name], table.name, format)
+
+
+@router.get("/v1/queries")
+def get_queries() -> NamedQueries:
+    """The named queries, with their SQL."""
+    return list_queries()
+
+
+@router.get("/v1/queries/{name}")
+def get_query(
+    name: str,
+    workspace: CurrentWorkspace,
+    scope: CurrentScope,
+    limit: Annotated[int, Query(ge=1, le=MOST_ROWS)] = DEFAULT_ROWS,
+) -> Rows:
+    """A named query's rows."""
+    return workspace.ask(fetch, find_query(name).sql, scope, limit)
+
+
+@router.get("/v1/queries/{name}/export", **_DOWNLOAD)
+def export_query(
+    name: str, workspace: CurrentWorkspace, scope: CurrentScope, format: Format = "csv"
+) -> StreamingResponse:
+    """All of a named query's rows, as a file."""
+    query = find_query(name)
+    return _download(workspace, workspace.ask(select, query.sql, scope), query.name, format)
+
+
+def _download(
+    workspace: Workspace, rows: pl.LazyFrame, name: str, format: Format
+) -> StreamingResponse:
+    # Written out first: a slow client could outlast the facts' files, and a failure is still a
+    # status rather than half a table. The data folder has room, where /tmp may be memory.
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(TemporaryFile(dir=workspace.derived))
+        write_table(rows, format, file)
+        when_sent = on_failure.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with when_sent:
+            file.seek(0)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    return StreamingResponse(chunks(), media_type=MEDIA_TYPES[format], headers=headers)

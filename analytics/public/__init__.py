@@ -1,0 +1,1 @@
+"""The tables that analysts query and export. Columns may be added, never renamed or dropped."""
