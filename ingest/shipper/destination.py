@@ -55,6 +55,7 @@ class _Receipt(msgspec.Struct):
     accepted: int
     duplicates: int
     rejected: int
+    erased: int = 0
     errors: list[_Rejected] = []
 
 

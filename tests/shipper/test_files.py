@@ -64,6 +64,16 @@ def test_a_file_that_was_passed_over_is_read_once_it_has_the_name(root, sent):
     assert sent() == events(1).splitlines()
 
 
+def test_a_file_that_was_away_for_a_poll_goes_on_where_it_was(root, sent, tmp_path):
+    file = append(root / "a" / COLLISIONS, events(1))
+    append(root / "b" / COLLISIONS, events(2))
+    sent()
+    away = append(file, events(3)).rename(tmp_path / "away")
+    assert sent() == []
+    away.rename(file)
+    assert sent() == events(3).splitlines()
+
+
 def test_a_tree_that_had_gone_quiet_is_still_followed(root, home, monkeypatch):
     monkeypatch.setattr("ingest.shipper.finding._SETTLED_SECONDS", 0)
     file = append(root / COLLISIONS, events(1))

@@ -27,7 +27,7 @@ def ship(
     folder: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DIR]", file_okay=False, show_default="~/.typeagent", help="Where to look."
+            metavar="DIR", file_okay=False, show_default="~/.typeagent", help="Where to look."
         ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Send what is there, and stop.")] = False,
