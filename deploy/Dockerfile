@@ -1,0 +1,20 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile -t tiebreak .
+# .ci/deploy reads this file and runs its commands, so keep to the forms used here.
+
+FROM python:3.11-slim AS build
+WORKDIR /src
+COPY . .
+RUN python3 -m venv /opt/tiebreak \
+    && /opt/tiebreak/bin/pip install -c constraints.txt .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --home-dir /data tiebreak && install -d -o tiebreak /data
+COPY --from=build /opt/tiebreak /opt/tiebreak
+ENV PATH=/opt/tiebreak/bin:$PATH TIEBREAK_HOME=/data TIEBREAK_HOST=0.0.0.0 TIEBREAK_PORT=8000
+USER 10001
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --start-period=30s \
+    CMD ["python3", "-c", "import os, urllib.request as web; web.urlopen(f'http://127.0.0.1:{os.environ[\"TIEBREAK_PORT\"]}/readyz')"]
+ENTRYPOINT ["tiebreak"]
+CMD ["serve"]
