@@ -105,7 +105,7 @@ def unpack_survey(value: Any) -> Iterable[Entry | Rejection] | None:
         if not isinstance(pairs, dict):
             raise BadInput('collisions: expected an object with a record for each "A|B"')
         head = {key: field for key, field in value.items() if key != "collisions"}
-        rows = {f"collisions[{json.dumps(key)}]": pair for key, pair in pairs.items()}
+        rows = {f"collisions[{json.dumps(key)}]": pairs[key] for key in sorted(pairs)}
         return list(_unpack(SCAN, head, rows))
     if isinstance(value.get("summary"), dict) and isinstance(value.get("results"), list):
         head = {key: field for key, field in value.items() if key not in ("summary", "results")}
@@ -128,7 +128,7 @@ def _unpack(kind: SurveyKind, head: Any, rows: dict[str, Any]) -> Iterator[Entry
             yield Rejection(f"{place:.120}: {error}", json.dumps(row).encode())
     if rows and not bodies:
         return  # an empty survey would pass for one that found nothing
-    survey = xxh3_64_hexdigest(b"\n".join([head_body, *bodies]))
+    survey = _content_hash([head_body, *bodies])
     parts = [Part(VERSION, survey, n, Raw(body)) for n, body in enumerate(bodies, 1)]
     parts = parts or [Part(VERSION, survey, 0)]
     parts[-1].head = Raw(head_body)
@@ -140,6 +140,12 @@ def _unpack(kind: SurveyKind, head: Any, rows: dict[str, Any]) -> Iterator[Entry
             key=kind.key if part.head else survey,
             identity=f"{survey}/{part.position}".encode(),  # whoever uploads it
         )
+
+
+def _content_hash(bodies: Iterable[bytes]) -> str:
+    """Whatever the order of the keys, which a formatter may have sorted."""
+    values = [msgspec.json.decode(body) for body in bodies]
+    return xxh3_64_hexdigest(msgspec.json.encode(values, order="sorted"))
 
 
 def parse(body: bytes | Raw, shape: type[T]) -> T:

@@ -22,7 +22,9 @@ def tally(outcome):
 
 
 def test_a_scan_is_stored_once_however_it_is_saved_and_whoever_sends_it(workspace):
-    pretty = b"\xef\xbb\xbf" + json.dumps(SCAN, indent=2).replace("\n", "\r\n").encode()
+    pretty = (
+        b"\xef\xbb\xbf" + json.dumps(SCAN, indent=2, sort_keys=True).replace("\n", "\r\n").encode()
+    )
     assert tally(ingest(workspace.store, [SCAN], "ada")) == (3, 0, 0)
     assert tally(ingest(workspace.store, pretty, "bob")) == (0, 3, 0)
     assert [each.rows for each in list_surveys(workspace.store).scans] == [3]

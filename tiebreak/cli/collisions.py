@@ -33,7 +33,7 @@ Shown = TypeVar("Shown", bound="Result")
 _NAMED = "a file, the start of an id, `newest` or `previous`"
 
 Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
-Top = Annotated[int, typer.Option(min=1, help="Rows of each table to print. --json has all.")]
+Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
 
 
 @app.command("what-if")

@@ -1,5 +1,7 @@
 """tiebreak tables, query, sql and export."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -156,7 +158,12 @@ def _file_format(out: Path | None, format: FileFormat | None, as_json: bool) -> 
 def _opened(out: Path | None) -> Iterator[IO[bytes]]:
     """A query that fails leaves an earlier export as it was."""
     if out is None:
-        yield sys.stdout.buffer
+        try:
+            yield sys.stdout.buffer
+        except OSError as error:
+            # After `| head` nobody reads on, which is no failure. polars' error has no errno.
+            if os.strerror(errno.EPIPE) not in str(error):
+                raise
     elif not out.parent.is_dir():
         raise BadInput(f"{out} cannot be written: there is no folder {out.parent}")
     elif out.exists() and not out.is_file():  # a pipe or a device, which must not be replaced
