@@ -21,7 +21,7 @@ from azure.cosmos.exceptions import (
 from xxhash import xxh3_128_hexdigest
 
 from formats.records import Collection, Record
-from store.cosmos_client import Account, Item, Session, query, translated_errors
+from store.cosmos_client import Account, Item, Session, checked_name, query, translated_errors
 from store.journal import JournaledStore, JournalEntry, batches, journal_name
 from store.protocol import State
 
@@ -44,7 +44,7 @@ class CosmosStore(JournaledStore):
 
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._database = account.database or "tiebreak"
+        self._database = checked_name(account.database or "tiebreak")
         self.location = f"{account.endpoint}/{self._database}"
         self._client: CosmosClient | None = None
         self._session = Session()

@@ -100,6 +100,13 @@ class Session:
             return ",".join(token for _, token in self._latest.values()) or None
 
 
+def checked_name(name: str) -> str:
+    """Of a database or container, which becomes part of a URL."""
+    if not re.fullmatch(r"[^/\\?#\t\r\n]+(?<! )", name):
+        raise BadInput(f"{name!r} cannot be a name in Cosmos DB, which allows none of / \\ ? #")
+    return name
+
+
 def query(
     container: ContainerProxy, text: str, values: Item | None = None, **options: Any
 ) -> Iterator[Any]:

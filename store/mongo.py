@@ -102,6 +102,7 @@ class MongoStore(JournaledStore):
         if not self._client.is_mongos:
             return
         try:
+            self._client.admin.command("enableSharding", self._db.name)  # needed before 6.0
             name = self._db[collection].full_name
             self._client.admin.command("shardCollection", name, key={"_id": "hashed"})
         except OperationFailure as error:

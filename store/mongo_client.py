@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 THROTTLED = 16500  # from Cosmos DB's MongoDB API
 THROTTLE_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
+# What follows these in a message is a dump of the command, the reply or the topology.
+_DETAIL = re.compile(r" to execute command|, full error| \(configured timeouts|, Timeout:")
 
 # At debug level the driver logs whole documents, request text included.
 logging.getLogger("pymongo").setLevel(logging.WARNING)
@@ -56,7 +58,7 @@ def _cause(error: PyMongoError) -> str:
     if isinstance(error, BulkWriteError):  # its own text would quote the records
         failures = error.details["writeErrors"] + error.details.get("writeConcernErrors", [])
         return f"a write failed with error codes {sorted({each['code'] for each in failures})}"
-    return re.split(r", full error| \(configured timeouts|, Timeout:", str(error))[0][:200]
+    return _DETAIL.split(str(error))[0][:200]
 
 
 def patient(operation: Callable[P, T]) -> Callable[P, T]:

@@ -35,7 +35,7 @@ class MockClient(mongomock.MongoClient):
 
 @pytest.fixture(params=[*SERVERS, "mongomock"])
 def connect(request, opened, home):
-    """Each call opens the same empty store, as another process would. A name gives another store."""
+    """Each call opens the same empty store, as another process would. A name gives another."""
     fixture, unique, mock_server = request.getfixturevalue, uuid4().hex, MockClient()._store
 
     def connect(name="first"):

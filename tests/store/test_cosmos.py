@@ -120,6 +120,7 @@ def test_without_a_key_or_the_extra_it_says_what_to_install(opened, monkeypatch)
         ("AccountEndpoint={closed};AccountKey={key}", "{closed}/tiebreak is unavailable"),
         (" accountkey = {key} ; accountendpoint = {open} ", "refused the key"),
         ("AccountEndpoint={open};AccountKey={key}!", "cannot read the Cosmos DB connection"),
+        ("AccountEndpoint={open};AccountKey={key};Database=../x", "cannot be a name"),
         ("AccountEndpoint={open}/AccountKey={key}", "cannot read the Cosmos DB connection"),
     ],
 )

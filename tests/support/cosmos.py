@@ -6,7 +6,6 @@ import threading
 import zlib
 from base64 import b64encode
 from contextlib import contextmanager
-from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -87,15 +86,13 @@ class _Handler(BaseHTTPRequestHandler):
     def feed(self):
         """An item's place in the container stands for its sequence number."""
         items = self.server.upstream.get(self.route).json()["Documents"]
-        after, since = int(self.headers.get("if-none-match", "0").strip('"')), 0
-        if "if-modified-since" in self.headers:
-            since = parsedate_to_datetime(self.headers["if-modified-since"]).timestamp()
+        place = self.headers.get("if-none-match", "0")
+        after = len(items) if place == "*" else int(place.strip('"'))
         in_range = int(self.headers["x-ms-documentdb-partitionkeyrangeid"])
         page = [
             item | {"_lsn": lsn}
             for lsn, item in enumerate(items, 1)
-            if lsn > after and item["_ts"] >= since
-            if zlib.crc32(item["id"].encode()) % 2 == in_range
+            if lsn > after and zlib.crc32(item["id"].encode()) % 2 == in_range
         ][:7]
         self.changes({"Documents": page}, page, page[-1]["_lsn"] if page else len(items))
 

@@ -1,7 +1,12 @@
 """Records for tests of the stores, and traffic for tests of whole deliveries."""
 
+from contextlib import closing
+
+from analytics.summary import summarize
 from formats.records import Collection, Record
 from tests.support.events import T0, collision, logged, request
+from tests.support.local import load
+from tiebreak.settings import Settings
 
 EVENTS = Collection.EVENTS
 
@@ -32,3 +37,23 @@ def traffic(*bounds):
         bare = collision(at + 2, request_id, elapsedMs=number % 97 + 0.25)
         documents += [request(at, request_id, tester), logged(bare, tester)]
     return documents
+
+
+def clean_figures(home, documents):
+    """The experiments, as JSON, after one undisturbed import into an embedded store."""
+    workspace = Settings(home=home, store=None).open_workspace()
+    with closing(workspace.store):
+        load(workspace, documents)
+        return workspace.ask(summarize, None, None).model_dump(mode="json")["experiments"]
+
+
+def served_figures(client):
+    """None while the service cannot say."""
+    return client.get("/v1/experiments").json().get("experiments")
+
+
+def counter(client, name, door):
+    """One of the service's record counters."""
+    series = f'tiebreak_records_{name}_total{{door="{door}"}} '
+    lines = client.get("/metrics").text.splitlines()
+    return sum(float(line.removeprefix(series)) for line in lines if line.startswith(series))
