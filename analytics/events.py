@@ -87,7 +87,7 @@ def list_events(
     facts: Facts, wanted: EventFilter, cursor: str | None = None, limit: int = DEFAULT_PAGE
 ) -> EventPage:
     """Newest first. Events that arrive between two pages shift neither."""
-    matching = _matching(facts, wanted)
+    matching = matching_events(facts, wanted)
     remaining = matching if cursor is None else matching.filter(_after(cursor))
     order = ["time", "event_id"]
     total, keys = pl.collect_all(
@@ -102,7 +102,7 @@ def list_events(
     return EventPage(total=total.item(), events=events, next_cursor=next_cursor)
 
 
-def _matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
+def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
     facts = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
     rows = facts.between(wanted.since, wanted.until).collisions
     for column in ("kind", "strategy", "classifier", "diverged"):

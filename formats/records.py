@@ -35,6 +35,7 @@ class Entry(Struct, gc=False):
     body: bytes  # masked JSON
     key: str | None = None  # what `Store.find` finds it by, together with its siblings
     identity: bytes | None = None  # what makes it a repeat, where not its content and uploader
+    counted: bool = True  # False for a container's own header, which is none of its rows
 
     def to_record(self, uploader: str | None, received_at: int) -> Record:
         identity = self.identity or (uploader or "").encode() + b"\0" + self.body

@@ -49,7 +49,7 @@ async def post_events(
         raise
     except BadInput as error:
         outcome = Outcome(rejected=1, errors=[line_error(Rejection(str(error)), "the body")])
-    if outcome.rejected and not outcome.accepted + outcome.duplicates:
+    if outcome.rejected and not outcome.accepted + outcome.duplicates + outcome.erased:
         response.status_code = 400
     return outcome
 

@@ -44,11 +44,14 @@ def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> O
     if tombstones := read_tombstones(store):
         entries = [each for each in entries if not tombstones.refuses(each, uploader)]
         bad = [(each, entry) for each, entry in bad if not tombstones.refuses(entry, uploader)]
-    accepted = _insert(store, entries, uploader)
+    counted = [each for each in entries if each.counted]
+    if len(counted) < len(entries):
+        _insert(store, (each for each in entries if not each.counted), uploader)
+    accepted = _insert(store, counted, uploader)
     _insert(store, (entry for _, entry in bad), uploader)
     return Outcome(
         accepted=accepted,
-        duplicates=len(entries) - accepted,
+        duplicates=len(counted) - accepted,
         rejected=len(bad),
         erased=len(decoded.entries) - len(entries) + len(decoded.rejections) - len(bad),
         errors=[line_error(each, source) for each, _ in bad[:LISTED_ERRORS]],

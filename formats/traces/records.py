@@ -107,5 +107,6 @@ def _resolution_entry(part: Part) -> Entry:
     identity = msgspec.json.encode(msgspec.json.decode(body), order="sorted")
     if decoded is None:
         # A time would be part of its id, and one grammar serves runs made at many times.
-        return Entry(Collection.RESOLUTIONS, None, body, None, identity)
-    return Entry(Collection.RESOLUTIONS, part.time, body, decoded.run_id, identity)
+        return Entry(Collection.RESOLUTIONS, None, body, None, identity, counted=False)
+    is_row = isinstance(decoded, Replay)
+    return Entry(Collection.RESOLUTIONS, part.time, body, decoded.run_id, identity, is_row)

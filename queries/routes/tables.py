@@ -53,7 +53,7 @@ def export_table(
 ) -> StreamingResponse:
     """A whole table, as a file."""
     table = find_table(name)
-    return _download(workspace, workspace.ask(public_tables, scope)[table.name], table.name, format)
+    return download(workspace, workspace.ask(public_tables, scope)[table.name], table.name, format)
 
 
 @router.get("/v1/queries")
@@ -79,10 +79,10 @@ def export_query(
 ) -> StreamingResponse:
     """All of a named query's rows, as a file."""
     query = find_query(name)
-    return _download(workspace, workspace.ask(select, query.sql, scope), query.name, format)
+    return download(workspace, workspace.ask(select, query.sql, scope), query.name, format)
 
 
-def _download(
+def download(
     workspace: Workspace, rows: pl.LazyFrame, name: str, format: Format
 ) -> StreamingResponse:
     # Written out first: a slow client could outlast the facts' files, and a failure is still a

@@ -76,7 +76,7 @@ def running(args, **options):
 
 
 @contextmanager
-def service_process(home, *args, port=None, **settings):
+def service_process(home, *args, port=None, prefix=(), **settings):
     """`tiebreak serve` in its own process. Gives an HTTP client, with `.process` and `.log`."""
     port = port or free_port()
     home.mkdir(parents=True, exist_ok=True)
@@ -85,7 +85,10 @@ def service_process(home, *args, port=None, **settings):
     with (
         log.open("ab") as output,
         running(
-            command("serve", "--port", port, *args), env=env, stdout=output, stderr=output
+            [*prefix, *command("serve", "--port", port, *args)],
+            env=env,
+            stdout=output,
+            stderr=output,
         ) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
     ):
@@ -101,12 +104,12 @@ def _answers(client):
 
 
 @contextmanager
-def mongod(folder, *args, port=None):
+def mongod(folder, *args, port=None, cache_gb=0.25):
     """Gives the process, with its `.port` and `.url`."""
     port = port or free_port()
     folder.mkdir(parents=True, exist_ok=True)
     options = ["--dbpath", folder, "--port", port, "--bind_ip", "127.0.0.1", "--nounixsocket"]
-    options += ["--wiredTigerCacheSizeGB", "0.25", "--logpath", folder / "log", "--logappend"]
+    options += ["--logpath", folder / "log", "--logappend", "--wiredTigerCacheSizeGB", cache_gb]
     with running([program("mongod"), *options, *args], stdout=subprocess.DEVNULL) as process:
         process.port, process.url = port, f"mongodb://127.0.0.1:{port}"
         with pymongo.MongoClient(

@@ -66,6 +66,7 @@ def report_outcome(outcome: "Outcome", as_json: bool) -> None:
         say(
             f"{outcome.accepted:,} accepted, {outcome.duplicates:,} duplicates, "
             f"{outcome.rejected:,} rejected"
+            + (f", {outcome.erased:,} forgotten or past retention" if outcome.erased else "")
         )
     if outcome.rejected:
         complain("`tiebreak quarantine` lists what was rejected.")

@@ -138,7 +138,7 @@ def _pick(strategy: str, candidates: tuple[Candidate, ...]) -> Candidate | None:
             return min(candidates, key=lambda c: (-c["matchedCount"], c["wildcardCharCount"]))
         case "priority":
             ranks = {agent: rank - len(PRIORITY) for rank, agent in enumerate(PRIORITY)}
-            return min(candidates, key=lambda c: ranks.get(agent_of(c), c["priorityRank"]))
+            return min(candidates, key=lambda c: ranks.get(agent_of(c), int(c["priorityRank"])))
         case "user-clarify":
             return None
         case _:

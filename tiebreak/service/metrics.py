@@ -17,6 +17,7 @@ class Metrics:
                 "accepted": "Records that were new",
                 "duplicate": "Records that were exact repeats",
                 "rejected": "Records that were quarantined",
+                "erased": "Records refused as a forgotten tester's, or as past retention",
             }.items()
         }
         self.count("http", Outcome())  # so that the series exist from the start
@@ -35,3 +36,4 @@ class Metrics:
         self._records["accepted"].labels(door).inc(outcome.accepted)
         self._records["duplicate"].labels(door).inc(outcome.duplicates)
         self._records["rejected"].labels(door).inc(outcome.rejected)
+        self._records["erased"].labels(door).inc(outcome.erased)
