@@ -74,7 +74,7 @@ def rate_chart(rows: Sequence[RateRow], description: str, limit: float | None = 
         for number, row in enumerate(rows)
         if row.rate.of
     ]
-    width = 300
+    width = 480
     base = _chart(values).encode(y=alt.Y("row:N", axis=alt.Axis(labelExpr="slice(datum.value, 4)")))
     colored = base.encode(color=alt.Color("color:N", scale=None))
     x = alt.X("low:Q", axis=alt.Axis(format="~%", tickCount=4))
@@ -111,7 +111,7 @@ def daily_chart(
     shade = alt.Opacity("count:Q", legend=None).scale(domain=[0, most or 1], range=[0.05, 0.55])
     cells = base.mark_rect(color=ACCENT, cornerRadius=3, width={"band": 0.96}, height={"band": 0.9})
     chart = cells.encode(opacity=shade) + base.mark_text().encode(text="text:N")
-    size = {"width": 72 * len(days), "height": (_ROW_HEIGHT + 4) * len(counts)}
+    size = {"width": 96 * len(days), "height": (_ROW_HEIGHT + 4) * len(counts)}
     return to_svg(chart.properties(**size), description)
 
 

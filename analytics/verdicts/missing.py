@@ -73,7 +73,8 @@ def _unmet(
         cause = f"{planned.strategy} on {planned.point} cannot diverge from first-match"
         return missing(f"{cause}, so more data will not help", futile=True)
     if found.state == "no-data":
-        return missing(found.detail, None if reading.sample else criterion.min_sample)
+        least = None if reading.sample else criterion.min_sample
+        return missing(found.detail + (f" (at least {least:,})" if least else ""), least)
     if found.state == "undecided" and criterion.min_sample:
         more = criterion.min_sample - reading.sample
         return missing(f"{name} needs {counted(more, f'more {noun}')}", more)

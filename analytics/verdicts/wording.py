@@ -15,7 +15,7 @@ WORDS = {
     Metric.COLLISION_RATE: Words("collision rate", "request"),
     Metric.DIVERGENCE: Words("divergence", "event"),
     Metric.MISROUTE_RATE: Words("misroute rate", "colliding request"),
-    Metric.RESOLVED_RATE: Words("share resolved within two rounds", "clarify request"),
+    Metric.RESOLVED_RATE: Words("resolution within two rounds", "clarify request"),
     Metric.P99: Words("p99", "colliding request"),
     Metric.OVERHEAD: Words("overhead", "colliding request"),
     Metric.CLARIFY_LOOPS: Words("clarify loops", "clarify request"),

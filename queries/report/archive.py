@@ -16,6 +16,8 @@ from store.protocol import Store
 from store.reports import Inputs, StoredReport, read_report, read_reports, write_report
 from store.tombstones import read_tombstones
 
+_MARKS = {"written_at", "revision", "revised_at"}
+
 
 def list_reports(store: Store) -> Reports:
     newest_first = sorted(read_reports(store).items(), reverse=True)
@@ -31,15 +33,24 @@ def stored_report(store: Store, week: Week) -> Report:
 
 
 def report_of(sources: Sources, week: Week, now: int) -> Report:
-    """Up to date, and stored unless the week is in progress or has nothing to tell."""
+    """Up to date. It is stored where the job would have stored it.
+
+    Another plan or retry policy alone changes what the caller gets, but not the team's copy.
+    """
     if week.start > now:
         raise BadInput(f"{week} has not begun")
-    workspace = sources.workspace
-    history = _fresh_history(sources, now)
-    is_stored = read_report(workspace.store, str(week))[0] is not None
-    if is_stored or week in history.weeks_due():
-        return _publish(sources, week, history, now)
-    return _built(sources, week, now)
+    store, history = sources.workspace.store, _fresh_history(sources, now)
+    stored, _ = read_report(store, str(week))
+    if stored is None and week not in history.weeks_due():
+        return _built(sources, week, now)
+    if (
+        stored
+        and stored.inputs.history == history.inputs(week).history
+        and not _expired_before(store)
+    ):
+        marks = _report(stored).model_dump(include=_MARKS)
+        return _built(sources, week, now).model_copy(update=marks)
+    return _publish(sources, week, history, now)
 
 
 def publish_due(sources: Sources, now: int, stopping: threading.Event | None = None) -> History:
@@ -89,13 +100,15 @@ def _publish(sources: Sources, week: Week, history: History, now: int) -> Report
 
 def _may_rewrite(store: Store, week: Week, old: Inputs, new: Inputs) -> bool:
     """What retention has removed was true when it was reported, so that alone revises nothing."""
+    if not (expired_before := _expired_before(store)):
+        return True
+    earlier_changed = new.history != old.history and new.erasures == old.erasures
+    return week.start >= expired_before and (new.week != old.week or earlier_changed)
+
+
+def _expired_before(store: Store) -> int:
     tombstones = read_tombstones(store)
-    expired_before = tombstones.expired_before if tombstones else 0
-    if week.start < expired_before:
-        return False
-    if expired_before:
-        return new.week != old.week or (new.history != old.history and new.erasures == old.erasures)
-    return True
+    return tombstones.expired_before if tombstones else 0
 
 
 def _built(sources: Sources, week: Week, now: int) -> Report:
@@ -118,7 +131,7 @@ def _substance(report: Report) -> dict[str, Any]:
     """The quarantine has no event times, so its growth says nothing about a past week."""
     health = [each for each in report.health if each.check != "quarantine"]
     compared = report.model_copy(update={"health": health})
-    return compared.model_dump(exclude={"written_at", "revision", "revised_at"})
+    return compared.model_dump(exclude=_MARKS)
 
 
 def _stored(report: Report, inputs: Inputs) -> StoredReport:

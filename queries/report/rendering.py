@@ -19,12 +19,12 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])|@|:(?=//)|(?<=www)\.")
 
 
-def as_markdown(report: Report) -> str:
-    return _markdown().get_template("report.md").render(report=report, view=View(report))
+def as_markdown(report: Report, notice: str | None = None) -> str:
+    return _markdown().get_template("report.md").render(report=report, view=View(report, notice))
 
 
-def as_html(report: Report) -> str:
-    return _html().get_template("report.html").render(report=report, view=View(report))
+def as_html(report: Report, notice: str | None = None) -> str:
+    return _html().get_template("report.html").render(report=report, view=View(report, notice))
 
 
 def _environment(

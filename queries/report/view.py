@@ -11,7 +11,7 @@ from analytics.verdicts.wording import counted
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report
-from queries.verdict_text import main_rate
+from queries.verdict_text import main_rate, main_rate_name
 
 _URGENCY = ("abort", "promote", "hold", "no-data")
 _SCAN_SAYS = {"both": "found", "runtime-only": "missed", "not-scanned": "not scanned"}
@@ -20,6 +20,7 @@ _SCAN_SAYS = {"both": "found", "runtime-only": "missed", "not-scanned": "not sca
 @dataclass(frozen=True)
 class View:
     report: Report
+    notice: str | None  # that the whole installation shows, such as the demo's
 
     @property
     def dates(self) -> str:
@@ -31,16 +32,17 @@ class View:
         return f"{moment.astimezone(ZoneInfo(self.report.time_zone)):%Y-%m-%d %H:%M %Z}"
 
     @property
-    def notice(self) -> str | None:
+    def notices(self) -> Iterator[str]:
         report = self.report
+        if self.notice:
+            yield self.notice
         if not report.complete:
-            return f"In progress: the week had not ended on {self.when(report.written_at)}."
+            yield f"In progress: the week had not ended on {self.when(report.written_at)}."
         if report.revised_at:
-            return (
+            yield (
                 f"Revised on {self.when(report.revised_at)} (revision {report.revision}), because "
                 f"its evidence changed. It was first written on {self.when(report.written_at)}."
             )
-        return None
 
     @property
     def judged(self) -> list[Verdict]:
@@ -72,15 +74,15 @@ class View:
         return "new this week" if before == "no-data" else f"was {before} last week"
 
     @property
-    def alerts(self) -> str:
-        """What else a reader of the first screen should know."""
+    def alerts(self) -> dict[str, str]:
+        """What else a reader of the first screen should know, by section."""
         writes = self.report.repeated_writes
         counts = {
-            "possible repeated write": writes.high + writes.medium if writes else 0,
-            "new colliding pair": self.report.new_pair_count,
-            "data-health warning": len(self.warnings),
+            "writes": (writes.high + writes.medium if writes else 0, "possible repeated write"),
+            "pairs": (self.report.new_pair_count, "new colliding pair"),
+            "health": (len(self.warnings), "data-health warning"),
         }
-        return ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+        return {section: counted(*count) for section, count in counts.items() if count[0]}
 
     @property
     def changes(self) -> Iterator[tuple[str, ...]]:
@@ -110,7 +112,9 @@ def _verdict_change(change: Change, verdict: Verdict | None) -> tuple[str, str]:
     if verdict is None or change.rate_before is None:
         return "not in the plan", UNKNOWN
     values = (change.rate_before.value, main_rate(verdict, verdict.figures).value)
-    return _arrow(str(change.verdict_before), verdict.verdict), _arrow(*map(percent, values))
+    known = [percent(value) for value in values if value is not None]
+    rate = f"{main_rate_name(verdict)} {_arrow(known[0], percent(values[1]))}" if known else UNKNOWN
+    return _arrow(str(change.verdict_before), verdict.verdict), rate
 
 
 def _arrow(before: str, after: str) -> str:

@@ -12,7 +12,7 @@ router = APIRouter(tags=["Verdicts"])
 
 
 class NewDecision(Result):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=False)
 
     experiment: str
     kind: Kind

@@ -1,6 +1,6 @@
 """The weekly reports. They are in the store, so every node serves them all."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, Response
 
 from queries.report.archive import list_reports, stored_report
@@ -22,19 +22,19 @@ def get_reports(workspace: CurrentWorkspace) -> Reports:
 
 
 @router.get("/v1/reports/{week}.html", response_class=HTMLResponse)
-def get_report_html(week: str, workspace: CurrentWorkspace) -> str:
+def get_report_html(week: str, request: Request, workspace: CurrentWorkspace) -> str:
     """One self-contained page."""
     from queries.report.rendering import as_html  # the chart libraries take a second to load
 
-    return as_html(get_report(week, workspace))
+    return as_html(get_report(week, workspace), request.app.state.settings.notice)
 
 
 @router.get("/v1/reports/{week}.md", response_class=MarkdownResponse)
-def get_report_markdown(week: str, workspace: CurrentWorkspace) -> str:
+def get_report_markdown(week: str, request: Request, workspace: CurrentWorkspace) -> str:
     """The same without charts."""
     from queries.report.rendering import as_markdown
 
-    return as_markdown(get_report(week, workspace))
+    return as_markdown(get_report(week, workspace), request.app.state.settings.notice)
 
 
 @router.get("/v1/reports/{week}")

@@ -46,7 +46,8 @@ def report(
         out = out or Path()
         out.mkdir(parents=True, exist_ok=True)
         for suffix, render in (("md", as_markdown), ("html", as_html)):
-            (path := out / f"{result.week}.{suffix}").write_text(render(result), encoding="utf-8")
+            path = out / f"{result.week}.{suffix}"
+            path.write_text(render(result, settings().notice), encoding="utf-8")
             (complain if as_json else say)(f"Wrote {path}")
 
 

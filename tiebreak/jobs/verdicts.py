@@ -57,7 +57,7 @@ def _changes(workspace: Workspace) -> list[tuple[str, Verdict]]:
 
 def _message(before: str, verdict: Verdict, public_url: str | None) -> dict[str, object]:
     rollback = verdict.card.rollback if verdict.verdict == "abort" else []
-    link = public_url and f"{public_url.rstrip('/')}/experiments/{quote(verdict.id, safe='')}"
+    link = public_url and f"{public_url.rstrip('/')}/experiment?id={quote(verdict.id, safe='')}"
     lines = [f"*{verdict.id}: {verdict.verdict}* (was {before})", verdict.reason]
     lines += [f"Roll back: `{command}`" for command in rollback]
     # Slack reads <…> as a link or a mention, and asks for just these three to be escaped.

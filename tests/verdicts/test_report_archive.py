@@ -1,0 +1,136 @@
+"""When reports are written, revised and left alone."""
+
+import zlib
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+
+from analytics import forgetting
+from analytics.verdicts.decisions import record_decision
+from formats.errors import BadInput
+from formats.times import DAY_MS, HOUR_MS, to_ms
+from queries.report.archive import list_reports, publish_due, stored_report, withhold_forgotten
+from queries.report.building import Sources
+from queries.report.weeks import Week
+from store.reports import read_reports
+from store.retention import apply_retention
+from tests.support.events import T0, collision
+from tests.support.local import ingest, load, service
+from tests.support.processes import eventually
+from tests.verdicts.traffic import traffic
+from tiebreak.settings import Settings
+
+
+def publish(workspace, day):
+    """Runs the job on that day after Monday of 2026-W20. Gives each week's revision."""
+    publish_due(Sources(workspace, None, 24), T0 + day * DAY_MS)
+    return {each.week: each.revision for each in list_reports(workspace.store).reports}
+
+
+def baseline_in(workspace, week):
+    return stored_report(workspace.store, Week.parse(week, "UTC")).verdicts[1]
+
+
+def stored_text(workspace):
+    reports = read_reports(workspace.store).values()
+    return "".join(zlib.decompress(each.content).decode() for each in reports)
+
+
+def test_a_week_follows_the_plans_time_zone():
+    moment = to_ms(datetime.fromisoformat("2026-11-02T07:30Z"))
+    week = Week.containing(moment, "America/Los_Angeles")
+    assert (str(week), str(week.monday)) == ("2026-W44", "2026-10-26")
+    assert week.end - week.start == 169 * HOUR_MS
+    assert str(Week.parse("2026-W53", "UTC") + 1) == "2027-W01"
+
+
+@pytest.mark.parametrize("text", ["2025-W53", "2026-W00", "2026-20", "0001-W01", "../2026-W20"])
+def test_what_is_no_week_is_refused(text):
+    with pytest.raises(BadInput):
+        Week.parse(text, "UTC")
+
+
+def test_it_catches_up_with_verdicts_as_of_each_weeks_end(workspace):
+    load(workspace, traffic({"n": 6}, {"n": 2, "days": [14]}))
+    veto = {"author": "owner", "note": "no", "at": T0 + 15 * DAY_MS}
+    record_decision(workspace.store, workspace.plan, "E1.2", "veto", **veto)
+
+    assert publish(workspace, day=6) == {}
+    assert publish(workspace, day=21) == {"2026-W22": 1, "2026-W21": 1, "2026-W20": 1}
+
+    first, last = baseline_in(workspace, "2026-W20"), baseline_in(workspace, "2026-W22")
+    assert (first.verdict, first.figures.events) == ("hold", 6)
+    assert (last.verdict, last.figures.events) == ("abort", 8)
+
+
+def test_only_a_late_event_revises_a_report(workspace):
+    load(workspace, traffic({"n": 6}))
+    publish(workspace, day=7)
+    untouched = workspace.store.list_state("report/")
+
+    load(workspace, traffic({"n": 6}) + traffic({"n": 1, "days": [7]}), uploader="collector")
+    ingest(workspace.store, b'{"kind": 1}\n')
+    publish(workspace, day=8)
+    assert workspace.store.list_state("report/") == untouched
+
+    load(workspace, traffic({"n": 1, "days": [4]}))
+    assert publish(workspace, day=8) == {"2026-W20": 2}
+    assert baseline_in(workspace, "2026-W20").figures.events == 7
+
+
+def test_absurd_times_and_long_pauses_get_no_reports(workspace):
+    absurd = [collision(timestamp=f"{year}-06-01T00:00:00Z") for year in (1975, 2999)]
+    load(workspace, traffic({"n": 2}) + absurd)
+    assert publish(workspace, day=200) == {"2026-W20": 1}
+
+
+def test_a_forgotten_tester_leaves_the_figures_and_the_notes(workspace, monkeypatch):
+    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    load(workspace, traffic({"n": 6, "testers": ["ada", "zelda"]}))
+    note = {"author": "zelda", "note": "Ask zelda.", "at": T0}
+    record_decision(workspace.store, workspace.plan, "E1.2", "note", **note)
+    publish(workspace, day=7)
+    assert "zelda" in stored_text(workspace)
+
+    forgetting.forget(workspace, "zelda")
+
+    assert publish(workspace, day=8) == {"2026-W20": 2}
+    assert "zelda" not in stored_text(workspace)
+    assert baseline_in(workspace, "2026-W20").figures.events == 3
+
+
+def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, monkeypatch):
+    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    load(workspace, traffic({"n": 8, "testers": ["ada", "zelda"], "days": [0, 7]}))
+    publish(workspace, day=14)
+
+    assert apply_retention(workspace.store, days=7, now=T0 + 14 * DAY_MS)
+    assert publish(workspace, day=14) == {"2026-W21": 1, "2026-W20": 1}
+    assert baseline_in(workspace, "2026-W21").figures.events == 8
+
+    forgetting.forget(workspace, "zelda")
+    withhold_forgotten(workspace)
+    assert "zelda" not in stored_text(workspace)
+
+    assert publish(workspace, day=14) == {"2026-W21": 2, "2026-W20": 1}
+    expired = baseline_in(workspace, "2026-W20")
+    assert expired.figures.events == 4
+    assert [each.tester for each in expired.by_tester] == ["ada", "a former tester"]
+
+
+def test_nodes_that_wake_together_write_one_report(tmp_path, mongo_url, monkeypatch):
+    monkeypatch.setattr("queries.report.inputs.WEEKS_BACK", 5000)  # T0 will not stay recent
+    with closing((workspace := Settings(store=mongo_url).open_workspace()).store):
+        load(workspace, traffic({"n": 6, "days": [-70]}))
+    with (
+        service(tmp_path / "a", store=mongo_url) as a,
+        service(tmp_path / "b", store=mongo_url) as b,
+    ):
+        (head,) = eventually(lambda: a.get("/v1/reports").json()["reports"])
+        assert (head["week"], head["revision"]) == ("2026-W10", 1)
+        assert b.get("/v1/reports").json() == {"reports": [head]}
+        assert b.get("/v1/reports/2026-W10.md").text == a.get("/v1/reports/2026-W10.md").text
+        assert b.get("/v1/reports/2026-W10.html").headers["content-type"].startswith("text/html")
+        assert b.get("/v1/reports/2026-W11").status_code == 404
+        assert b.get("/v1/reports/soon.md").status_code == 400
