@@ -27,11 +27,20 @@ _BACKSLASH = ord("\\")
 
 def is_clean(raw: bytes) -> bool:
     """Whether `clean` is sure to leave this JSON as it is, so that its own bytes can be kept."""
-    if len(raw) > RECORD_BYTES or raw.count(b"{") + raw.count(b"[") > NESTING:
+    if len(raw) > RECORD_BYTES or _brackets(raw) > NESTING:
         return False
     if _BACKSLASH in raw and (b"\\u" in raw or b"\\/" in raw):  # escapes can hide anything
         return False
     return not _SUSPICIOUS.find_matches_as_indexes(raw) and (raw.isascii() or _is_utf8(raw))
+
+
+def _brackets(raw: bytes) -> int:
+    return raw.count(b"{") + raw.count(b"[")
+
+
+def is_bracket_bomb(raw: bytes) -> bool:
+    """Parsed, `{},{},…` takes 25 times its size. Real exports have under half as many brackets."""
+    return len(raw) > 4 * MIB and _brackets(raw) * 8 > len(raw)
 
 
 def _is_utf8(raw: bytes) -> bool:
@@ -44,6 +53,8 @@ def _is_utf8(raw: bytes) -> bool:
 
 def load(raw: bytes) -> Any:
     """Parse all that producers write, `NaN` and lone surrogates included."""
+    if is_bracket_bomb(raw):
+        raise TooLarge("is too large, and mostly brackets")
     try:
         return json.loads(raw.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -63,12 +74,16 @@ def clean(value: Any) -> bytes:
     """The value as the compact JSON of one record. Raises `BadInput`, naming the field at fault."""
     cleaned = _clean(value, ())
     body = msgspec.json.encode(cleaned)
-    if len(body) > RECORD_BYTES:
-        raise TooLarge(
-            f"is too large: {len(body):,} bytes, and a record may have {RECORD_BYTES // MIB} MiB"
-            + _largest_field(cleaned)
-        )
+    check_size(body, cleaned)
     return body
+
+
+def check_size(raw: bytes, value: Any) -> None:
+    if len(raw) > RECORD_BYTES:
+        raise TooLarge(
+            f"is too large: {len(raw):,} bytes, and a record may have {RECORD_BYTES // MIB} MiB"
+            + _largest_field(value)
+        )
 
 
 def clean_text(text: str) -> str:
@@ -112,7 +127,7 @@ def _name(path: tuple[str, ...]) -> str:
 
 def _largest_field(value: Any) -> str:
     path: tuple[str, ...] = ()
-    while isinstance(value, dict) and value:
-        key, value = max(value.items(), key=lambda field: len(msgspec.json.encode(field[1])))
+    while isinstance(value, dict) and value and len(path) < 2:
+        key, value = max(value.items(), key=lambda field: len(json.dumps(field[1])))
         path = (*path, key)
     return f"; its largest field is {_name(path)}" if path else ""

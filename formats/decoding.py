@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from formats import framing
-from formats.cleaning import clean, is_clean, load
+from formats.cleaning import check_size, clean, is_clean, load
 from formats.errors import BadInput, TooLarge
 from formats.events import parse_event
 from formats.limits import BODY_BYTES, MIB
@@ -70,5 +70,6 @@ def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
     for unpack in _CONTAINERS:
         if (items := unpack(value)) is not None:
             return items
+    check_size(raw, value)  # before cleaning, which is slow
     body = clean(value)
     return [Entry(Collection.EVENTS, parse_event(body).time, body)]

@@ -16,7 +16,7 @@ from typing import BinaryIO, cast
 
 import msgspec
 
-from formats.cleaning import NOT_UTF8
+from formats.cleaning import NOT_UTF8, is_bracket_bomb
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
 
@@ -108,6 +108,9 @@ def _rest_of_line(stream: BinaryIO) -> bytes:
 
 
 def _document(raw: bytes) -> Iterator[Value]:
+    if is_bracket_bomb(raw):
+        yield 1, raw
+        return
     # Bytes that are not UTF-8 pass through, so that only the records that hold them are rejected.
     text = raw.decode("utf-8-sig", "surrogateescape")
     one_line = "\n" not in text.strip()

@@ -25,9 +25,7 @@ def from_protobuf(content: bytes, message_type: type[M]) -> M:
         raise BadInput(f"is not a valid {message_type.__name__} in protobuf") from None
 
 
-def from_json(value: Any, message_type: type[M]) -> M:
-    if not isinstance(value, dict):
-        raise BadInput(f"is not a valid {message_type.__name__}: expected a JSON object")
+def from_json(value: dict[str, Any], message_type: type[M]) -> M:
     try:
         return json_format.ParseDict(_for_parser(value), message_type(), ignore_unknown_fields=True)
     except RecursionError:

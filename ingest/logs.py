@@ -6,18 +6,22 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
     ExportLogsServiceResponse,
 )
 
-from formats.otlp_logs import log_entries
+from formats.otlp_logs import log_entries, unpack_logs
 from ingest import otlp
 from ingest.http import Uploader
 
 router = APIRouter(tags=["Ingest"])
 
 _LOGS = otlp.Signal(
-    ExportLogsServiceRequest, ExportLogsServiceResponse, "rejected_log_records", log_entries
+    ExportLogsServiceRequest,
+    ExportLogsServiceResponse,
+    "rejected_log_records",
+    log_entries,
+    unpack_logs,
 )
 
 
-@router.post("/v1/logs", openapi_extra=otlp.OPENAPI)
+@router.post("/v1/logs", **otlp.OPENAPI)
 async def post_logs(request: Request, uploader: Uploader) -> Response:
     """Receive OTLP/HTTP logs, as TypeAgent's own exporter sends them."""
     return await otlp.export(_LOGS, request, uploader)

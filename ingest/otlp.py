@@ -23,10 +23,10 @@ OTLP_PATHS = ("/v1/logs", "/v1/traces")
 
 _CONTENT = {PROTOBUF: {"schema": {"format": "binary"}}, JSON: {"schema": {"type": "object"}}}
 _STATUS = {"description": "A google.rpc.Status, in the request's encoding", "content": _CONTENT}
-# For the `openapi_extra` of an OTLP route.
-OPENAPI = {
-    "requestBody": {"content": _CONTENT},
-    "responses": {"200": {"description": "Stored", "content": _CONTENT}, "4XX": _STATUS},
+# How an OTLP route is described.
+OPENAPI: dict[str, Any] = {
+    "openapi_extra": {"requestBody": {"content": _CONTENT}},
+    "responses": {200: {"content": _CONTENT}, "4XX": _STATUS, 503: _STATUS},
 }
 
 _RPC_CODES = {
@@ -45,6 +45,7 @@ class Signal:
     response_type: type[Message]
     rejected_field: str  # of the response's `partial_success`
     entries: Callable[[Any], Iterable[Entry | Rejection]]  # a module-level function of the request
+    json_entries: Callable[[Any], Iterable[Entry | Rejection] | None]  # likewise, of parsed JSON
 
 
 async def export(signal: Signal, request: Request, uploader: str | None) -> Response:
@@ -65,12 +66,12 @@ async def export(signal: Signal, request: Request, uploader: str | None) -> Resp
 def _decode(signal: Signal, media_type: str, body: bytes) -> Decoded:
     try:
         if media_type == PROTOBUF:
-            message = otlp.from_protobuf(body, signal.request_type)
-        else:
-            message = otlp.from_json(load(body or b"{}"), signal.request_type)
+            return Decoded().add(signal.entries(otlp.from_protobuf(body, signal.request_type)))
+        if not isinstance(value := load(body or b"{}"), dict):
+            raise BadInput("is not a JSON object")
+        return Decoded().add(signal.json_entries(value) or ())
     except BadInput as error:
         raise BadInput(f"the body {error}") from None
-    return Decoded().add(signal.entries(message))
 
 
 def error_response(request: Request, status: int, message: str) -> Response:

@@ -41,6 +41,10 @@ def unpack_request(request: ExportTraceServiceRequest) -> Iterable[Entry | Rejec
     return _entries(otlp_spans.rows_from_protobuf(request))
 
 
+def unpack_json_request(request: Any) -> Iterable[Entry | Rejection]:
+    return _entries(otlp_spans.rows_from_json(request))
+
+
 def read_span(body: bytes) -> Span | None:
     return exports.decode(_read_row(body))
 

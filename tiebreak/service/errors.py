@@ -11,6 +11,7 @@ from formats.cleaning import clean_text
 from formats.errors import NotFound, TiebreakError, TooLarge
 from formats.result import Result
 from ingest import otlp
+from queries import dashboard
 from store.protocol import NewerFormat, StoreUnavailable
 
 RETRY_AFTER_SECONDS = 2
@@ -34,6 +35,8 @@ def problem(request: Request, status: int, detail: str) -> Response:
     detail = clean_text(detail)
     if request.method == "POST" and request.scope["path"] in otlp.OTLP_PATHS:
         response = otlp.error_response(request, status, detail)
+    elif dashboard.wants_page(request):
+        response = dashboard.error_page(request, status, detail)
     else:
         response = JSONResponse({"detail": detail}, status)
     if status == 503:
