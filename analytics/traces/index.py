@@ -75,12 +75,20 @@ class Index:
             self._refresh(verify=True)
             return cast(T, self._answer(question, *args, **kwargs))
 
-    def _refresh(self, *, verify: bool = False) -> None:
+    def rebuild(self) -> None:
+        self._refresh(rebuild=True)
+
+    def _refresh(self, *, verify: bool = False, rebuild: bool = False) -> None:
         with self._lock, self._folder.locked():
             # Read before any record is, so that a deletion meanwhile is noticed next time.
             erasures = erasure_mark(self._store)
             contents = self._folder.load(verify=verify)
-            if contents is None or contents.erasures != erasures or not self._extend(contents):
+            if (
+                rebuild
+                or contents is None
+                or contents.erasures != erasures
+                or not self._extend(contents)
+            ):
                 contents = _Contents(erasures, revision=uuid4().hex)
                 self._folder.publish(contents, [], purge=True)
                 self._extend(contents)

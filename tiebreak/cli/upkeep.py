@@ -55,6 +55,12 @@ def name(
 @app.command()
 def rebuild() -> None:
     """Recreate all derived data from the store. A running service keeps serving meanwhile."""
+    from analytics.traces.index import Index
+    from analytics.traces.stored_runs import REPLAYS
+    from analytics.traces.stored_spans import SPANS
+
     with opened_workspace() as workspace:
         workspace.refresh(rebuild=True)
+        for table in (SPANS, REPLAYS):
+            Index(table, workspace.store, workspace.derived).rebuild()
     say(f"Rebuilt the derived data of {workspace.store.location}.")
