@@ -17,7 +17,6 @@ app = typer.Typer()
 _NO_DATA = (
     "No events. `tiebreak import PATH` stores some, and `tiebreak demo` shows simulated ones."
 )
-_INTERVALS = (
     "Intervals are 95% confidence sequences, for these testers' traffic and not all users'."
 )
 
@@ -64,7 +63,7 @@ def breakdown(
         print_json(result)
     elif result.groups:
         _print_points(result.by.capitalize(), _groups(result))
-        say(_INTERVALS, "dim")
+        _explain_intervals()
     else:
         say(_NO_DATA)
 
@@ -86,7 +85,13 @@ def print_summary(result: "Summary", testers: "Breakdown | None" = None) -> None
     for needs in dict.fromkeys(point.collision_rate.needs for point in points):
         if needs:
             say(f"A collision rate that is not shown needs {needs}.")
-    say(_INTERVALS, "dim")
+    _explain_intervals()
+
+
+def _explain_intervals() -> None:
+    from queries.verdict_text import INTERVALS
+
+    say(INTERVALS, "dim")
 
 
 def _groups(result: "Breakdown") -> list[tuple[Sequence[str], list["Point"]]]:

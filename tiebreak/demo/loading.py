@@ -20,12 +20,12 @@ from tiebreak.settings import Settings
 NOTICE = "Simulated data: no real tester, request or trace is shown."
 
 _FILES = "simulated"
-# Each with its day of the rollout.
-_STARTS = ((0, "E1.1"), (0, "E1.2"), (0, "E1.3"), (9, "E2.1"), (16, "E2.3"), (17, "E2.5"))
+# Each with its day of the rollout. All fall in a finished week, whichever weekday it is today.
+_STARTS = ((0, "E1.1"), (0, "E1.2"), (0, "E1.3"), (9, "E2.1"), (13, "E2.3"), (13, "E2.5"))
 _SIGN_OFFS = (
     (3, "E1.1", "Simulated: the warnings at start-up bothered nobody."),
     (8, "E1.2", "Simulated: no tester noticed a change."),
-    (17, "E2.1", "Simulated: wrong-agent feedback fell for every tester."),
+    (14, "E2.1", "Simulated: wrong-agent feedback fell for every tester."),
 )
 
 

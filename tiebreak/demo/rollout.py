@@ -21,10 +21,10 @@ _CLARIFY = Trial("E2.5", "grammarMatch", "user-clarify")
 SCHEDULES = {
     "simulated-1": {0: _GRAMMAR, 9: _SCORE_RANK},
     "simulated-2": {0: _GRAMMAR, 9: _SCORE_RANK},
-    "simulated-3": {0: _GRAMMAR, 11: _SCORE_RANK, 17: _CLARIFY},
-    "simulated-4": {0: _STATIC, 3: _GRAMMAR, 16: _PRIORITY},
-    "simulated-5": {0: _LLM, 17: _PRIORITY},
-    "simulated-6": {0: _LLM, 18: _CLARIFY},
+    "simulated-3": {0: _GRAMMAR, 9: _SCORE_RANK, 13: _CLARIFY},
+    "simulated-4": {0: _STATIC, 3: _GRAMMAR, 13: _PRIORITY},
+    "simulated-5": {0: _LLM, 14: _PRIORITY},
+    "simulated-6": {0: _LLM, 14: _CLARIFY},
 }
 
 
