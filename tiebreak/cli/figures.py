@@ -17,8 +17,6 @@ app = typer.Typer()
 _NO_DATA = (
     "No events. `tiebreak import PATH` stores some, and `tiebreak demo` shows simulated ones."
 )
-    "Intervals are 95% confidence sequences, for these testers' traffic and not all users'."
-)
 
 
 @app.command()
