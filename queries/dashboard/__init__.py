@@ -13,23 +13,49 @@ browser, unless given its interpreter), `<style>` elements and frames do not. Be
 is the other way round: `<style>` elements work, and no script does.
 """
 
-from html import escape
+from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+
+from queries.dashboard.assets import router as assets
+from queries.dashboard.page import Page, PageRoute
+from queries.dashboard.views import (
+    collisions,
+    events,
+    experiment,
+    health,
+    overview,
+    reference,
+    reports,
+    runs,
+    traces,
+    what_if,
+)
+
+__all__ = ["assets", "error_page", "forms", "pages", "sign_in_page", "wants_page"]
+
+_VIEWS = (overview, experiment, what_if, collisions, events, runs, traces, reports, health)
 
 pages = APIRouter(include_in_schema=False)
-forms = APIRouter(include_in_schema=False)
-assets = APIRouter(include_in_schema=False)
+for view in (*_VIEWS, reference):
+    pages.include_router(view.router)
+
+forms = experiment.forms
 
 
 def sign_in_page(request: Request, error: str | None, next_url: str) -> Response:
     """The caller sets the status."""
-    return HTMLResponse(
-        '<!doctype html><html lang="en"><title>Sign in to Tiebreak</title><main>'
-        f'<h1>Sign in</h1><p role="alert">{escape(error or "")}</p>'
-        '<form method="post" action="/sign-in">'
-        f'<input type="hidden" name="next" value="{escape(next_url)}">'
-        '<label>Token <input type="password" name="token" required autofocus></label> '
-        "<button>Sign in</button></form></main></html>"
-    )
+    return Page(request).html("sign_in", error=error, next_url=next_url)
+
+
+def wants_page(request: Request) -> bool:
+    """Whether an error should be a page: on one, or where a browser asked outside the API."""
+    in_browser = "text/html" in request.headers.get("accept", "")
+    outside_api = not request.scope["path"].startswith("/v1/")
+    return isinstance(request.scope.get("route"), PageRoute) or (in_browser and outside_api)
+
+
+def error_page(request: Request, status: int, detail: str) -> Response:
+    response = Page(request).html("error", status=HTTPStatus(status), detail=detail)
+    response.status_code = status
+    return response

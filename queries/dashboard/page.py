@@ -1,0 +1,107 @@
+"""One page being answered: its address, its tables, and its rendering as HTML or CSV."""
+
+import re
+from collections.abc import Callable, Coroutine, Sequence
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import Annotated, Any
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
+
+from formats.errors import BadInput, NotFound
+from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
+from queries.dashboard.templating import templates
+from queries.dashboard.text import url
+from queries.export import MEDIA_TYPES
+
+
+class PageRoute(APIRoute):
+    """A form sends its empty fields too. They mean the same as absent ones."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def without_empty_fields(request: Request) -> Response:
+            given = [(name, value) for name, value in request.query_params.multi_items() if value]
+            request.scope["query_string"] = urlencode(given).encode()
+            return await handle(Request(request.scope, request.receive))
+
+        return without_empty_fields
+
+
+page_router = partial(APIRouter, route_class=PageRoute, include_in_schema=False)
+
+
+class Page:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.query = request.query_params
+        self.path: str = request.scope["path"]
+        self.zone = ZoneInfo(request.app.state.workspace.plan.time_zone)
+        self._tables: dict[str, Table] = {}
+
+    @property
+    def window(self) -> dict[str, str]:
+        """The time range as it was typed, to carry along in links."""
+        return {name: self.query[name] for name in ("since", "until") if name in self.query}
+
+    def here(self, **changes: object) -> str:
+        """This address with some parameters changed. None removes one."""
+        return url(self.path, {name: self.query.getlist(name) for name in self.query}, **changes)
+
+    def filters(self, *without: str) -> dict[str, list[str]]:
+        """The parameters that still hold when those named change, unlike a place in a list."""
+        kept = (name for name in self.query if name not in (*without, "cursor"))
+        return {name: self.query.getlist(name) for name in kept if not name.endswith("-page")}
+
+    def last_days(self, days: int) -> date:
+        """The first of them."""
+        return datetime.now(self.zone).date() - timedelta(days - 1)
+
+    def span(self, name: str, size: int = PAGE_ROWS) -> tuple[int, int]:
+        """The limit and the offset of the rows that the address asks for."""
+        if self.query.get("csv") == name:
+            return CSV_ROWS, 0
+        number = self.query.get(f"{name}-page", "1")
+        if not re.fullmatch("[1-9][0-9]{0,8}", number):
+            raise BadInput(f"{name}-page is {number!r:.40}; expected a page number, from 1")
+        return size, (int(number) - 1) * size
+
+    def table(self, name: str, rows: Sequence[Any], size: int = PAGE_ROWS) -> Table:
+        """Pages through all of a table's rows."""
+        limit, offset = self.span(name, size)
+        return self.fetched(name, rows[offset : offset + limit], len(rows), size)
+
+    def fetched(self, name: str, rows: Sequence[Any], total: int, size: int = PAGE_ROWS) -> Table:
+        """A table whose rows were read with `span`."""
+        self._tables[name] = Table(name, rows, total, *self.span(name, size))
+        return self._tables[name]
+
+    def render(self, template: str, **context: object) -> Response:
+        """The page or, with `csv=NAME` in the address, that table of it."""
+        if (name := self.query.get("csv")) is None:
+            return self.html(template, **context)
+        if name not in self._tables:
+            raise NotFound(f"this page has no table {name!r:.40}")
+        headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+        return Response(as_csv(self._tables[name]), media_type=MEDIA_TYPES["csv"], headers=headers)
+
+    def html(self, template: str, **context: object) -> Response:
+        state, app = self.request.state, self.request.app.state
+        page = templates.get_template(f"{template}.html").render(
+            page=self,
+            tables=self._tables,
+            notice=app.settings.notice,
+            refreshed_at=app.workspace.refreshed_at,
+            token_name=getattr(state, "token_name", None),
+            can_administer=getattr(state, "can_administer", False),
+            **context,
+        )
+        return HTMLResponse(page)
+
+
+CurrentPage = Annotated[Page, Depends(Page)]

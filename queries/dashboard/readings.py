@@ -1,0 +1,66 @@
+"""The three headline figures, picked out of whichever result holds them."""
+
+from typing import NamedTuple
+
+from analytics.breakdown import Breakdown, Group
+from analytics.rates import Rate, rate
+from analytics.summary import NEEDS_PICKS, NEEDS_REQUESTS, Experiment
+from analytics.verdicts.evidence import Figures
+from formats.result import Result
+
+
+class Focus(NamedTuple):
+    """What an experiment is about. Its testers' other points and strategies are left aside."""
+
+    experiment: str
+    kind: str | None
+    strategy: str | None
+
+
+class Reading(Result):
+    name: str  # of the experiment, the day or the tester
+    requests: int
+    events: int
+    collision_rate: Rate
+    p99_ms: float | None
+    divergence: Rate
+
+
+def busiest(experiment: Experiment) -> Focus:
+    """For a tag that the plan does not have."""
+    point = max(experiment.points, key=lambda each: each.events, default=None)
+    strategies = point.strategies if point else []
+    strategy = max(strategies, key=lambda each: each.divergence.of, default=None)
+    return Focus(experiment.id, point.kind if point else None, strategy and strategy.strategy)
+
+
+def of_run(name: str, figures: Figures) -> Reading:
+    """Its p99 is per request, as a verdict's is."""
+    return Reading(
+        name=name,
+        requests=figures.requests,
+        events=figures.events,
+        collision_rate=figures.collision_rate,
+        p99_ms=figures.request_latency_ms.p99,
+        divergence=figures.divergence,
+    )
+
+
+def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> Reading:
+    """Its p99 is per event."""
+    points = summary.points if summary else []
+    point = next((each for each in points if each.kind == focus.kind), None)
+    strategies = {each.strategy: each.divergence for each in point.strategies} if point else {}
+    return Reading(
+        name=name,
+        requests=summary.requests if summary else 0,
+        events=point.events if point else 0,
+        collision_rate=point.collision_rate if point else rate(0, 0, NEEDS_REQUESTS),
+        p99_ms=point.latency_ms.p99 if point else None,
+        divergence=strategies.get(focus.strategy or "") or rate(0, 0, NEEDS_PICKS),
+    )
+
+
+def of_groups(breakdown: Breakdown, focus: Focus) -> list[Reading]:
+    own = (each for each in breakdown.groups if each.experiment == focus.experiment)
+    return [of_summary(each.group, each, focus) for each in own]

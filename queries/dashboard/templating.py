@@ -1,0 +1,45 @@
+"""The templates, and what they may call."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from analytics.collisions.names import action_text
+from analytics.verdicts.wording import capitalized, counted
+from queries import figures, verdict_text
+from queries.dashboard import marks, text
+from queries.dashboard.assets import asset_url
+
+templates = Environment(
+    loader=PackageLoader("queries.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals.update(
+    UNKNOWN=figures.UNKNOWN,
+    asset_url=asset_url,
+    marks=marks,
+    url=text.url,
+    verdict_text=verdict_text,
+    whole_day=text.whole_day,
+)
+templates.filters.update(
+    action=action_text,
+    ago=text.ago,
+    as_datetime=text.as_datetime,
+    capitalized=capitalized,
+    counted=counted,
+    duration=text.duration,
+    interval=figures.interval,
+    json=text.as_json,
+    moment=figures.moment,
+    ms=figures.milliseconds,
+    number=text.number,
+    percent=figures.percent,
+    rate_text=figures.rate_text,
+    sample=figures.sample,
+    short_id=text.short_id,
+    with_code=text.with_code,
+)
+templates.tests.update(date=text.is_date)

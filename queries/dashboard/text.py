@@ -1,0 +1,71 @@
+"""Addresses, times and values as the pages write them."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, timedelta
+from urllib.parse import urlencode
+
+from markupsafe import Markup, escape
+
+from formats.times import to_datetime
+from queries.figures import UNKNOWN, milliseconds
+
+Moment = datetime | str | int  # as results have them: also ISO 8601, and epoch milliseconds
+
+_UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"))
+_UUID = re.compile(r"[0-9a-f-]{32,36}")
+
+
+def url(path: str, *queries: Mapping[str, object], **more: object) -> str:
+    """Later parameters win, and None removes one. Ids never go into the path: they may be `..`."""
+    merged = {name: value for query in (*queries, more) for name, value in query.items()}
+    query = urlencode({name: value for name, value in merged.items() if value is not None}, True)
+    return f"{path}?{query}" if query else path
+
+
+def as_datetime(moment: Moment) -> datetime:
+    if isinstance(moment, int):
+        return to_datetime(moment)
+    return datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+
+
+def ago(moment: Moment) -> str:
+    seconds = (datetime.now(UTC) - as_datetime(moment)).total_seconds()
+    for length, unit in _UNITS:
+        if abs(seconds) >= 2 * length:
+            span = f"{abs(seconds) // length:,.0f} {unit}"
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now"
+
+
+def whole_day(day: str) -> dict[str, str]:
+    return {"since": day, "until": str(date.fromisoformat(day) + timedelta(1))}
+
+
+def is_date(text: str) -> bool:
+    return re.fullmatch(r"\d{4}-\d\d-\d\d", text) is not None
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.0f}" if value == int(value) else f"{value:,.4g}"
+
+
+def duration(ms: float) -> str:
+    return f"{ms / 1000:,.2f} s" if ms >= 1000 else milliseconds(ms)
+
+
+def short_id(name: str) -> str:
+    """A generated id by its start, and anything else whole."""
+    return f"{name[:8]}\N{HORIZONTAL ELLIPSIS}" if _UUID.fullmatch(name) else name
+
+
+def as_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def with_code(text: str) -> Markup:
+    """Tiebreak's own sentences put commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

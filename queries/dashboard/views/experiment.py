@@ -1,0 +1,162 @@
+"""One experiment: its verdict, the evidence, and the form that records decisions."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args
+
+from fastapi import Form, Response
+from fastapi.responses import RedirectResponse
+from markupsafe import Markup
+from pydantic import BaseModel
+
+from analytics.breakdown import break_down
+from analytics.collisions.flips import real_flips
+from analytics.latency import LatencyDistribution, latency_distribution
+from analytics.plan.model import Metric, Status
+from analytics.summary import summarize_one
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind, record_decision
+from analytics.verdicts.results import Verdict
+from analytics.verdicts.wording import counted
+from analytics.workspace import Workspace
+from formats.errors import BadInput
+from formats.times import to_ms
+from queries.dashboard.page import CurrentPage, Page, page_router
+from queries.dashboard.readings import Focus, Reading, busiest, of_groups, of_run, of_summary
+from queries.dashboard.text import url
+from queries.figures import rate_text
+from queries.routes.dependencies import CurrentWorkspace, Window
+
+router = page_router()
+forms = page_router()
+
+_FEW_ROWS = 10
+_CHARTED_DAYS = 120
+
+
+class Draft(BaseModel):
+    kind: Kind = "note"
+    status: Status | None = None
+    note: str = ""
+    author: str = ""
+
+
+@router.get("/experiments/{id:path}")
+async def by_path(id: str, page: CurrentPage) -> Response:
+    return RedirectResponse(url("/experiment", page.window, id=id))
+
+
+@router.get("/experiment")
+def experiment(id: str, page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
+    shown = _evidence(page, workspace, id, *window)
+    return page.render("experiment", **shown, draft=Draft(), error=None)
+
+
+@forms.post("/experiment")
+def decide(
+    id: str, draft: Annotated[Draft, Form()], page: CurrentPage, workspace: CurrentWorkspace
+) -> Response:
+    try:
+        record_decision(
+            workspace.store,
+            workspace.plan,
+            id,
+            draft.kind,
+            author=page.request.state.token_name or draft.author,
+            note=draft.note.replace("\r\n", "\n"),
+            status=draft.status if draft.kind == "status" else None,
+        )
+    except BadInput as error:
+        shown = _evidence(page, workspace, id, None, None)
+        response = page.html("experiment", **shown, draft=draft, error=str(error))
+        response.status_code = 400
+        return response
+    return RedirectResponse(url("/experiment", id=id), 303)
+
+
+def _evidence(
+    page: Page, workspace: Workspace, id_: str, since: int | None, until: int | None
+) -> dict[str, Any]:
+    """Without a start, that of the current run, which is what the verdict judges."""
+    planned = workspace.plan.find(id_)
+    verdict = current_verdicts(workspace, id_, until).verdicts[0] if planned else None
+    run = verdict if since is None else None
+    if run and run.run_started_at:
+        since = to_ms(run.run_started_at)
+    summary = workspace.ask(summarize_one, id_, since, until)
+    focus = Focus(planned.id, planned.point, planned.strategy) if planned else busiest(summary)
+    if run:
+        reading = of_run(run.id, run.figures)
+        testers = [of_run(each.tester, each.figures) for each in run.by_tester]
+    else:
+        reading = of_summary(summary.id, summary, focus)
+        testers = of_groups(workspace.ask(break_down, "tester", summary.id, since, until), focus)
+    days = of_groups(workspace.ask(break_down, "day", summary.id, since, until), focus)
+    latency = workspace.ask(latency_distribution, summary.id, focus.kind, since, until)
+    page.table("days", days[::-1], _FEW_ROWS)
+    page.table("latency", latency.buckets)
+    page.table("testers", testers, _FEW_ROWS)
+    page.table("flips", workspace.ask(real_flips, summary.id, since, until).flips, 5)
+    page.table("points", summary.points, _FEW_ROWS)
+    if verdict:
+        page.table("criteria", verdict.criteria, len(verdict.criteria) or 1)
+        page.table("decisions", verdict.decisions[::-1], _FEW_ROWS)
+        page.table("warnings", verdict.health, _FEW_ROWS)
+        if baseline := verdict.baseline:
+            own = {"experiment": verdict.id, **verdict.figures.model_dump()}
+            page.table(
+                "baseline", [own, {"experiment": baseline.id} | baseline.figures.model_dump()]
+            )
+    behind = {"experiment": summary.id, "kind": focus.kind} | (run.events if run else {})
+    return {
+        "verdict": verdict,
+        "whole_run": run is not None,
+        "focus": focus,
+        "summary": summary,
+        "reading": reading,
+        "behind": behind | page.window,
+        "latency": latency,
+        "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
+        "statuses": get_args(Status),
+        "longest": {"note": NOTE_CHARACTERS, "author": AUTHOR_CHARACTERS},
+    }
+
+
+def _charts(
+    days: Sequence[Reading], latency: LatencyDistribution, verdict: Verdict | None
+) -> dict[str, dict[str, Any]]:
+    return {
+        "rate": _daily(days, "collision_rate", Metric.COLLISION_RATE, verdict),
+        "divergence": _daily(days, "divergence", Metric.DIVERGENCE, verdict),
+        "latency": {"svg": _histogram(latency)},
+    }
+
+
+def _daily(
+    days: Sequence[Reading], field: str, metric: Metric, verdict: Verdict | None
+) -> dict[str, Any]:
+    from queries.dashboard.charts import DayRate, daily_rate  # altair takes a second to load
+
+    points = tuple(
+        DayRate(day.name, rate.value, rate.low, rate.high, f"{day.name}: {rate_text(rate)}")
+        for day in days
+        if (rate := getattr(day, field)).of
+    )
+    criteria = verdict.criteria if verdict else []
+    limit = next((each.limit for each in criteria if each.metric is metric), None)
+    name = metric.replace("-", " ")
+    description = f"Daily {name} over {counted(len(points), 'day')}. A table follows the charts."
+    return {"svg": points and daily_rate(points, limit, description), "limit": limit}
+
+
+def _histogram(latency: LatencyDistribution) -> Markup | None:
+    from queries.dashboard.charts import Bar, histogram
+
+    bars = tuple(
+        Bar(
+            each.from_ms, each.events, f"{each.from_ms:g} ms {end}: {counted(each.events, 'event')}"
+        )
+        for each in latency.buckets
+        for end in ["or more" if each.to_ms is None else f"to under {each.to_ms:g} ms"]
+    )
+    description = "Collision events by the time that they took. A table follows the charts."
+    return histogram(bars, description) if bars else None

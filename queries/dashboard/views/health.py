@@ -1,0 +1,32 @@
+"""Whether the data can be trusted: warnings, testers, channels, the quarantine and the jobs."""
+
+from typing import Annotated
+
+from fastapi import Depends, Response
+
+from analytics.verdicts.current import current_verdicts
+from queries.dashboard.page import CurrentPage, page_router
+from queries.routes.dependencies import CurrentWorkspace
+from queries.routes.events import get_inventory, get_quarantine, get_testers
+from queries.routes.jobs import JobRuns, get_jobs
+
+router = page_router()
+
+_FEW_ROWS = 10
+
+
+@router.get("/health")
+def health(
+    page: CurrentPage, workspace: CurrentWorkspace, jobs: Annotated[JobRuns, Depends(get_jobs)]
+) -> Response:
+    verdicts = current_verdicts(workspace)
+    # A warning about a tester also stands beside each of that tester's experiments.
+    own = [each for verdict in verdicts.verdicts for each in verdict.health if each.experiment]
+    page.table("warnings", [*verdicts.health, *own], _FEW_ROWS)
+    page.table("testers", get_testers(workspace).testers)
+    page.table("channels", get_inventory(workspace).events)
+    limit, offset = page.span("quarantine", _FEW_ROWS)
+    quarantine = get_quarantine(workspace, offset, limit)
+    page.fetched("quarantine", quarantine.lines, quarantine.total, _FEW_ROWS)
+    page.table("jobs", jobs.jobs)
+    return page.render("health")

@@ -1,0 +1,87 @@
+"""The experiment ladder, and what needs attention."""
+
+from contextlib import suppress
+
+from fastapi import Request, Response
+from pydantic import Field
+
+from analytics.breakdown import Breakdown
+from analytics.inventory import list_testers
+from analytics.summary import Experiment, summarize
+from analytics.traces.inputs import load_policy
+from analytics.traces.scan import retry_findings
+from analytics.trends import planned_days
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.results import Call, Verdict
+from formats.errors import BadInput
+from queries.dashboard.page import CurrentPage, page_router
+from queries.dashboard.readings import Focus, Reading, busiest, of_groups, of_run, of_summary
+from queries.routes.dependencies import CurrentWorkspace, Window
+
+router = page_router()
+
+_TREND_DAYS = 21
+
+
+class Rung(Reading):
+    verdict: Call
+    reason: str
+    judged: Verdict = Field(exclude=True)
+    trend: list[Reading] = Field(exclude=True)
+
+
+@router.get("/")
+def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
+    since, until = window
+    verdicts = current_verdicts(workspace, None, until)
+    summaries = {each.id: each for each in workspace.ask(summarize, *window).experiments}
+    days = workspace.ask(planned_days, *window)
+    rungs = [_rung(each, summaries.pop(each.id, None), days, since) for each in verdicts.verdicts]
+    page.table("experiments", rungs, size=50)
+    limit, offset = page.span("tags")
+    tags = list(summaries.values())[offset : offset + limit]
+    page.fetched("tags", [of_summary(tag.id, tag, busiest(tag)) for tag in tags], len(summaries))
+    open_ = [each for each in verdicts.verdicts if each.status not in ("complete", "aborted")]
+    runs = list(page.request.app.state.scheduler.last_runs.values())
+    return page.render(
+        "overview",
+        verdicts=verdicts,
+        open=open_,
+        unsigned=list(filter(_lacks_only_a_sign_off, open_)),
+        focus_of={tag.id: busiest(tag) for tag in tags},
+        testers=workspace.ask(list_testers).testers,
+        failed_jobs=[run for run in runs if run.failure],
+        duplicates=_possible_duplicates(page.request, since, until),
+        address=page.request.app.state.settings.public_url or str(page.request.base_url),
+    )
+
+
+def _rung(verdict: Verdict, summary: Experiment | None, days: Breakdown, since: int | None) -> Rung:
+    focus = Focus(verdict.id, verdict.card.point, verdict.card.strategy)
+    whole_run = since is None
+    own = (
+        of_run(verdict.id, verdict.figures) if whole_run else of_summary(verdict.id, summary, focus)
+    )
+    trend = of_groups(days, focus)
+    if whole_run:
+        trend = trend[max(len(trend) - verdict.days, 0) :]  # without the days of earlier runs
+    return Rung(
+        **dict(own),
+        verdict=verdict.verdict,
+        reason=verdict.reason,
+        judged=verdict,
+        trend=trend[-_TREND_DAYS:],
+    )
+
+
+def _lacks_only_a_sign_off(verdict: Verdict) -> bool:
+    manual = {each.id for each in verdict.criteria if each.basis == "manual"}
+    return bool(verdict.missing) and all(each.criterion in manual for each in verdict.missing)
+
+
+def _possible_duplicates(request: Request, since: int | None, until: int | None) -> int | None:
+    settings, workspace = request.app.state.settings, request.app.state.workspace
+    with suppress(BadInput):  # a broken policy file shows as a failing job
+        policy = settings.retry_policy and load_policy(settings.retry_policy)
+        return retry_findings(workspace, policy, settings.retry_window_hours, since, until, 0).high
+    return None

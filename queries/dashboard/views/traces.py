@@ -1,0 +1,60 @@
+"""Agent traces: risky retries among all of them, and one as a waterfall."""
+
+import math
+
+from fastapi import Response
+
+from analytics.traces.evidence import examine
+from analytics.traces.inputs import stored_source
+from analytics.traces.timeline import timelines, waterfall
+from formats.times import parse_timestamp
+from queries.dashboard.page import CurrentPage, page_router
+from queries.dashboard.tables import CSV_ROWS
+from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.routes.traces import RetryPolicy, get_retry_findings, get_traces
+
+router = page_router()
+
+_FINDINGS, _LINES = 3, 200
+
+
+@router.get("/traces")
+def traces(
+    page: CurrentPage, workspace: CurrentWorkspace, policy: RetryPolicy, window: Window
+) -> Response:
+    span = page.span("findings", _FINDINGS)
+    retries = get_retry_findings(page.request, workspace, policy, window, *span)
+    page.fetched(
+        "findings", retries.findings, (retries.high or 0) + (retries.medium or 0), _FINDINGS
+    )
+    result = get_traces(workspace, *page.span("traces"))
+    page.fetched("traces", result.traces, result.total)
+    return page.render("traces", retries=retries)
+
+
+@router.get("/trace")
+def trace(
+    id: str,
+    page: CurrentPage,
+    workspace: CurrentWorkspace,
+    policy: RetryPolicy,
+    utility: bool = False,
+) -> Response:
+    spans = stored_source(workspace.store, id, whole=False).spans
+    timeline = timelines(spans).timelines[0]
+    evidence = examine(spans, policy).traces[0]
+    lines = [line for line in waterfall(timeline.root) if utility or not line[0].folded]
+    limit, offset = page.span("spans", _LINES)
+    rows = [
+        (call or node).model_dump(exclude={"calls", "children", "branches"})
+        | {"depth": node.depth + bool(call), "folded": node.folded}
+        for node, call in lines[offset : offset + limit]
+    ]
+    page.fetched("spans", rows, len(lines), _LINES)
+    start = parse_timestamp(timeline.started_at)
+    during = (start, start + math.ceil(timeline.duration_ms) + 1)
+    retries = get_retry_findings(page.request, workspace, policy, during, CSV_ROWS)
+    own = [each for each in retries.findings if each.later.trace_id == timeline.trace_id]
+    page.table("findings", own, _FINDINGS)
+    calls = {each.span_id: each for each in evidence.tool_calls}
+    return page.render("trace", timeline=timeline, evidence=evidence, calls=calls, utility=utility)
