@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import time
 from contextlib import closing
@@ -33,9 +34,10 @@ def test_a_killed_pull_loses_nothing(home, tmp_path, mongo_url, cli, monkeypatch
             before = store.count(EVENTS)
             args = command("pull", mongo_url, *chance.choice([["--once"], []]))
             with running(args, env=env, stdout=subprocess.DEVNULL) as process:
-                eventually(lambda before=before: store.count(EVENTS) > before)
-                time.sleep(chance.uniform(0, 0.1))
+                eventually(lambda n=before: process.poll() or store.count(EVENTS) > n)
+                time.sleep(chance.uniform(0, 0.4))
                 process.kill()
+            assert process.returncode in (0, -signal.SIGKILL)
 
         monkeypatch.setenv("TIEBREAK_STORE", address)
         assert cli("pull", mongo_url, "--once").code == 0
