@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
+from formats.events import FILE
 from formats.quarantine import parse_bad_line
 from formats.records import Collection
 from formats.result import Result
@@ -78,7 +79,7 @@ def list_testers(facts: Facts) -> Testers:
     seen = pl.concat(
         [
             facts.copies.filter(~pl.col("anonymous")).select(*columns, "channel"),
-            facts.collisions.filter("anonymous").select(*columns, channel=pl.lit("file")),
+            facts.collisions.filter("anonymous").select(*columns, channel=pl.lit(FILE)),
         ]
     )
     spans = seen.group_by("tester", "trace_id", "channel").agg(

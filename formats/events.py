@@ -1,12 +1,10 @@
 """TypeAgent's events, in the three shapes in which it writes them."""
 
 import re
-from collections.abc import Callable
-from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Struct
 
 from formats.errors import BadInput
 from formats.times import parse_timestamp
@@ -20,13 +18,15 @@ COMMAND = "command"
 FEEDBACK = "userFeedback"
 DEBUG_OUTPUT = "log"  # our name for a line of the OTel log file that has none
 
-_Name = Annotated[str, Meta(min_length=1)]
+# The channels
+FILE = "file"  # collision-events.jsonl
+DATABASE = "database"  # the MongoDB or Cosmos DB envelope
+OTEL = "otel"  # OTLP or the OTel log file, which leave out text, candidates and tags
 
-
-class Channel(StrEnum):
-    FILE = "file"  # collision-events.jsonl
-    DATABASE = "database"  # the MongoDB or Cosmos DB envelope
-    OTEL = "otel"  # OTLP or the OTel log file, which leave out text, candidates and tags
+_UNKNOWN_FORMAT = (
+    "is in no known format: expected a collision (kind, strategy, timestamp, candidates), a "
+    "database envelope (eventName, event), an OTel log line, a scan, probe results or a trace"
+)
 
 
 class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -39,133 +39,146 @@ class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
     priority_rank: float | None = None
 
 
-class Payload(Struct, rename="camel", kw_only=True, gc=False):
-    """The fields that any event may have."""
+class Payload(Struct, rename="camel", gc=False):
+    """Every field that an analysis reads. `FIELDS` says which belong to which event."""
 
     trace_id: str | None = None
     session_id: str | None = None
     request_id: str | None = None
-
-
-class Collision(Payload):
-    kind: _Name
-    strategy: _Name
-    timestamp: int | float | str
+    kind: str | None = None
+    request: str | None = None
     candidates: list[Candidate] | None = None
     chosen: Candidate | None = None
     first_match_candidate: Candidate | None = None
     classifier: str | None = None
+    strategy: str | None = None
     elapsed_ms: Annotated[float, Meta(ge=0)] | None = None
-    request: str | None = None
     note: str | None = None
+    timestamp: int | float | str | None = None
     experiment_id: str | None = None
-
-
-class RequestReceived(Payload):
-    kind: str | None = None
-
-
-class Completion(Payload):
-    """Of a request or of one of its actions."""
-
     success: bool | None = None
     schema_name: str | None = None
     action_name: str | None = None
-
-
-class Command(Payload):
     command: list[str] | None = None
     suffix: str | None = None
-
-
-class Feedback(Payload):
     rating: str | None = None
     category: str | None = None
+
+
+IDS = ("trace_id", "session_id", "request_id")
+FIELDS = {
+    COLLISION: (
+        *("kind", "strategy", "timestamp", "candidates", "chosen", "first_match_candidate"),
+        *("classifier", "elapsed_ms", "request", "note", "experiment_id"),
+    ),
+    REQUEST_RECEIVED: ("kind",),
+    REQUEST_COMPLETED: ("success",),
+    ACTION_COMPLETED: ("success", "schema_name", "action_name"),
+    COMMAND: ("command", "suffix"),
+    FEEDBACK: ("rating", "category"),
+}
 
 
 class Event(Struct, gc=False):
     name: str
     time: int
-    channel: Channel
+    channel: str
     payload: Payload
 
 
-class _Wrapper(Payload):
-    """The top level of a line: enough to tell its shape and to find its payload."""
+class _Line(Payload):
+    """All three shapes in one, so one pass reads any. A bare collision is its own payload."""
 
     event_name: str | None = None
-    event: Raw = Raw()  # the payload in a database envelope; the name in an OTel log
-    body: Raw = Raw()
-    timestamp: int | float | str | None = None
+    event: Payload | str | None = None  # a database envelope's payload, or an OTel line's name
+    body: Payload | str | None = None
     correlation_id: str | None = None
     severity: Any = None
-    kind: Raw = Raw()
-    strategy: Raw = Raw()
 
 
-_decode_wrapper = msgspec.json.Decoder(_Wrapper).decode
-_decode_name = msgspec.json.Decoder(str).decode
-_decode_payload = msgspec.json.Decoder(Payload).decode
-_DECODERS: dict[str, Callable[[bytes | Raw], Payload]] = {
-    name: msgspec.json.Decoder(payload).decode
-    for name, payload in {
-        COLLISION: Collision,
-        REQUEST_RECEIVED: RequestReceived,
-        REQUEST_COMPLETED: Completion,
-        ACTION_COMPLETED: Completion,
-        COMMAND: Command,
-        FEEDBACK: Feedback,
-    }.items()
-}
+_decode_line = msgspec.json.Decoder(_Line).decode
+_JSON_NAMES = {field.name: field.encode_name for field in msgspec.structs.fields(Payload)}
 
 
-def parse_event(raw: bytes) -> Event:
+def parse_event(raw: bytes, time: int | None = None) -> Event:
+    """A stored record was checked when it came in: giving its `time` skips that."""
     try:
-        wrapper = _decode_wrapper(raw)
-        if wrapper.event_name is not None:
-            return _event(wrapper.event_name, wrapper.timestamp, Channel.DATABASE, wrapper.event)
-        if wrapper.kind or wrapper.strategy:
-            return _event(COLLISION, None, Channel.FILE, raw)
-        if wrapper.severity or wrapper.body:
-            return _otel_event(wrapper)
+        line = _decode_line(raw)
+    except msgspec.DecodeError:
+        line = _without_foreign_fields(raw)
+    if line.event_name is not None:
+        name, channel, payload = line.event_name, DATABASE, line.event
+    elif line.kind is not None or line.strategy is not None:
+        name, channel, payload = COLLISION, FILE, line
+    elif line.severity or line.body:
+        name = line.event if isinstance(line.event, str) else DEBUG_OUTPUT
+        channel, payload = OTEL, _otel_payload(line)
+    else:
+        raise BadInput(_UNKNOWN_FORMAT)
+    name = name.removeprefix(PREFIX)
+    if not isinstance(payload, Payload):
+        payload = Payload()
+    return Event(name, time or _checked_time(name, channel, line, payload), channel, payload)
+
+
+def _otel_payload(line: _Line) -> Payload:
+    payload = line.body if isinstance(line.body, Payload) else Payload()
+    payload.trace_id = line.correlation_id or payload.trace_id  # the line's own traceId is OTel's
+    payload.session_id = payload.session_id or line.session_id
+    payload.request_id = payload.request_id or line.request_id
+    return payload
+
+
+def _checked_time(name: str, channel: str, line: _Line, payload: Payload) -> int:
+    timestamp = line.timestamp
+    if name == COLLISION:
+        if not payload.kind or not payload.strategy:
+            raise BadInput(f"{'strategy' if payload.kind else 'kind'} is missing")
+        if payload.candidates is None and channel != OTEL:
+            raise BadInput("candidates is missing")
+        # The envelope's time is not used, but one that is not as TypeAgent writes it may be a sign
+        # of a faulty export.
+        if timestamp is not None and payload is not line and not str(timestamp).endswith("Z"):
+            parse_timestamp(timestamp)
+        timestamp = payload.timestamp
+    if timestamp is None:
+        raise BadInput("timestamp is missing")
+    return parse_timestamp(timestamp)
+
+
+def _without_foreign_fields(raw: bytes) -> _Line:
+    """A field's type matters only in the events that it belongs to."""
+    try:
+        line = msgspec.json.decode(raw, type=dict[str, Any])
+        if line.get("eventName") is not None:
+            payload = _own_fields(line["eventName"], line.get("event"))
+            line = _only(line, "eventName", "timestamp") | {"event": payload}
+        elif line.get("kind") is not None or line.get("strategy") is not None:
+            line = _own_fields(COLLISION, line)
+        elif line.get("severity") or line.get("body"):
+            kept = _only(line, "event", "timestamp", "sessionId", "requestId", "correlationId")
+            line = kept | {
+                "severity": True,
+                "body": _own_fields(line.get("event"), line.get("body")),
+            }
+        else:
+            raise BadInput(_UNKNOWN_FORMAT)
+        return msgspec.convert(line, _Line)
     except msgspec.DecodeError as error:
         raise BadInput(explain(error)) from None
-    raise BadInput(
-        "is in no known format: expected a collision (kind, strategy, timestamp, candidates), a "
-        "database envelope (eventName, event), an OTel log line, a scan, probe results or a trace"
-    )
 
 
-def _otel_event(wrapper: _Wrapper) -> Event:
-    name = _decode_name(wrapper.event) if wrapper.event else DEBUG_OUTPUT
-    event = _event(name, wrapper.timestamp, Channel.OTEL, wrapper.body)
-    payload = event.payload
-    payload.trace_id = wrapper.correlation_id or payload.trace_id  # the line's traceId is OTel's
-    payload.session_id = payload.session_id or wrapper.session_id
-    payload.request_id = payload.request_id or wrapper.request_id
-    return event
+def _own_fields(name: object, payload: Any) -> Any:
+    if fields := FIELDS.get(str(name).removeprefix(PREFIX)):
+        is_object = isinstance(payload, dict)
+        return _only(payload, *map(_JSON_NAMES.__getitem__, IDS + fields)) if is_object else payload
+    # No analysis reads this event, so any shape will do.
+    ids = _only(payload, *map(_JSON_NAMES.__getitem__, IDS)) if isinstance(payload, dict) else {}
+    return {key: value for key, value in ids.items() if isinstance(value, str)}
 
 
-def _event(name: str, timestamp: float | str | None, channel: Channel, raw: bytes | Raw) -> Event:
-    name = name.removeprefix(PREFIX)
-    time = None if timestamp is None else parse_timestamp(timestamp)
-    payload = _payload(name, raw or b"{}")
-    if isinstance(payload, Collision):
-        if payload.candidates is None and channel is not Channel.OTEL:
-            raise BadInput("candidates is missing")
-        time = parse_timestamp(payload.timestamp)
-    if time is None:
-        raise BadInput("timestamp is missing")
-    return Event(name, time, channel, payload)
-
-
-def _payload(name: str, raw: bytes | Raw) -> Payload:
-    if decode := _DECODERS.get(name):
-        return decode(raw)
-    try:
-        return _decode_payload(raw)
-    except msgspec.ValidationError:
-        return Payload()  # no analysis reads this event, so any shape will do
+def _only(value: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value[key] for key in keys if key in value}
 
 
 def explain(error: msgspec.DecodeError) -> str:

@@ -23,7 +23,8 @@ def now_ms() -> int:
 
 
 def to_ms(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MILLISECOND
+    since = moment - _EPOCH  # dividing this by a millisecond would take twice as long
+    return since.days * DAY_MS + since.seconds * 1000 + since.microseconds // 1000
 
 
 def to_datetime(ms: int) -> datetime:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from formats.errors import BadInput, NotFound
-from formats.records import Collection, Record
+from formats.records import Collection
 from store.erasures import change_erasure_mark
 from store.protocol import FORMAT_VERSION, NewerFormat, Store
 from store.sqlite import SqliteStore
@@ -98,12 +98,7 @@ def _copy(source: Store, target: Store) -> None:
                 pass
     for collection in Collection:
         for page in source.follow(collection):
-            target.insert(collection, list(map(_plain, page.records)))
-
-
-def _plain(record: Record) -> Record:
-    """MongoDB's driver gives integers of a type of its own."""
-    return record._replace(time=int(record.time), received_at=int(record.received_at))
+            target.insert(collection, page.records)
 
 
 def _version(store: Store, key: str) -> str | None:

@@ -199,8 +199,8 @@ def _document(record: Record, batch: str) -> Document:
 def _record(document: Document) -> Record:
     return Record(
         document["_id"],
-        document["time"],
-        document["receivedAt"],
+        int(document["time"]),  # the driver's own Int64 cannot be encoded again
+        int(document["receivedAt"]),
         document["uploader"],
         document.get("key"),
         document["body"].encode(),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from formats.events import Collision, parse_event
+from formats.events import COLLISION, parse_event
 from formats.records import Collection
 
 # In a span's attributes, or in a broken line, whose quotes are stored with a backslash.
@@ -39,7 +39,7 @@ def owners_of(collection: Collection, body: bytes) -> list[Owner]:
 def _owner_of_event(body: bytes) -> Owner:
     event = parse_event(body)
     each, collision = event.payload, None
-    if isinstance(each, Collision):
+    if event.name == COLLISION:
         where = (each.kind, each.strategy, each.session_id, each.request_id)
         collision = _link((event.time, *where, each.elapsed_ms))
     return Owner(each.trace_id, _link(each.request_id) if each.request_id else None, collision)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from analytics.facts.copies import COPIES
-from formats.events import COLLISION, Channel
+from formats.events import COLLISION, DATABASE
 from formats.masking import MASK
 
 _AGREED = ("time", "kind", "strategy", "session_id", "request_id", "elapsed_ms")
@@ -81,7 +81,7 @@ def merge_activity(copies: pl.DataFrame) -> pl.DataFrame:
         .agg(
             pl.first(*alike, "partition"),
             pl.min("time", "session_id", "uploader", *details),
-            in_database=(pl.col("channel") == Channel.DATABASE).any(),
+            in_database=(pl.col("channel") == DATABASE).any(),
         )
         .drop("event")
     )

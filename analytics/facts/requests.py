@@ -3,7 +3,7 @@
 import polars as pl
 
 from analytics.facts.copies import CANDIDATES, UNTAGGED
-from formats.events import ACTION_COMPLETED, FEEDBACK, REQUEST_COMPLETED, REQUEST_RECEIVED, Channel
+from formats.events import ACTION_COMPLETED, DATABASE, FEEDBACK, REQUEST_COMPLETED, REQUEST_RECEIVED
 
 Columns = dict[str, pl.DataType | type[pl.DataType]]
 
@@ -117,13 +117,13 @@ def _outcomes(copies: pl.LazyFrame) -> pl.LazyFrame:
     return copies.group_by("request_id").agg(
         completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
         acted_at=pl.when(acted).then("time").max(),
-        in_database=(pl.col("channel") == Channel.DATABASE).any(),
+        in_database=(pl.col("channel") == DATABASE).any(),
     )
 
 
 def _latest_feedback(copies: pl.LazyFrame) -> pl.LazyFrame:
     # An OTel copy has no rating, which must not be taken for a rating that was cleared.
-    rated = (pl.col("channel") == Channel.DATABASE) | pl.col("rating").is_not_null()
+    rated = (pl.col("channel") == DATABASE) | pl.col("rating").is_not_null()
     return (
         copies.filter(_name == FEEDBACK, rated)
         .sort("time", "rating", "category")
