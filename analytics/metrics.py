@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from analytics.facts.streams import EMIT
-from analytics.facts.tables import Facts
 
 STATIC = "static"
+WHO = ("tester", "anonymous", "session_id")
 
 
 def quantile(values: pl.Expr, q: float) -> pl.Expr:
@@ -27,15 +27,12 @@ def local_day(time_zone: str) -> pl.Expr:
     return moment.dt.convert_time_zone(time_zone).dt.date()
 
 
-def count_testers(facts: Facts, by: Sequence[str]) -> pl.LazyFrame:
-    """The `by` columns and `testers`.
+def count_testers(rows: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
+    """The `by` columns and `testers`, from rows that have those and the `WHO` columns.
 
     Events from nobody known count as one tester a session, unless a known tester has that session:
     they may well be that tester's, and overcounting could let a promotion through.
     """
-    columns = list(dict.fromkeys([*by, "tester", "anonymous", "session_id"]))
-    tables = (facts.collisions, facts.requests)
-    seen = pl.concat(table.select(columns).unique() for table in tables)
     session_is_known = (~pl.col("anonymous")).any().over(*by, "session_id")
-    counted = seen.filter(~(pl.col("anonymous") & session_is_known))
+    counted = rows.filter(~(pl.col("anonymous") & session_is_known))
     return counted.group_by(by).agg(testers=pl.col("tester").n_unique())

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC, could_collide, count_testers, quantile
+from analytics.metrics import STATIC, WHO, could_collide, count_testers, quantile
 from analytics.rates import Rate, rate
 from formats.errors import NotFound
 from formats.result import Result
@@ -92,18 +92,25 @@ def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experimen
     """The figures of each group, in order. The first of the `by` columns is `experiment`."""
     point, diverged = [*by, "kind"], pl.col("diverged")
     elapsed = pl.col("elapsed_ms")
-    testers, requests, hits, latencies, strategies = pl.collect_all(
+    # The rows are read once, into tallies for each tester, which are few enough to regroup freely.
+    events, requests, hits, latencies = pl.collect_all(
         [
-            count_testers(facts, by).sort(by),
-            facts.requests.group_by(*by, "switched_off").agg(requests=pl.len()),
+            facts.collisions.group_by(*point, "strategy", *WHO).agg(
+                events=pl.len(), hits=diverged.sum(), of=diverged.count()
+            ),
+            facts.requests.group_by(*by, "switched_off", *WHO).agg(requests=pl.len()),
             facts.colliding.filter("received").group_by(*point, "switched_off").agg(hits=pl.len()),
             facts.collisions.group_by(point).agg(
                 count=elapsed.count(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99)
             ),
-            facts.collisions.group_by(*point, "strategy")
-            .agg(events=pl.len(), hits=diverged.sum(), of=diverged.count())
-            .sort("strategy"),
         ]
+    )
+    testers = (
+        count_testers(pl.concat([events, requests], how="diagonal").lazy(), by).sort(by).collect()
+    )
+    requests = requests.group_by(*by, "switched_off").agg(pl.sum("requests"))
+    strategies = (
+        events.group_by(*point, "strategy").agg(pl.sum("events", "hits", "of")).sort("strategy")
     )
     points = _with_rates(_with_planned_points(facts, testers.select(by), latencies), requests, hits)
     points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)

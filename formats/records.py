@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import NamedTuple
 
 from msgspec import Struct
 from xxhash import xxh3_128_digest
@@ -16,7 +15,7 @@ class Collection(StrEnum):
     RESOLUTIONS = "resolutions"
 
 
-class Record(NamedTuple):
+class Record(Struct, array_like=True, frozen=True, order=True, gc=False):
     """A stored document. It is never updated."""
 
     id: bytes

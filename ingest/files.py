@@ -1,12 +1,12 @@
 """Imports files and folders."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.framing import inflated
+from formats.pipelining import one_ahead
 from formats.records import Decoded, Rejection
 from ingest.intake import Outcome, take
 from store.protocol import Store
@@ -45,13 +45,8 @@ def import_file(
 ) -> Outcome:
     """`progress` is told each time how many more of the file's bytes have been read."""
     outcome = Outcome()
-    # One batch is stored while the next is decoded. The store waits for the disk without the GIL.
-    with ThreadPoolExecutor(1) as writer:
-        storing = writer.submit(Outcome)
-        for decoded in _decode_file(path, progress):
-            outcome.add(storing.result())
-            storing = writer.submit(take, store, decoded, uploader, str(path))
-        outcome.add(storing.result())
+    for decoded in one_ahead(_decode_file(path, progress)):
+        outcome.add(take(store, decoded, uploader, str(path)))
     return outcome
 
 

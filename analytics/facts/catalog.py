@@ -68,7 +68,10 @@ class Catalog(Struct):
         unplaced = arrivals.join(placed, on="affinity", how="anti").sort("time")
         by_day = unplaced.with_columns(day=day()).partition_by("day", as_dict=True)
         homes = [placed, *(home for (d,), rows in by_day.items() for home in self._fill(d, rows))]
-        return new.join(pl.concat(homes), on="affinity")
+        numbers = new.select("affinity").join(
+            pl.concat(homes), on="affinity", maintain_order="left"
+        )
+        return new.with_columns(numbers["partition"])
 
     def _fill(self, day: int, arrivals: pl.DataFrame) -> Iterator[pl.DataFrame]:
         partition = next((each for each in reversed(self.partitions) if each.day == day), None)

@@ -40,14 +40,14 @@ def identify(copies: pl.DataFrame) -> pl.DataFrame:
 
 def merge_collisions(copies: pl.DataFrame) -> pl.DataFrame:
     """One row for each collision, with every field that any of its identified copies had."""
-    rows = copies.filter(pl.col("name") == COLLISION).select(*_KEPT, "partition")
+    rows = copies.filter(pl.col("name") == COLLISION).select(*_KEPT, "affinity", "partition")
     repeated = rows["event_id"].is_duplicated()
     merged = (
         rows.filter(repeated)
         .sort(-pl.col("candidates").str.len_bytes().cast(pl.Int64), "candidates", *_PICKS)
         .group_by("event_id")
         .agg(
-            pl.first(*_AGREED, "partition"),
+            pl.first(*_AGREED, "affinity", "partition"),
             pl.min(*_LEAST),
             *map(_prefer_masked, _TEXT),
             pl.col("candidates", *_PICKS).first(ignore_nulls=True),

@@ -10,14 +10,15 @@ from analytics.facts.copies import copies_of
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.merging import identify, merge_collisions
 from analytics.facts.people import meetings_of
-from analytics.facts.requests import colliding_of, requests_of
+from analytics.facts.requests import request_tables
 from analytics.facts.streams import TURNS, Periods, day, marks_of, turns_of
+from formats.pipelining import one_ahead
 from formats.records import Collection
 from formats.times import DAY_MS
 from store.erasures import erasure_mark
 from store.protocol import CursorLost, Store
 
-_ROWS_IN_MEMORY = 200_000
+_ROWS_IN_MEMORY = 150_000
 _COPY_FILES = 8  # a partition's copies are appended a file at a time, and joined past this many
 
 
@@ -49,14 +50,27 @@ class _Refresh:
         """Says whether the catalog changed."""
         catalog = self._catalog
         cursor, people = catalog.cursor, catalog.people()
-        numbers = {n for copies in self._new_copies(store) for n in self._append(copies)}
-        if not numbers:
+        touched: set[int] = set()
+        unmerged: set[int] = set()
+        merged: set[int] = set()
+        for copies in one_ahead(self._new_copies(store)):
+            appended = set(self._append(copies))
+            # A backlog mostly comes in time order, so a partition that got nothing now is probably
+            # whole, and can be merged while more is decoded. Only once, in case it is not.
+            whole = unmerged - appended - merged
+            self._merge_all(whole)
+            touched, unmerged, merged = (
+                touched | appended,
+                unmerged - whole | appended,
+                merged | whole,
+            )
+        if not touched:
             return catalog.cursor != cursor
-        touched = [catalog.partitions[number] for number in sorted(numbers)]
-        for group in _groups(touched):
-            self._merge(group)
+        self._merge_all(unmerged)
         # Learning who an uploader is moves their events to another stream, however old they are.
-        self._attribute(touched if catalog.people() == people else catalog.partitions)
+        self._attribute(
+            self._numbered(touched) if catalog.people() == people else catalog.partitions
+        )
         catalog.revision = uuid4().hex
         return True
 
@@ -83,14 +97,20 @@ class _Refresh:
             partition.files.setdefault("copies", []).append(name)
             yield number
 
+    def _numbered(self, numbers: set[int]) -> list[Partition]:
+        return [self._catalog.partitions[number] for number in sorted(numbers)]
+
+    def _merge_all(self, numbers: set[int]) -> None:
+        for group in _groups(self._numbered(numbers)):
+            self._merge(group)
+
     def _merge(self, group: Sequence[Partition]) -> None:
         stored = self._scan(group, "copies").collect()
         scattered = [each for each in group if len(each.files["copies"]) > _COPY_FILES]
         self._replace(scattered, "copies", stored)
         copies = identify(stored)
         collisions = merge_collisions(copies)
-        sources = copies.lazy(), collisions.lazy()
-        requests, colliding = pl.collect_all([requests_of(*sources), colliding_of(*sources)])
+        requests, colliding = request_tables(copies, collisions)
         unattributed = dict.fromkeys(("tag", "switched_off"), pl.lit(None, pl.String))
         self._replace(group, "collisions", collisions)
         self._replace(group, "requests", requests.with_columns(**unattributed))

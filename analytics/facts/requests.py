@@ -46,23 +46,25 @@ COLLIDING = pl.Schema(
 )
 
 _WHO = ("trace_id", "session_id", "uploader")
+_REQUEST = "affinity"  # a hash of the requestId, which is far quicker to join on
 _name = pl.col("name")
 
 
-def requests_of(copies: pl.LazyFrame, collisions: pl.LazyFrame) -> pl.LazyFrame:
-    return _received(copies).join(_own_tags(collisions), on="request_id", how="left")
-
-
-def colliding_of(copies: pl.LazyFrame, collisions: pl.LazyFrame) -> pl.LazyFrame:
-    collisions = collisions.filter(pl.col("request_id").is_not_null(), pl.col("kind") != "static")
-    received = _received(copies).drop("partition")
-    return (
-        _per_kind(collisions)
-        .join(received, on="request_id", how="left", suffix="_received")
-        .join(_own_tags(collisions), on="request_id", how="left")
-        .join(_outcomes(copies), on="request_id", how="left")
-        .join(_latest_feedback(copies), on="request_id", how="left")
-        .join(_rounds(collisions), on=["request_id", "kind"], how="left")
+def request_tables(copies: pl.DataFrame, merged: pl.DataFrame) -> list[pl.DataFrame]:
+    """REQUESTS and COLLIDING, from identified copies and their merged collisions."""
+    activity = copies.lazy().drop_nulls("request_id")
+    # In order, so that "first" is the same however they arrived, and so is a sum of floats.
+    collisions = merged.drop_nulls("request_id").sort("time", "event_id").lazy()
+    received, tags = (
+        each.collect().lazy() for each in (_received(activity), _own_tags(collisions))
+    )
+    colliding = (
+        _per_kind(collisions.filter(pl.col("kind") != "static"))
+        .join(received.select(_REQUEST, "time", *_WHO), on=_REQUEST, how="left", suffix="_received")
+        .join(tags, on=_REQUEST, how="left")
+        .join(_outcomes(activity), on=_REQUEST, how="left")
+        .join(_latest_feedback(activity), on=_REQUEST, how="left")
+        .join(_rounds(collisions), on=[_REQUEST, "kind"], how="left")
         .with_columns(
             *(pl.coalesce(f"{name}_received", name).alias(name) for name in ("time", *_WHO)),
             received=pl.col("time_received").is_not_null(),
@@ -74,23 +76,23 @@ def colliding_of(copies: pl.LazyFrame, collisions: pl.LazyFrame) -> pl.LazyFrame
             ).fill_null(False),
         )
     )
+    requests = received.join(tags, on=_REQUEST, how="left")
+    return pl.collect_all([requests, colliding], engine="in-memory")
 
 
-def _received(copies: pl.LazyFrame) -> pl.LazyFrame:
+def _received(activity: pl.LazyFrame) -> pl.LazyFrame:
     return (
-        copies.filter(_name == REQUEST_RECEIVED, pl.col("kind") == "request")
-        .drop_nulls("request_id")
-        .group_by("request_id")
-        .agg(pl.min("time", *_WHO, "partition"))
+        activity.filter(_name == REQUEST_RECEIVED, pl.col("kind") == "request")
+        .group_by(_REQUEST)
+        .agg(pl.first("request_id", "partition"), pl.min("time", *_WHO))
     )
 
 
 def _own_tags(collisions: pl.LazyFrame) -> pl.LazyFrame:
     # An OTel copy alone cannot say what the tag was. A full copy without one says there was none.
     return (
-        collisions.drop_nulls(["request_id", "candidates"])
-        .sort("time", "event_id")
-        .group_by("request_id")
+        collisions.drop_nulls("candidates")
+        .group_by(_REQUEST)
         .agg(own_tag=pl.col("tag").first(ignore_nulls=True).fill_null(UNTAGGED))
     )
 
@@ -98,36 +100,32 @@ def _own_tags(collisions: pl.LazyFrame) -> pl.LazyFrame:
 def _per_kind(collisions: pl.LazyFrame) -> pl.LazyFrame:
     picked = pl.col("strategy").is_in(CLARIFY_STRATEGIES) & pl.col("chosen_schema").is_not_null()
     elapsed = pl.col("elapsed_ms")
-    return (
-        collisions.sort("time", "event_id")  # a sum of floats depends on their order
-        .group_by("request_id", "kind")
-        .agg(
-            pl.min("time", *_WHO, "partition"),
-            classifiers=pl.col("classifier"),
-            elapsed_ms=pl.when(elapsed.count() > 0).then(elapsed.sum()),
-            picked_at=pl.when(picked).then("time").max(),
-        )
+    return collisions.group_by(_REQUEST, "kind").agg(
+        pl.first("request_id", "partition", "time", *_WHO),
+        classifiers=pl.col("classifier"),
+        elapsed_ms=pl.when(elapsed.count() > 0).then(elapsed.sum()),
+        picked_at=pl.when(picked).then("time").max(),
     )
 
 
-def _outcomes(copies: pl.LazyFrame) -> pl.LazyFrame:
+def _outcomes(activity: pl.LazyFrame) -> pl.LazyFrame:
     acted = (
         (_name == ACTION_COMPLETED) & pl.col("success") & (pl.col("schema_name") != CLARIFY_SCHEMA)
     )
-    return copies.group_by("request_id").agg(
+    return activity.group_by(_REQUEST).agg(
         completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
         acted_at=pl.when(acted).then("time").max(),
         in_database=(pl.col("channel") == DATABASE).any(),
     )
 
 
-def _latest_feedback(copies: pl.LazyFrame) -> pl.LazyFrame:
+def _latest_feedback(activity: pl.LazyFrame) -> pl.LazyFrame:
     # An OTel copy has no rating, which must not be taken for a rating that was cleared.
     rated = (pl.col("channel") == DATABASE) | pl.col("rating").is_not_null()
     return (
-        copies.filter(_name == FEEDBACK, rated)
+        activity.filter(_name == FEEDBACK, rated)
         .sort("time", "rating", "category")
-        .group_by("request_id")
+        .group_by(_REQUEST)
         .agg(pl.last("rating", "category"))
     )
 
@@ -147,7 +145,7 @@ def _rounds(collisions: pl.LazyFrame) -> pl.LazyFrame:
         collisions.drop_nulls("candidates")
         .filter(pl.col("strategy").is_in(CLARIFY_STRATEGIES), pl.col("chosen_schema").is_null())
         .with_columns(asked_about=asked_about)
-        .group_by("request_id", "kind")
+        .group_by(_REQUEST, "kind")
         .agg(
             rounds=pl.len(),
             loops=pl.col("asked_about").n_unique() < pl.len(),

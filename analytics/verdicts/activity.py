@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.metrics import local_day
+from analytics.metrics import WHO, local_day
 
 Starts = tuple[tuple[str, int], ...]  # experiments that were set running, and when they last were
 
@@ -26,7 +26,7 @@ def activity_of(facts: Facts, starts: Starts) -> pl.DataFrame:
 
     `own_point` and `own_strategy` are the plan's, and null for an experiment outside it.
     """
-    who = ("experiment", "tester", "anonymous", "session_id")
+    who = ("experiment", *WHO)
     when = (local_day(facts.plan.time_zone).alias("day"), in_run(starts).alias("in_run"))
     span = {"first": pl.min("time"), "last": pl.max("time")}
     events = facts.collisions.group_by(*who, "kind", "strategy", *when).agg(

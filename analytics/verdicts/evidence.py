@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -56,7 +56,7 @@ def gather_evidence(facts: Facts, activity: pl.DataFrame, starts: Starts) -> dic
     slow = {f"slow {each.id}": _past_limit(each).sum() for each in latency_criteria}
     frames = pl.collect_all(
         [
-            count_testers(replace(facts, collisions=current, requests=current), ["experiment"]),
+            count_testers(current, ["experiment"]),
             current.group_by("experiment").agg(**_activity_tallies(), days=pl.n_unique("day")),
             current.group_by("experiment", "tester").agg(**_activity_tallies()),
             colliding.group_by("experiment").agg(**_request_tallies(), **slow),

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from analytics.summary import summarize
 from formats.records import Collection, Record
 from tests.support.events import T0, collision, logged, request
@@ -13,8 +15,8 @@ EVENTS = Collection.EVENTS
 
 def record(number, **fields):
     body = b'{"number":%d}' % number
-    return Record(number.to_bytes(22), T0 + number, T0 + number, None, None, body)._replace(
-        **fields
+    return replace(
+        Record(number.to_bytes(22), T0 + number, T0 + number, None, None, body), **fields
     )
 
 
