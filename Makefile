@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check bench
+
+demo: .venv/installed
+	TIEBREAK_HOME=.demo $(BIN)/tiebreak demo $(if $(PORT),--port $(PORT))
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench .tools/phoenix/installed
+	$(BIN)/python -m benchmarks --phoenix .tools/phoenix/bin/phoenix $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
+	@touch $@
+
+# Phoenix needs older OpenTelemetry packages than Tiebreak does.
+.tools/phoenix/installed: benchmarks/phoenix-requirements.txt
+	$(PYTHON) -m venv .tools/phoenix
+	.tools/phoenix/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

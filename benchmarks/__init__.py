@@ -1,0 +1,1 @@
+"""Tiebreak beside the alternatives, on the same simulated data in the same run."""

@@ -1,0 +1,88 @@
+"""Drives Tiebreak as its users do: through its commands, and over HTTP."""
+
+import json
+import subprocess
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.measuring import peak_memory, seconds_of, stopwatch
+from tests.support.processes import command, environment
+
+
+class Client:
+    """A connection for each thread. httpx would take longer than the answers being timed."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._own = threading.local()
+
+    def call(
+        self, path: str, body: bytes | None = None, media_type: str = "application/json"
+    ) -> bytes:
+        # The server closes a connection that has been idle for some seconds.
+        if time.monotonic() - getattr(self._own, "used", -1e9) > 2:
+            self._own.connection = HTTPConnection("127.0.0.1", self._port)
+        method = "GET" if body is None else "POST"
+        self._own.connection.request(method, path, body, {"Content-Type": media_type})
+        response = self._own.connection.getresponse()
+        content: bytes = response.read()
+        self._own.used = time.monotonic()
+        if response.status != 200:
+            raise SystemExit(f"{method} {path} answered {response.status}: {content[:200]!r}")
+        return content
+
+    def post_all(self, bodies: Iterable[bytes], senders: int) -> None:
+        with ThreadPoolExecutor(senders) as pool:
+            list(pool.map(lambda body: self.call("/v1/events", body), bodies))
+
+    def summary(self, query: str = "") -> Any:
+        return json.loads(self.call(f"/v1/experiments{query}"))
+
+    def wait_for_events(self, count: int) -> None:
+        while sum(each["events"] for each in self.summary()["experiments"]) < count:
+            time.sleep(0.01)
+
+    @contextmanager
+    def reading(self) -> Iterator[list[float]]:
+        """Times a read of the summary every 20 ms or so."""
+        seconds, done = [], threading.Event()
+
+        def read() -> None:
+            while not done.wait(0.02):
+                seconds.append(seconds_of(lambda: self.call("/v1/experiments")))
+
+        with ThreadPoolExecutor(1) as pool:
+            reader = pool.submit(read)
+            try:
+                yield seconds
+            finally:
+                done.set()
+            reader.result()
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: Any
+
+
+def run(home: Path, *args: object) -> Run:
+    """Start-up included."""
+    with stopwatch() as seconds:
+        options = {"env": environment(home), "stdout": subprocess.PIPE}
+        with (
+            subprocess.Popen(command(*args, "--json"), **options) as process,
+            peak_memory(process.pid) as peak,
+        ):
+            output = process.communicate()[0]
+    return Run(seconds.value, peak.value, json.loads(output))
+
+
+def megabytes(folder: Path, pattern: str) -> float:
+    return sum(path.stat().st_size for path in folder.rglob(pattern)) / 1e6
