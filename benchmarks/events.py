@@ -80,7 +80,7 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
     note(
         "Bytes on disk for an event and its request",
         f"{store:,.0f} in the store, {facts:,.0f} derived",
-        f"MongoDB: {mongo_bytes / events:,.0f}; the file: {contest.file.stat().st_size / events:,.0f}",
+        f"MongoDB: {mongo_bytes / events:,.0f}; JSON: {contest.file.stat().st_size / events:,.0f}",
     )
     shutil.rmtree(home)
 

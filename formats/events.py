@@ -23,7 +23,7 @@ FILE = "file"  # collision-events.jsonl
 DATABASE = "database"  # the MongoDB or Cosmos DB envelope
 OTEL = "otel"  # OTLP or the OTel log file, which leave out text, candidates and tags
 
-_UNKNOWN_FORMAT = (
+UNKNOWN_FORMAT = (
     "is in no known format: expected a collision (kind, strategy, timestamp, candidates), a "
     "database envelope (eventName, event), an OTel log line, a scan, probe results or a trace"
 )
@@ -114,7 +114,7 @@ def parse_event(raw: bytes, time: int | None = None) -> Event:
         name = line.event if isinstance(line.event, str) else DEBUG_OUTPUT
         channel, payload = OTEL, _otel_payload(line)
     else:
-        raise BadInput(_UNKNOWN_FORMAT)
+        raise BadInput(UNKNOWN_FORMAT)
     name = name.removeprefix(PREFIX)
     if not isinstance(payload, Payload):
         payload = Payload()
@@ -149,7 +149,9 @@ def _checked_time(name: str, channel: str, line: _Line, payload: Payload) -> int
 def _without_foreign_fields(raw: bytes) -> _Line:
     """A field's type matters only in the events that it belongs to."""
     try:
-        line = msgspec.json.decode(raw, type=dict[str, Any])
+        line = msgspec.json.decode(raw)
+        if not isinstance(line, dict):
+            raise BadInput(UNKNOWN_FORMAT)
         if line.get("eventName") is not None:
             payload = _own_fields(line["eventName"], line.get("event"))
             line = _only(line, "eventName", "timestamp") | {"event": payload}
@@ -162,7 +164,7 @@ def _without_foreign_fields(raw: bytes) -> _Line:
                 "body": _own_fields(line.get("event"), line.get("body")),
             }
         else:
-            raise BadInput(_UNKNOWN_FORMAT)
+            raise BadInput(UNKNOWN_FORMAT)
         return msgspec.convert(line, _Line)
     except msgspec.DecodeError as error:
         raise BadInput(explain(error)) from None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from formats.decoding import decode_stream
 from formats.errors import BadInput
+from formats.events import UNKNOWN_FORMAT
 from formats.framing import inflated
 from formats.pipelining import one_ahead
 from formats.records import Decoded, Rejection
@@ -31,10 +32,13 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _looks_like_data(path: Path) -> bool:
-    name = path.name.lower()
     # Rotation appends to a name (events.jsonl.1.gz), and macOS adds a ._ twin when it zips a file.
-    known = name.removesuffix(".gz").rstrip("0123456789.-").endswith(SUFFIXES)
-    return known and not name.startswith("._") and path.is_file()
+    known = any(suffix.lower() in SUFFIXES for suffix in path.suffixes)
+    return known and not path.name.startswith("._") and path.is_file()
+
+
+class ForeignFile(Exception):
+    """Sound JSON in none of our formats, such as the settings beside a tester's events."""
 
 
 def import_file(
@@ -42,10 +46,19 @@ def import_file(
     path: Path,
     uploader: str | None = None,
     progress: Callable[[int], object] = lambda _: None,
+    *,
+    may_be_foreign: bool = False,
 ) -> Outcome:
-    """`progress` is told each time how many more of the file's bytes have been read."""
+    """`progress` is told each time how many more of the file's bytes have been read.
+
+    With `may_be_foreign` it can raise `ForeignFile`, rather than quarantine what may be private.
+    """
     outcome = Outcome()
     for decoded in one_ahead(_decode_file(path, progress)):
+        reasons = {rejection.reason for rejection in decoded.rejections}
+        if may_be_foreign and not decoded.entries and reasons == {UNKNOWN_FORMAT}:
+            raise ForeignFile
+        may_be_foreign = False
         outcome.add(take(store, decoded, uploader, str(path)))
     return outcome
 

@@ -1,4 +1,4 @@
-"""Input meant to exhaust the service gets a clear answer, within a memory cap, while others are served."""
+"""Input meant to exhaust the service is refused within a memory cap, while others are served."""
 
 import socket
 import threading

@@ -136,10 +136,14 @@ def test_import_says_where_a_line_went_wrong(cli, tmp_path):
     (folder := tmp_path / "sessions" / "1").mkdir(parents=True)
     (folder / "collision-events.jsonl").write_bytes(jsonl([collision(), collision(elapsedMs=-1)]))
     (folder / "notes.txt").write_text("not for Tiebreak")
+    (folder / "data.json").write_text('{"private": "settings"}')
+    (folder / "empty.jsonl").touch()
     run = cli("import", tmp_path / "sessions", "--json")
     assert (run.code, run.json["accepted"], run.json["rejected"]) == (1, 1, 1)
     assert "collision-events.jsonl:2: elapsedMs" in run.err
     assert "collision-events.jsonl:2: elapsedMs" in cli("quarantine").out
+    assert ("data.json: passed over" in run.err, "empty.jsonl: holds no" in run.err) == (True, True)
+    assert "no known format" in cli("import", folder / "data.json").err
     assert "is not a file or a folder" in cli("import", tmp_path / "absent").err
 
 

@@ -72,7 +72,7 @@ def line(**fields):
 BAD_LINES = {
     "cut short": (line()[:80], "cut short"),
     "not JSON": ("TypeError: undefined", "not valid JSON"),
-    "not an object": ("[1, 2, 3]", "expected object"),
+    "not an object": ("[1, 2, 3]", "no known format"),
     "no known format": ('{"hello": 1}', "no known format"),
     "wrong type": (line(elapsedMs="fast"), "elapsedMs: expected float"),
     "boolean for a number": (line(elapsedMs=True), "elapsedMs"),

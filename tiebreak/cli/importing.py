@@ -1,12 +1,13 @@
 """tiebreak import."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tiebreak.cli.common import AsJson, opened_store, report_outcome
-from tiebreak.cli.output import console
+from tiebreak.cli.output import complain, console
 
 app = typer.Typer()
 
@@ -20,16 +21,23 @@ def import_(
     """Store events, scans, probe results or traces. The format is recognised from the content."""
     from rich.progress import DownloadColumn, Progress
 
-    from ingest.files import find_files, import_file
+    from ingest.files import ForeignFile, find_files, import_file
     from ingest.intake import Outcome, uploader_name
 
     files, outcome, stderr = find_files(paths), Outcome(), console(stderr=True)
+    uploader = uploader_name(tester)
     columns = (*Progress.get_default_columns(), DownloadColumn())
     bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
     with opened_store() as store, bar:
-        task = bar.add_task("Importing", total=sum(path.stat().st_size for path in files))
+        total = sum(path.stat().st_size for path in files)
+        advance = partial(bar.advance, bar.add_task("Importing", total=total))
         for path in files:
-            outcome.add(
-                import_file(store, path, uploader_name(tester), lambda n: bar.advance(task, n))
-            )
+            try:
+                own = import_file(store, path, uploader, advance, may_be_foreign=path not in paths)
+            except ForeignFile:
+                complain(f"{path}: passed over, since it is in no format that Tiebreak reads")
+                continue
+            if own == Outcome():
+                complain(f"{path}: holds no records")
+            outcome.add(own)
     report_outcome(outcome, as_json)
