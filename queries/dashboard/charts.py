@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from queries.charts import ACCENT, LIMIT, to_svg
 
-_SIZE = {"width": 300, "height": 150}
+_SIZE = {"width": 340, "height": 180, "autosize": {"type": "fit", "contains": "padding"}}
 _MOST_LABELS = 4
 
 
@@ -22,6 +22,7 @@ class DayRate(NamedTuple):
 
 class Bar(NamedTuple):
     start: float
+    end: float | None
     events: int
     tip: str
 
@@ -50,11 +51,21 @@ def daily_rate(days: tuple[DayRate, ...], limit: float | None, description: str)
 
 @lru_cache(maxsize=64)
 def histogram(bars: tuple[Bar, ...], description: str) -> Markup:
-    """Each label stands at the lower edge of its bar."""
-    axis = alt.Axis(labelAngle=0, labelOverlap=True, bandPosition=0, format="~g")
-    base = alt.Chart({"values": [bar._asdict() for bar in bars]})
-    base = base.encode(x=alt.X("start:O", axis=axis))
+    """The bars are equally wide, and each label stands at the lower edge of its own."""
+    edges = [
+        f"{edge:g}" for edge in (*(bar.start for bar in bars), bars[-1].end) if edge is not None
+    ]
+    values = [bar._asdict() | {"left": n, "right": n + 1} for n, bar in enumerate(bars)]
+    axis = alt.Axis(
+        values=list(range(len(edges))),
+        labelExpr=f"{edges}[datum.value]",
+        labelOverlap=True,
+        labelFlush=False,
+        grid=False,
+    )
+    x = alt.X("left:Q", bin="binned", axis=axis, scale=alt.Scale(domain=[0, max(len(bars), 4)]))
+    base = alt.Chart({"values": values}).encode(x=x, x2="right:Q")
     y = alt.Y("events:Q", axis=alt.Axis(format="~s", tickCount=4, tickMinStep=1))
-    columns = base.mark_bar(color=ACCENT, opacity=0.85, cornerRadiusEnd=2, aria=False).encode(y=y)
+    columns = base.mark_bar(color=ACCENT, opacity=0.85, binSpacing=2, aria=False).encode(y=y)
     targets = base.mark_rect(opacity=0).encode(description="tip:N")
     return to_svg((columns + targets).properties(**_SIZE), description)

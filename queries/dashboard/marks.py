@@ -39,6 +39,7 @@ def gauge(criterion: JudgedCriterion) -> Gauge | None:
     if low is None or high is None:
         low = high = value
     end = _HEADROOM * max(high, limit or 0)
+    end = min(end, 1) if criterion.unit == "share" else end
     return Gauge(
         value=place(value, end),
         low=place(low, end),

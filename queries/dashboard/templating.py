@@ -12,7 +12,6 @@ templates = Environment(
     loader=PackageLoader("queries.dashboard"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )

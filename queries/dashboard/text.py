@@ -13,7 +13,7 @@ from queries.figures import UNKNOWN, milliseconds
 
 Moment = datetime | str | int  # as results have them: also ISO 8601, and epoch milliseconds
 
-_UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"))
+_UNITS = ((86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds"))
 _UUID = re.compile(r"[0-9a-f-]{32,36}")
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from analytics.breakdown import break_down
 from analytics.collisions.flips import real_flips
-from analytics.latency import LatencyDistribution, latency_distribution
+from analytics.latency import Bucket, LatencyDistribution, latency_distribution
 from analytics.plan.model import Metric, Status
 from analytics.summary import summarize_one
 from analytics.verdicts.current import current_verdicts
@@ -151,12 +151,10 @@ def _daily(
 def _histogram(latency: LatencyDistribution) -> Markup | None:
     from queries.dashboard.charts import Bar, histogram
 
-    bars = tuple(
-        Bar(
-            each.from_ms, each.events, f"{each.from_ms:g} ms {end}: {counted(each.events, 'event')}"
-        )
-        for each in latency.buckets
-        for end in ["or more" if each.to_ms is None else f"to under {each.to_ms:g} ms"]
-    )
+    def bar(bucket: Bucket) -> Bar:
+        start, end, events = bucket.from_ms, bucket.to_ms, bucket.events
+        span = f"{start:g} ms or more" if end is None else f"{start:g} to under {end:g} ms"
+        return Bar(start, end, events, f"{span}: {counted(events, 'event')}")
+
     description = "Collision events by the time that they took. A table follows the charts."
-    return histogram(bars, description) if bars else None
+    return histogram(tuple(map(bar, latency.buckets)), description) if latency.buckets else None

@@ -1,13 +1,10 @@
 """Agent traces: risky retries among all of them, and one as a waterfall."""
 
-import math
-
 from fastapi import Response
 
 from analytics.traces.evidence import examine
 from analytics.traces.inputs import stored_source
 from analytics.traces.timeline import timelines, waterfall
-from formats.times import parse_timestamp
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.tables import CSV_ROWS
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -51,10 +48,8 @@ def trace(
         for node, call in lines[offset : offset + limit]
     ]
     page.fetched("spans", rows, len(lines), _LINES)
-    start = parse_timestamp(timeline.started_at)
-    during = (start, start + math.ceil(timeline.duration_ms) + 1)
-    retries = get_retry_findings(page.request, workspace, policy, during, CSV_ROWS)
-    own = [each for each in retries.findings if each.later.trace_id == timeline.trace_id]
+    findings = get_retry_findings(page.request, workspace, policy, (None, None), CSV_ROWS).findings
+    own = [f for f in findings if timeline.trace_id in (f.earlier.trace_id, f.later.trace_id)]
     page.table("findings", own, _FINDINGS)
     calls = {each.span_id: each for each in evidence.tool_calls}
     return page.render("trace", timeline=timeline, evidence=evidence, calls=calls, utility=utility)
