@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -22,20 +21,24 @@ from store.sqlite import SqliteStore
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Question = tuple[Any, ...]  # the arguments of `Workspace.ask`
 
-_REMEMBERED_ANSWERS = 128
+_REMEMBERED_ANSWERS = 64
 _UNREADABLE = (PolarsError, PanicException, OSError)
 
 
-@dataclass
 class _Snapshot:
-    version: Hashable
-    facts: Facts
-    answer: Callable[..., Any] = field(init=False)
+    """The facts of one refresh, with the answers that they have given."""
 
-    def __post_init__(self) -> None:
-        facts = self.facts  # not through `self`: a cycle would keep old answers in memory
-        self.answer = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
+    def __init__(self, version: Hashable, facts: Facts, standing: list[Question]) -> None:
+        self.version = version
+        self.standing = {each: each[0](facts, *each[1:]) for each in standing}
+        self._recent = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
+
+    def answer(self, *question: Any, **kwargs: Any) -> Any:
+        if not kwargs and question in self.standing:
+            return self.standing[question]
+        return self._recent(*question, **kwargs)
 
 
 class Workspace:
@@ -47,7 +50,7 @@ class Workspace:
         name = "embedded" if embedded else xxh3_64_hexdigest(store.location.encode())
         self.derived = home / "derived" / name  # anything below it can be deleted
         # Asked by each refresh before its facts are served, so that no reader waits for them.
-        self.standing_questions: list[tuple[Hashable, ...]] = []  # each as `ask`'s arguments
+        self.standing_questions: list[Question] = []
         self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
         self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
         self._snapshot: _Snapshot | None = None
@@ -73,9 +76,8 @@ class Workspace:
             names = tester_names(self.store)
             version = (catalog.revision, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
-                snapshot = _Snapshot(version, open_facts(self._folder, catalog, self.plan, names))
-                for question in self.standing_questions:
-                    snapshot.answer(*question)
+                facts = open_facts(self._folder, catalog, self.plan, names)
+                snapshot = _Snapshot(version, facts, self.standing_questions)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
                 self._snapshot = snapshot
             self.refreshed_at = started
@@ -104,6 +106,10 @@ class Workspace:
             # A file was damaged, or another process replaced it long ago.
             self.refresh(rebuild=self._is_damaged())
             return cast(T, self._current().answer(question, *args, **kwargs))
+
+    def has_answer(self, *question: Any) -> bool:
+        """Whether `ask` is sure to return at once."""
+        return self._snapshot is not None and question in self._snapshot.standing
 
     def _current(self) -> _Snapshot:
         if self._snapshot is None:

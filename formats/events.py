@@ -1,6 +1,7 @@
 """TypeAgent's events, in the three shapes in which it writes them."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
@@ -54,7 +55,7 @@ class Payload(Struct, rename="camel", gc=False):
     strategy: str | None = None
     elapsed_ms: Annotated[float, Meta(ge=0)] | None = None
     note: str | None = None
-    timestamp: int | float | str | None = None
+    timestamp: int | float | datetime | None = None
     experiment_id: str | None = None
     success: bool | None = None
     schema_name: str | None = None
@@ -136,10 +137,8 @@ def _checked_time(name: str, channel: str, line: _Line, payload: Payload) -> int
             raise BadInput(f"{'strategy' if payload.kind else 'kind'} is missing")
         if payload.candidates is None and channel != OTEL:
             raise BadInput("candidates is missing")
-        # The envelope's time is not used, but one that is not as TypeAgent writes it may be a sign
-        # of a faulty export.
-        if timestamp is not None and payload is not line and not str(timestamp).endswith("Z"):
-            parse_timestamp(timestamp)
+        if timestamp is not None and payload is not line and not getattr(timestamp, "tzinfo", None):
+            parse_timestamp(timestamp)  # the envelope's is not used, but must be sound too
         timestamp = payload.timestamp
     if timestamp is None:
         raise BadInput("timestamp is missing")
@@ -147,7 +146,7 @@ def _checked_time(name: str, channel: str, line: _Line, payload: Payload) -> int
 
 
 def _without_foreign_fields(raw: bytes) -> _Line:
-    """A field's type matters only in the events that it belongs to."""
+    """The slow way. A field's type matters only in the events that it belongs to."""
     try:
         line = msgspec.json.decode(raw)
         if not isinstance(line, dict):
@@ -180,7 +179,10 @@ def _own_fields(name: object, payload: Any) -> Any:
 
 
 def _only(value: dict[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value[key] for key in keys if key in value}
+    kept = {key: value[key] for key in keys if key in value}
+    if isinstance(text := kept.get("timestamp"), str):  # msgspec reads only the commonest ISO form
+        kept["timestamp"] = parse_timestamp(text)
+    return kept
 
 
 def explain(error: msgspec.DecodeError) -> str:

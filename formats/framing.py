@@ -11,7 +11,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, repeat
 from typing import BinaryIO, cast
 
 import msgspec
@@ -75,28 +75,31 @@ def batches(stream: BinaryIO) -> Iterator[list[Value]]:
     if _WHOLE_LINE_OBJECT.search(head) and not _ARRAY_START.match(head):
         yield from lines(stream)
     else:
-        values = _document(read_document(stream))
-        while batch := list(islice(values, _BATCH_VALUES)):
-            yield batch
+        yield from _in_batches(_document(read_document(stream)))
 
 
 def lines(stream: BinaryIO, first_line: int = 1) -> Iterator[list[Value]]:
     """Of a stream that is known to be JSON Lines."""
     while block := stream.read(_BLOCK_BYTES):
         texts = (block + _rest_of_line(stream)).removesuffix(b"\n").split(b"\n")
-        batch: list[Value] = []
-        for number, line in enumerate(texts, first_line):
-            if line.startswith(b"{"):
-                batch.append((number, line.rstrip()))
-            elif _ARRAY_START.match(line):
-                batch += [(number, text) for _, text in _document(line)]
-            elif line := line.removeprefix(BOM_UTF8).strip():
-                batch.append((number, line))
-            if len(batch) >= _BATCH_VALUES:
-                yield batch
-                batch = []
-        yield batch
+        values: Iterator[Value] = enumerate(map(bytes.rstrip, texts), first_line)
+        if not all(map(bytes.startswith, texts, repeat(b"{"))):
+            values = _tidied(values)
+        yield from _in_batches(values)
         first_line += len(texts)
+
+
+def _tidied(values: Iterator[Value]) -> Iterator[Value]:
+    for number, line in values:
+        if _ARRAY_START.match(line):
+            yield from ((number, text) for _, text in _document(line))
+        elif line := line.removeprefix(BOM_UTF8).lstrip():
+            yield number, line
+
+
+def _in_batches(values: Iterator[Value]) -> Iterator[list[Value]]:
+    while batch := list(islice(values, _BATCH_VALUES)):
+        yield batch
 
 
 def _rest_of_line(stream: BinaryIO) -> bytes:

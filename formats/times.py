@@ -36,26 +36,32 @@ def to_iso(ms: int) -> str:
     return to_datetime(ms).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def parse_timestamp(value: float | str, field: str = "timestamp") -> int:
+def parse_timestamp(value: float | str | datetime, field: str = "timestamp") -> int:
     """Epoch milliseconds, or ISO 8601 with an offset."""
-    ms = _parse_iso(value, field) if isinstance(value, str) else value
+    if isinstance(value, str):
+        value = _parse_iso(value, field)
+    ms = _instant(value, field) if isinstance(value, datetime) else value
     if _EARLIEST <= ms < _LATEST:
         return int(ms)
-    if isinstance(value, str) or ms <= 0:
-        raise BadInput(f"{field} {value!r:.40} is not between the years 1973 and 3000")
+    if isinstance(value, datetime) or ms <= 0:
+        raise BadInput(f"{field} {value!s:.40} is not between the years 1973 and 3000")
     unit = "seconds" if ms < _EARLIEST else "microseconds or finer"
-    raise BadInput(f"{field} {value!r:.40} looks like {unit}; expected milliseconds since 1970")
+    raise BadInput(f"{field} {value!s:.40} looks like {unit}; expected milliseconds since 1970")
 
 
-def _parse_iso(text: str, field: str) -> int:
+def _parse_iso(text: str, field: str) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
+        return datetime.fromisoformat(text)
     except ValueError:
         raise BadInput(
             f"{field} {text!r:.60} is neither ISO 8601 nor a number of milliseconds since 1970"
         ) from None
+
+
+def _instant(moment: datetime, field: str) -> int:
     if moment.tzinfo is None:
-        raise BadInput(f"{field} {text!r} has no time zone; add Z or an offset such as +02:00")
+        text = moment.isoformat()
+        raise BadInput(f"{field} {text} has no time zone; add Z or an offset such as +02:00")
     return to_ms(moment)
 
 
@@ -68,7 +74,8 @@ def parse_bound(text: str, field: str, time_zone: str = "UTC") -> int:
         with suppress(ValueError):
             return to_ms(datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(time_zone)))
     # In a URL, the + of an offset arrives as a space unless it was escaped.
-    return _parse_iso(re.sub(r"(T\S+) (\d\d:?\d\d)$", r"\1+\2", text), field)
+    text = re.sub(r"(T\S+) (\d\d:?\d\d)$", r"\1+\2", text)
+    return _instant(_parse_iso(text, field), field)
 
 
 def parse_window(

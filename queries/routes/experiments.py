@@ -4,9 +4,11 @@ from datetime import datetime
 
 from fastapi import APIRouter
 from pydantic import Field
+from starlette.concurrency import run_in_threadpool
 
 from analytics.breakdown import Breakdown, By, break_down
 from analytics.summary import Experiment, summarize, summarize_one
+from analytics.workspace import Workspace
 from formats.result import Result
 from formats.times import to_datetime
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -20,8 +22,14 @@ class Experiments(Result):
 
 
 @router.get("/v1/experiments")
-def list_experiments(workspace: CurrentWorkspace, window: Window) -> Experiments:
+async def list_experiments(workspace: CurrentWorkspace, window: Window) -> Experiments:
     """The experiments that have data, sorted by id."""
+    if workspace.has_answer(summarize, *window):  # the commonest read need not wait for a thread
+        return _experiments(workspace, window)
+    return await run_in_threadpool(_experiments, workspace, window)
+
+
+def _experiments(workspace: Workspace, window: tuple[int | None, int | None]) -> Experiments:
     as_of = workspace.as_of  # first, so that it never claims more than the answer holds
     summary = workspace.ask(summarize, *window)
     return Experiments(as_of=to_datetime(as_of), experiments=summary.experiments)

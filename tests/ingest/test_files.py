@@ -165,6 +165,7 @@ def test_unknown_fields_and_events_are_kept_whole(workspace):
 
 def test_every_spelling_of_an_instant_is_that_instant(workspace):
     spellings = [T0, float(T0), "2026-05-11T12:00:00Z", "2026-05-11T05:00:00.000-07:00"]
+    spellings += ["2026-05-11T12:00Z", "2026-05-11 14:00:00.0004999+0200"]
     spellings += [{"$numberLong": str(T0)}, {"$numberDouble": "1.7785008E+12"}]
     spellings += [{"$date": "2026-05-11T12:00:00Z"}, {"$date": {"$numberLong": str(T0)}}]
     assert ingest(workspace.store, [collision(timestamp=each) for each in spellings]).rejected == 0

@@ -38,7 +38,7 @@ class Scheduler:
         self._context = JobContext(settings, workspace, self.records_arrived, threading.Event())
         self._arrived = threading.Event()
         # When cores are short, taking events in comes before summarising them.
-        self._deriving = Workers(1, settings.open_workspace, niceness=10)
+        self._deriving = Workers(1, settings.open_workspace, niceness=15)
         if settings.ingest_workers:
             workspace.deriver = self._derive_in_worker
         workspace.standing_questions.append((summarize, None, None))

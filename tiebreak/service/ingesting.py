@@ -23,7 +23,8 @@ class Ingesting:
         self._store = store
         self._on_stored = on_stored
         count = settings.ingest_workers
-        self._workers = Workers(count, settings.open_store) if count else None
+        # When cores are short, readers come first.
+        self._workers = Workers(count, settings.open_store, niceness=5) if count else None
 
     def __enter__(self) -> None:
         pass
