@@ -31,7 +31,8 @@ def busiest(experiment: Experiment) -> Focus:
     point = max(experiment.points, key=lambda each: each.events, default=None)
     strategies = point.strategies if point else []
     strategy = max(strategies, key=lambda each: each.divergence.of, default=None)
-    return Focus(experiment.id, point.kind if point else None, strategy and strategy.strategy)
+    kind = point.kind if point else None
+    return Focus(experiment.id, kind, strategy.strategy if strategy else None)
 
 
 def of_run(name: str, figures: Figures) -> Reading:

@@ -57,7 +57,7 @@ def probes(
     result = get_probes(workspace, rule, run)
     is_oldest = result.run.id == runs[-1].id
     comparison = None if is_oldest else get_probe_comparison(workspace, rule, run)
-    tables = {
+    tables: dict[str, Sequence[object]] = {
         "absorbers": result.absorbers,
         "actions": result.by_action,
         "styles": result.by_style,

@@ -7,8 +7,10 @@ from fastapi import Response
 
 from analytics.events import (
     LARGEST_PAGE,
+    CollisionEvent,
     EventFilter,
     RequestStory,
+    Step,
     list_events,
     matching_events,
     request_story,
@@ -59,6 +61,6 @@ def _story(page: Page, story: RequestStory) -> Response:
     # Within one millisecond a request is received before it collides, and collides before all else.
     received = [each for each in story.steps if each.name.endswith("received")]
     others = [each for each in story.steps if not each.name.endswith("received")]
-    entries = [*received, *story.collisions, *others]
+    entries: list[Step | CollisionEvent] = [*received, *story.collisions, *others]
     page.table("story", sorted(entries, key=lambda each: each.timestamp), 50)
     return page.render("request", story=story, began=min(each.timestamp for each in entries))

@@ -42,6 +42,7 @@ class Draft(BaseModel):
 
 @router.get("/experiments/{id:path}")
 async def by_path(id: str, page: CurrentPage) -> Response:
+    """The address that the webhook gives."""
     return RedirectResponse(url("/experiment", page.window, id=id))
 
 
@@ -97,15 +98,6 @@ def _evidence(
     page.table("testers", testers, _FEW_ROWS)
     page.table("flips", workspace.ask(real_flips, summary.id, since, until).flips, 5)
     page.table("points", summary.points, _FEW_ROWS)
-    if verdict:
-        page.table("criteria", verdict.criteria, len(verdict.criteria) or 1)
-        page.table("decisions", verdict.decisions[::-1], _FEW_ROWS)
-        page.table("warnings", verdict.health, _FEW_ROWS)
-        if baseline := verdict.baseline:
-            own = {"experiment": verdict.id, **verdict.figures.model_dump()}
-            page.table(
-                "baseline", [own, {"experiment": baseline.id} | baseline.figures.model_dump()]
-            )
     behind = {"experiment": summary.id, "kind": focus.kind} | (run.events if run else {})
     return {
         "verdict": verdict,
@@ -116,6 +108,24 @@ def _evidence(
         "behind": behind | page.window,
         "latency": latency,
         "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
+        **(_judgement(page, workspace, verdict, until) if verdict else {}),
+    }
+
+
+def _judgement(
+    page: Page, workspace: Workspace, verdict: Verdict, until: int | None
+) -> dict[str, Any]:
+    """What only an experiment of the plan has."""
+    page.table("criteria", verdict.criteria, len(verdict.criteria) or 1)
+    page.table("decisions", verdict.decisions[::-1], _FEW_ROWS)
+    page.table("warnings", verdict.health, _FEW_ROWS)
+    baseline = None
+    if verdict.baseline:
+        (baseline,) = current_verdicts(workspace, verdict.baseline.id, until).verdicts
+        both = [{"experiment": each.id} | each.figures.model_dump() for each in (verdict, baseline)]
+        page.table("baseline", both)
+    return {
+        "baseline": baseline,
         "statuses": get_args(Status),
         "longest": {"note": NOTE_CHARACTERS, "author": AUTHOR_CHARACTERS},
     }

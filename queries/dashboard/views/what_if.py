@@ -26,10 +26,12 @@ def what_if(
 ) -> Response:
     result = get_what_if(workspace, window, strategy, experiment, priority, kind)
     page.table("flips", result.flips, 10)
+    page.table("points", result.points, 10)
     agents = result.agents[:_MOVABLE_AGENTS]
-    names = [each.name for each in agents]
+    names = [each.name for each in agents] + result.priority[_MOVABLE_AGENTS:]
+    # The order once each agent has changed places with the one below it.
     swapped = [
         ",".join([*names[:n], names[n + 1], names[n], *names[n + 2 :]])
-        for n in range(len(names) - 1)
+        for n in range(len(agents) - 1)
     ]
     return page.render("what_if", result=result, agents=agents, swapped=swapped)

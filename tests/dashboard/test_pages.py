@@ -1,0 +1,211 @@
+import json
+import shlex
+from urllib.parse import urlsplit
+
+import pytest
+
+from formats.times import DAY_MS
+from ingest.files import import_file
+from tests.dashboard.reading import Document, crawl, read, read_csv
+from tests.support import local
+from tests.support.access import bearer, issue
+from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
+from tests.traces import wire
+
+LISTS = {"/", "/what-if", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
+LISTS |= {"/health", "/docs", "/experiment"}
+DETAILS = {"/request", "/run", "/trace"}
+HOSTILE = "../a/?x=1&y#<script>alert(1)</script><img src=x onerror=f()>\"'{{7*7}}"
+
+
+def paths(pages):
+    return {urlsplit(address).path for address in pages}
+
+
+def ten_requests(api):
+    """Over two days. Four collide, and in one of those score-rank diverges."""
+    records = []
+    for n in range(10):
+        at = n // 5 * DAY_MS + n * 1000
+        records.append(request(at, f"r{n}"))
+        if n in (0, 1, 2, 5):
+            fields = {"chosen": LOCAL if n == 5 else PLAYER, "elapsedMs": n + 1}
+            records.append(
+                logged(collision(at + 5, f"r{n}", "E2.1", strategy="score-rank", **fields))
+            )
+    local.load(api.workspace, records)
+
+
+def test_the_demo_fills_every_page_and_every_link_works(demo):
+    pages = crawl(demo)
+    assert paths(pages) >= LISTS | DETAILS
+    for address, page in pages.items():
+        assert "Simulated data" in page.text
+        if "?" not in address:
+            assert not any(own.get("class") == "empty" for _, own in page.elements) or (
+                address == "/health" and "Every line so far could be read" in page.text
+            ), address
+
+
+def test_the_ladder_shows_each_verdict_with_its_reason(demo):
+    verdicts = demo.get("/v1/verdicts").json()["verdicts"]
+    text = read(demo, "/").text
+    assert all(each["reason"] in text for each in verdicts)
+    assert text.index("Roll back") < text.index("Ready to promote") < text.index("Experiments")
+    rows = read_csv(demo, "/", csv="experiments")
+    assert [(row["name"], row["verdict"]) for row in rows] == [
+        (each["id"], each["verdict"]) for each in verdicts
+    ]
+
+
+def test_figures_lead_to_the_events_behind_them(api):
+    ten_requests(api)
+    for page in (read(api, "/"), read(api, "/experiments/e2.1")):
+        assert "4 events" in read(api, page.link("40.0%")).text
+        diverged = read(api, page.link("25.0%"))
+        assert diverged.link("pause") == "/request?id=r5"
+        assert "1 event " in diverged.text
+        assert page.link("6 ms")
+
+
+def test_the_time_range_narrows_figures_and_travels_with_links(api):
+    ten_requests(api)
+    overview = read(api, "/", since="2026-05-12")
+    assert "1 event " in read(api, overview.link("20.0%")).text
+    assert overview.link("Events") == "/events?since=2026-05-12"
+    days = read_csv(api, "/experiment", id="E2.1", csv="days", until="2026-05-12")
+    assert [(day["name"], day["collisionRate.value"]) for day in days] == [("2026-05-11", "0.6")]
+
+
+def test_latency_buckets_include_their_lower_edge(api):
+    ten_requests(api)  # 1, 2, 3 and 6 ms
+    buckets = read_csv(api, "/experiment", id="E2.1", csv="latency")
+    assert [tuple(map(float, each.values())) for each in buckets] == [
+        (1, 2, 1),
+        (2, 5, 2),
+        (5, 10, 1),
+    ]
+
+
+def test_lists_are_paged_and_download_whole(api):
+    local.load(
+        api.workspace, [collision(n, f"r{n}", f"t{n:02}", request="=1+1") for n in range(60)]
+    )
+    first = read(api, "/")
+    assert ("t24" in first.text, "t25" in first.text) == (True, False)
+    assert read(api, first.link("Next")).link("t25") == "/experiment?id=t25"
+    assert read(api, "/?tags-page=9").link("Previous") == "/?tags-page=3#tags"
+    assert len(read_csv(api, "/", csv="tags")) == 60
+    older = read(api, read(api, "/events").link("Older"))
+    assert sum(text == "=1+1" for text, _ in older.links) == 10
+    rows = read_csv(api, "/events", csv="events", since=T0 + 5, diverged="")
+    assert [row["request"] for row in rows] == ["'=1+1"] * 55
+
+
+def test_a_link_to_an_utterance_opens_its_page_of_the_run(api):
+    a, b = (
+        wire.side({"actionName": "play"}, wire.grammar()),
+        wire.side(None, wire.grammar(hash_="2")),
+    )
+    local.load(api.workspace, [wire.replay(a, b, f"u{n}") for n in range(30)])
+    page = read(api, "/run", id="run-1", utterance="u27")
+    (chosen,) = [
+        own for tag, own in page.elements if tag == "a" and own.get("aria-current") == "true"
+    ]
+    assert "utterance=u27" in chosen["href"]
+    assert "26\N{EN DASH}30 of 30" in page.text
+
+
+def test_users_text_stays_text_and_any_id_can_be_opened(api):
+    action = {"schemaName": HOSTILE, "actionName": HOSTILE}
+    fields = {"request": HOSTILE, "note": HOSTILE, "candidates": [PLAYER, action], "chosen": action}
+    sides = wire.side(action, wire.grammar(HOSTILE, file=HOSTILE)), wire.side(None, wire.grammar())
+    records = [
+        logged(collision(0, HOSTILE, HOSTILE, strategy="priority", **fields), HOSTILE),
+        collision(1, "..", "..", **fields),
+        collision(2, None, "E1.1", kind="static", request=None, strategy="warn"),
+        wire.replay(*sides, HOSTILE, HOSTILE),
+        wire.otlp(wire.agent(1, name=HOSTILE), wire.tool(2, 1, HOSTILE, HOSTILE, HOSTILE)),
+    ]
+    local.ingest(api.workspace.store, [{"eventName": HOSTILE, "timestamp": HOSTILE}])
+    local.load(api.workspace, records)
+    pages = crawl(api, alike=12)
+    assert paths(pages) >= LISTS | DETAILS | {"/event"}
+    for page in pages.values():
+        risky = [own for tag, own in page.elements if tag in ("script", "img") or "onerror" in own]
+        assert [own["src"].partition("?")[0] for own in risky] == ["/static/dashboard.js"]
+    for path in ("/experiment", "/request", "/run"):
+        assert HOSTILE in read(api, path, id=HOSTILE).text
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("/experiment?id=nope", 404, "'nope'"),
+        ("/request?id=nope", 404, "'nope'"),
+        ("/event?id=nope&at=2026-05-11", 404, "'nope'"),
+        ("/trace?id=nope", 404, "'nope'"),
+        ("/run", 422, "Field required"),
+        ("/?since=soon", 400, "'soon'"),
+        ("/?tags-page=0", 400, "expected a page number"),
+        ("/health?csv=nope", 404, "no table 'nope'"),
+        ("/what-if?strategy=luck", 422, "score-rank"),
+    ],
+)
+def test_an_error_is_a_page_that_names_its_cause(demo, address, status, cause):
+    assert cause in read(demo, address, status).text
+
+
+def test_the_command_on_an_empty_install_sends_an_event(api):
+    assert paths(crawl(api)) == LISTS
+    text = read(api, "/").text
+    words = shlex.split(text[text.index("curl ") : text.index("}'") + 2])
+    assert api.post(words[1], json=json.loads(words[-1])).json()["accepted"] == 1
+    api.workspace.refresh()
+    overview = read(api, "/")
+    assert "Send the first event" not in overview.text
+    assert overview.link("hello") == "/experiment?id=hello"
+
+
+def test_the_reference_has_every_route(demo):
+    page = read(demo, "/docs")
+    assert all(path in page.text for path in demo.get("/openapi.json").json()["paths"])
+    ids = {f"#{own['id']}" for _, own in page.elements if "id" in own}
+    assert {href for _, href in page.links if href.startswith("#")} <= ids
+
+
+def test_a_refused_decision_keeps_what_was_typed(api):
+    form = {
+        "kind": "withdraw-veto",
+        "note": "Second thoughts",
+        "author": "ada",
+        "status": "planned",
+    }
+    response = api.post("/experiment?id=E1.2", data=form)
+    assert response.status_code == 400
+    assert "no standing veto" in Document(response).text
+    assert "Second thoughts" in Document(response).text
+    assert api.get("/v1/decisions").json()["decisions"] == []
+
+
+def test_only_an_admin_on_this_site_can_decide(home, workspace):
+    reader, admin = issue(workspace.store, "rita", "read"), issue(workspace.store, "ada", "admin")
+    veto = {"url": "/experiment?id=E1.2", "data": {"kind": "veto", "note": "No", "author": "eve"}}
+    with local.service(home) as api:
+        assert api.post(**veto, headers=bearer(reader)).status_code == 403
+        assert "<textarea" not in api.get(veto["url"], headers=bearer(reader)).text
+        api.post("/sign-in", data={"token": admin})
+        assert api.post(**veto, headers={"Origin": "https://elsewhere.example"}).status_code == 403
+        assert api.post(**veto).status_code == 303
+        assert [each["author"] for each in api.get("/v1/decisions").json()["decisions"]] == ["ada"]
+
+
+@pytest.mark.interop
+def test_the_real_capture_can_be_browsed(home, workspace, shared_data):
+    names = ["dispatcherlogs.mongo.jsonl", "otel-logs.jsonl", "collisions-baseline.json"]
+    names += ["probe-results.json", "resolution-traces.jsonl"]
+    logs = sorted(shared_data.glob("traces/inspect/*/log.eval"))
+    for file in [*(shared_data / "typeagent" / name for name in names), *logs]:
+        import_file(workspace.store, file, None)
+    with local.service(home, retry_policy=shared_data / "traces/retry-policy.json") as api:
+        assert paths(crawl(api, alike=12)) >= LISTS | DETAILS
