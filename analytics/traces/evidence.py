@@ -56,11 +56,15 @@ def missing_spans(spans: list[Span]) -> list[str]:
     gaps = []
     if parents := {span.parent_id for span in orphans(spans)}:
         gaps.append(f"{_count(len(parents), 'parent span')} missing; the trace may be unfinished")
-    called = {span.name for span in spans if span.kind is Kind.TOOL}
-    requested = {name for span in spans for name in span.requested_tools if name}
-    for name in sorted(requested - called):
+    for name in unrecorded_tools(spans):
         gaps.append(f"the model asked for {name}, but no call of it is recorded")
     return gaps
+
+
+def unrecorded_tools(spans: list[Span]) -> list[str]:
+    """Those that a model asked for, with no call to show for it."""
+    called = {span.name for span in spans if span.kind is Kind.TOOL}
+    return sorted({name for span in spans for name in span.requested_tools if name} - called)
 
 
 def _lack(call: Span, policy: Policy | None) -> str | None:

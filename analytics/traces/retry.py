@@ -5,7 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from analytics.traces.evidence import NO_AGENT_SPANS, has_agent_spans, missing_spans
+from analytics.traces.evidence import (
+    NO_AGENT_SPANS,
+    has_agent_spans,
+    missing_spans,
+    unrecorded_tools,
+)
 from analytics.traces.repeats import Finding, Verdict, Write, repeats, severity, writes
 from formats.cleaning import clean_text
 from formats.errors import BadInput
@@ -58,14 +63,28 @@ def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
             AttemptSummary(attempt=number, name=name, trace_ids=trace_ids, tool_calls=len(calls))
         )
     findings = [repeat.finding() for repeat in sorted(repeats(in_order), key=severity)]
+    verdict = findings[0].verdict if findings else "SAFE"
+    if verdict == "SAFE":
+        _require_first_pages(attempts, policy)
     return RetryAnalysis(
-        verdict=findings[0].verdict if findings else "SAFE",
+        verdict=verdict,
         findings=findings,
         attempts=summaries,
         tools=tools,
         uncovered_tools=[use.tool for use in tools if use.coverage == "not-covered"],
         warnings=[f"trace {id_}: {gap}" for id_, t in traces.items() for gap in missing_spans(t)],
     )
+
+
+def _require_first_pages(attempts: list[SpanSource], policy: Policy) -> None:
+    """Nothing marks a Langfuse page as the first, which holds the newest calls."""
+    for name, spans, _ in attempts:
+        for asked in unrecorded_tools([span for span in spans if span.source == "langfuse"]):
+            if (tool := policy.tool(asked)) and tool.side_effect:
+                raise BadInput(
+                    f"{name}: looks like an incomplete export: the model asked for {asked}, but "
+                    "no call of it is there. Give every page, from the first"
+                )
 
 
 def _tool_uses(calls: Iterable[Span], policy: Policy) -> list[ToolUse]:

@@ -113,3 +113,12 @@ def test_one_story_has_the_same_figures_in_every_format(shared_data, name):
     assert (found.model_calls, found.utility_calls, found.tool_calls) == (3, 0, 2)
     assert found.total_tokens == (100 + 20) + (140 + 20) + (180 + 20)
     assert found.warnings == []
+
+
+def test_a_langfuse_export_without_its_first_page_is_not_called_safe(cli, shared_data):
+    folder = shared_data / "traces"
+    attempts = ("langfuse/variants/paged-attempt-1.page2.json", "langfuse/attempt-2.json")
+    policy = folder / "retry-policy.json"
+    run = cli("analyze-retry", *(folder / name for name in attempts), "--policy", policy)
+    assert (run.code, run.out) == (1, "")
+    assert "asked for issue_refund" in run.err
