@@ -20,7 +20,7 @@ _BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
     """Raises `BadInput` where the stream as a whole cannot be read."""
-    if _is_binary(framing.peek(stream, 1024)):
+    if framing.is_binary(stream):
         content = framing.read_document(stream)
         for unpack in _BINARY_CONTAINERS:
             if (items := unpack(content)) is not None:
@@ -28,11 +28,6 @@ def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
                 return
         stream.seek(0)
     yield from map(decode_values, framing.batches(stream))
-
-
-def _is_binary(head: bytes) -> bool:
-    """A ZIP archive, or an OTLP message, whose first field's tag is a line feed."""
-    return head.startswith(b"PK\x03\x04") or (head.startswith(b"\n") and b"\x12" in head)
 
 
 def decode_values(values: Iterable[framing.Value]) -> Decoded:

@@ -28,6 +28,7 @@ _BATCH_VALUES = 5000
 # Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
 _MOST_FAILURES = 100
 GZIP_MAGIC = b"\x1f\x8b"
+ZIP_MAGIC = b"PK\x03\x04"
 
 _WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
@@ -52,6 +53,12 @@ def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
     head = stream.read(size)
     stream.seek(0)
     return head
+
+
+def is_binary(stream: BinaryIO) -> bool:
+    """A ZIP archive, or an OTLP message, whose first field's tag is a line feed."""
+    head = peek(stream, 1024)
+    return head.startswith(ZIP_MAGIC) or (head.startswith(b"\n") and b"\x12" in head)
 
 
 def read_document(stream: BinaryIO) -> bytes:

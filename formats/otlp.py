@@ -63,4 +63,5 @@ def plain(value: AnyValue) -> Any:
 
 
 def attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    return {pair.key: plain(pair.value) for pair in pairs}
+    # Most values are strings, and asking for one is much quicker than asking what a value is.
+    return {pair.key: pair.value.string_value or plain(pair.value) for pair in pairs}

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from formats.batching import one_ahead
 from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.events import UNKNOWN_FORMAT
 from formats.framing import inflated
-from formats.pipelining import one_ahead
 from formats.records import Decoded, Rejection
 from ingest.intake import Outcome, take
 from store.protocol import Store

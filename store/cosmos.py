@@ -20,9 +20,10 @@ from azure.cosmos.exceptions import (
 )
 from xxhash import xxh3_128_hexdigest
 
+from formats.batching import slices
 from formats.records import Collection, Record
 from store.cosmos_client import Account, Item, Session, checked_name, query, translated_errors
-from store.journal import JournaledStore, JournalEntry, batches, journal_name
+from store.journal import BATCH_RECORDS, JournaledStore, JournalEntry, journal_name
 from store.protocol import State
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ class CosmosStore(JournaledStore):
     def delete_before(self, collection: Collection, time: int) -> int:
         with self._ready():
             ids = list(self._select("VALUE c.id", collection, "AND c.time < @time", time=time))
-            return sum(sum(_in_parallel(self._delete, some)) for some in batches(ids))
+            return sum(sum(_in_parallel(self._delete, some)) for some in slices(ids, BATCH_RECORDS))
 
     def get_state(self, key: str) -> State | None:
         id_ = _state_id(key)
@@ -131,7 +132,7 @@ class CosmosStore(JournaledStore):
         journal, among = journal_name(collection), "AND ARRAY_CONTAINS(@names, c.batch)"
         journaled = {
             batch
-            for names in batches(list({item["batch"] for item in found}), _IDS_PER_QUERY)
+            for names in slices(list({item["batch"] for item in found}), _IDS_PER_QUERY)
             for batch in self._select("VALUE c.batch", journal, among, names=names)
         }
         return {_own_id(item) for item in found if item["batch"] in journaled}
@@ -180,7 +181,7 @@ class CosmosStore(JournaledStore):
         self, fields: str, collection: Collection, ids: list[bytes], **options: Any
     ) -> list[Item]:
         text = f"SELECT {fields} FROM c WHERE ARRAY_CONTAINS(@ids, c.id)"
-        groups = batches(list({_record_id(collection, id_) for id_ in ids}), _IDS_PER_QUERY)
+        groups = slices(list({_record_id(collection, id_) for id_ in ids}), _IDS_PER_QUERY)
         return [
             item
             for some in groups

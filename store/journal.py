@@ -9,17 +9,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from copy import copy
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 from uuid import uuid4
 
+from formats.batching import slices
 from formats.limits import BODY_BYTES
 from formats.records import Collection, Record
 from store.protocol import CursorLost, Page, Store
 from store.state import check_format
 
-T = TypeVar("T")
-
-_BATCH_RECORDS = 5000
+BATCH_RECORDS = 5000
 
 
 class JournalEntry(NamedTuple):
@@ -39,7 +38,9 @@ class JournaledStore(ABC):
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
         with self._ready():
-            return sum(self._insert_batch(collection, some) for some in batches(records))
+            return sum(
+                self._insert_batch(collection, some) for some in slices(records, BATCH_RECORDS)
+            )
 
     def _insert_batch(self, collection: Collection, records: Sequence[Record]) -> int:
         batch = uuid4().hex
@@ -123,17 +124,13 @@ def journal_name(collection: Collection) -> str:
     return f"{collection}_journal"
 
 
-def batches(items: Sequence[T], size: int = _BATCH_RECORDS) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
 def _pages(entries: Iterable[JournalEntry]) -> Iterator[tuple[list[bytes], str]]:
     ids: list[bytes] = []
     size = 0
     for entry in entries:
         ids += entry.ids
         size += entry.size
-        if len(ids) >= _BATCH_RECORDS or size >= BODY_BYTES:
+        if len(ids) >= BATCH_RECORDS or size >= BODY_BYTES:
             yield ids, entry.cursor
             ids, size = [], 0
     if ids:

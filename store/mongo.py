@@ -10,8 +10,9 @@ from pymongo import DESCENDING, MongoClient, ReadPreference, WriteConcern
 from pymongo.errors import BulkWriteError, DuplicateKeyError, OperationFailure
 from pymongo.read_concern import ReadConcern
 
+from formats.batching import slices
 from formats.records import Collection, Record
-from store.journal import JournaledStore, JournalEntry, batches, journal_name
+from store.journal import BATCH_RECORDS, JournaledStore, JournalEntry, journal_name
 from store.mongo_client import THROTTLE_PAUSES, THROTTLED, Document, patient, translated_errors
 from store.protocol import State
 
@@ -46,7 +47,10 @@ class MongoStore(JournaledStore):
     def delete(self, collection: Collection, ids: Sequence[bytes]) -> int:
         with self._ready():
             delete = patient(self._db[collection].delete_many)
-            return sum(delete({"_id": {"$in": list(some)}}).deleted_count for some in batches(ids))
+            return sum(
+                delete({"_id": {"$in": list(some)}}).deleted_count
+                for some in slices(ids, BATCH_RECORDS)
+            )
 
     def delete_before(self, collection: Collection, time: int) -> int:
         with self._ready():

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from formats.batching import slices
 from formats.limits import MIB
 from formats.records import Collection, Record
 from store import sqlite_blocks as blocks
@@ -123,9 +124,8 @@ class SqliteStore:
         self, collection: Collection, seqs: list[int], doomed: Callable[[Record], bool]
     ) -> int:
         deleted = 0
-        for start in range(0, len(seqs), _BLOCKS_PER_DELETION):
+        for some in slices(seqs, _BLOCKS_PER_DELETION):
             with self._committing, self._transaction() as db:
-                some = seqs[start : start + _BLOCKS_PER_DELETION]
                 deleted += sum(blocks.remove(db, collection, seq, doomed) for seq in some)
         if deleted:
             self._empty_log()

@@ -12,6 +12,7 @@ from uuid import uuid4
 import msgspec
 import zstandard
 
+from formats.batching import slices
 from formats.limits import MIB
 from formats.records import Collection, Record
 
@@ -109,8 +110,7 @@ def locate(
     db: sqlite3.Connection, collection: Collection, ids: Sequence[bytes]
 ) -> Iterator[tuple[bytes, int]]:
     """Each of the ids that is stored, with its block."""
-    for start in range(0, len(ids), _BLOCK_RECORDS):
-        some = ids[start : start + _BLOCK_RECORDS]
+    for some in slices(ids, _BLOCK_RECORDS):
         marks = ",".join("?" * len(some))
         query = f"SELECT id, block FROM {collection}_ids WHERE id IN ({marks})"
         yield from db.execute(query, some).fetchall()

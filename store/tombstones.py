@@ -9,6 +9,7 @@ from uuid import uuid4
 import msgspec
 from msgspec import Struct, field
 
+from formats.batching import slices
 from formats.records import Collection, Entry, Record
 from store.ownership import Owner, owners_of
 from store.protocol import State, Store
@@ -122,10 +123,10 @@ def bury_tester(
 
 def bury_links(store: Store, name: str, links: set[int]) -> None:
     """So that copies which say nothing of their tester are still known to be this one's."""
-    ordered, keys = sorted(links), []
-    for start in range(0, len(ordered), _LINKS_PER_VALUE):
+    keys = []
+    for some in slices(sorted(links), _LINKS_PER_VALUE):
         keys.append(key := _LINKS + uuid4().hex)
-        store.put_state(key, msgspec.json.encode(ordered[start:][:_LINKS_PER_VALUE]), None)
+        store.put_state(key, msgspec.json.encode(some), None)
 
     def change(stored: _Stored) -> None:
         if tester := stored.tester(name):

@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from formats.batching import slices
 from formats.events import COLLISION, COMMAND, FIELDS, IDS, Candidate, Event, Payload, parse_event
 from formats.records import Record
 
@@ -74,8 +75,7 @@ def experiment_of(tag: pl.Expr) -> pl.Expr:
 
 
 def copies_of(records: Sequence[Record]) -> pl.DataFrame:
-    chunks = (records[n : n + _IN_CACHE] for n in range(0, len(records), _IN_CACHE))
-    frames = [frame for chunk in chunks for frame in _frames(chunk)]
+    frames = [frame for some in slices(records, _IN_CACHE) for frame in _frames(some)]
     request_id = pl.col("request_id").replace("", None)
     return pl.concat([COPIES.to_frame(), *frames], how="diagonal", rechunk=True).with_columns(
         request_id,

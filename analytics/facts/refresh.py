@@ -12,7 +12,7 @@ from analytics.facts.merging import identify, merge_collisions
 from analytics.facts.people import meetings_of
 from analytics.facts.requests import request_tables
 from analytics.facts.streams import TURNS, Periods, day, marks_of, turns_of
-from formats.pipelining import one_ahead
+from formats.batching import one_ahead
 from formats.records import Collection
 from formats.times import DAY_MS
 from store.erasures import erasure_mark

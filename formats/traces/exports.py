@@ -10,9 +10,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from formats import otlp
 from formats.errors import BadInput
+from formats.framing import ZIP_MAGIC
 from formats.records import Rejection
 from formats.traces import conventions, inspect_events, langfuse, openai_agents, otlp_spans
-from formats.traces.inspect_archive import ZIP_MAGIC, EvalArchive
+from formats.traces.inspect_archive import EvalArchive
 from formats.traces.inspect_samples import SampleReader, is_sample
 from formats.traces.spans import Format, Kind, Row, Span
 from formats.traces.values import as_object, rejection

@@ -12,7 +12,6 @@ from formats.errors import BadInput, TooLarge
 from formats.records import Rejection
 from formats.traces import exports, resolutions
 from formats.traces.exports import Export
-from formats.traces.inspect_archive import ZIP_MAGIC
 from formats.traces.resolutions import Descriptor, Replay
 from formats.traces.spans import Span, SpanSource, orphans
 from formats.traces.values import LATEST_NS, portable
@@ -105,14 +104,11 @@ def _replays(value: Any) -> Iterator[Replay | Descriptor]:
 
 
 def _exports(content: BinaryIO) -> Iterator[tuple[str, Export]]:
-    head = framing.peek(content, 1024)
-    if head.startswith((ZIP_MAGIC, b"\n")):  # the tag of an OTLP message's first field
-        if export := exports.from_binary(framing.read_document(content)):
-            yield "", export
-            return
-        if b"\x12" in head:
+    if framing.is_binary(content):
+        if (export := exports.from_binary(framing.read_document(content))) is None:
             raise BadInput("is protobuf, but cut short or not OTLP spans")
-        content.seek(0)
+        yield "", export
+        return
     for place, value in _values(content):
         with _located(place):
             if (export := exports.from_document(value)) is None:

@@ -14,8 +14,6 @@ from formats.cleaning import load
 from formats.errors import BadInput, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB
 
-ZIP_MAGIC = b"PK\x03\x04"
-
 _STORED, _DEFLATE, _ZSTANDARD = 0, 8, 93
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the name and the extra field
 

@@ -2,13 +2,12 @@
 
 import base64
 import binascii
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from formats import otlp
@@ -22,7 +21,7 @@ _STATUS_CODES = {"STATUS_CODE_UNSET": 0, "STATUS_CODE_OK": 1, "STATUS_CODE_ERROR
 
 def rows_from_protobuf(request: ExportTraceServiceRequest) -> Iterator[Row | Rejection]:
     for resource_spans in request.resource_spans:
-        resource = _attributes(resource_spans.resource.attributes)
+        resource = otlp.attributes(resource_spans.resource.attributes)
         for scope_spans in resource_spans.scope_spans:
             scope = {"name": scope_spans.scope.name, "version": scope_spans.scope.version}
             context = {"resource": resource, "scope": scope}
@@ -42,14 +41,14 @@ def _fields(span: trace_pb2.Span) -> dict[str, Any]:
         "startTimeUnixNano": span.start_time_unix_nano,
         "endTimeUnixNano": span.end_time_unix_nano,
         "status": {"code": status.code, "message": status.message},
-        "attributes": _attributes(span.attributes),
+        "attributes": otlp.attributes(span.attributes),
     }
     if span.events:
         data["events"] = [
             {
                 "name": e.name,
                 "timeUnixNano": e.time_unix_nano,
-                "attributes": _attributes(e.attributes),
+                "attributes": otlp.attributes(e.attributes),
             }
             for e in span.events
         ]
@@ -58,18 +57,13 @@ def _fields(span: trace_pb2.Span) -> dict[str, Any]:
             {
                 "traceId": to.trace_id.hex(),
                 "spanId": to.span_id.hex(),
-                "attributes": _attributes(to.attributes),
+                "attributes": otlp.attributes(to.attributes),
             }
             for to in span.links
         ]
     if span.trace_state:
         data["traceState"] = span.trace_state
     return data
-
-
-def _attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    # Most values are strings, and asking for one is much quicker than asking what a value is.
-    return {pair.key: pair.value.string_value or otlp.plain(pair.value) for pair in pairs}
 
 
 def _row(

@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
+from formats.batching import slices
 from formats.decoding import decode_values
 from formats.errors import BadInput
 from formats.times import now_ms
 from ingest.intake import Outcome, take
 from ingest.pull.source import Document, Source
 from ingest.pull.stretches import stretches
-from store.journal import batches
 from store.opening import NO_DATABASE_ADDRESS, is_cosmos, is_mongo, unquoted
 from store.protocol import CursorLost, Store
 from store.state import read_state, update_state
@@ -128,7 +128,7 @@ class Puller:
     def _read(self, ids: list[object]) -> bool:
         """Says whether all were found. A replica that is behind may lack some."""
         found = 0
-        for some in batches(ids, _FETCH_DOCUMENTS):
+        for some in slices(ids, _FETCH_DOCUMENTS):
             documents = self.source.fetch(some)
             self._take(documents)
             found += len(documents)

@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from formats.framing import GZIP_MAGIC
 from formats.limits import BODY_BYTES, MIB
 from ingest.intake import Outcome
 from ingest.otlp import OTLP_PATHS
@@ -23,7 +24,6 @@ SLOW_SECONDS = 2.0  # an upload that has taken longer gives way when memory is s
 _REQUEST_BYTES = 64 * 1024  # charged for each request, so that their number is bounded too
 _FORM_BYTES = MIB
 _SMALL_BYTES = 64 * 1024
-_GZIP = b"\x1f\x8b"
 _BUSY = "the service is overloaded; try again shortly"
 
 RunIngest = Callable[..., Awaitable[Outcome]]
@@ -105,7 +105,7 @@ def few_large_at_once(run: RunIngest, most: int) -> RunIngest:
     turns = asyncio.Semaphore(most)
 
     async def run_in_turn(work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
-        if len(body) <= _SMALL_BYTES and not body.startswith(_GZIP):
+        if len(body) <= _SMALL_BYTES and not body.startswith(GZIP_MAGIC):
             return await run(work, body, *args)
         async with turns:
             return await run(work, body, *args)

@@ -1,7 +1,7 @@
 """Puts the service together."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from typing import Any
 
@@ -50,7 +50,7 @@ def create_app(settings: Settings, workspace: Workspace) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with ingesting, keyring, scheduler:
+        with closing(ingesting), keyring, scheduler:
             yield
 
     app = FastAPI(

@@ -26,10 +26,7 @@ class Ingesting:
         # When cores are short, readers come first.
         self._workers = Workers(count, settings.open_store, niceness=5) if count else None
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._workers:
             self._workers.stop()
 
