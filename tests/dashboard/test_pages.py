@@ -116,6 +116,14 @@ def test_a_link_to_an_utterance_opens_its_page_of_the_run(api):
     assert "26\N{EN DASH}30 of 30" in page.text
 
 
+def test_a_trace_shows_the_spans_that_arrive_later(api):
+    local.load(api.workspace, [wire.otlp(wire.agent(1))])
+    address = read(api, "/traces").link("clerk")
+    assert "refund" not in read(api, address).text
+    local.load(api.workspace, [wire.otlp(wire.tool(2, 1, name="refund"))])
+    assert "refund" in read(api, address).text
+
+
 def test_users_text_stays_text_and_any_id_can_be_opened(api):
     action = {"schemaName": HOSTILE, "actionName": HOSTILE}
     fields = {"request": HOSTILE, "note": HOSTILE, "candidates": [PLAYER, action], "chosen": action}

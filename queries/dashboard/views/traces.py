@@ -1,10 +1,17 @@
 """Agent traces: risky retries among all of them, and one as a waterfall."""
 
+from functools import lru_cache
+
+import polars as pl
 from fastapi import Response
 
-from analytics.traces.evidence import examine
+from analytics.traces.evidence import TraceEvidence, examine
+from analytics.traces.index import index_of
 from analytics.traces.inputs import stored_source
-from analytics.traces.timeline import timelines, waterfall
+from analytics.traces.stored_spans import SPANS
+from analytics.traces.timeline import Timeline, timelines, waterfall
+from analytics.workspace import Workspace
+from formats.traces.policy import Policy
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.tables import CSV_ROWS
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -37,9 +44,10 @@ def trace(
     policy: RetryPolicy,
     utility: bool = False,
 ) -> Response:
-    spans = stored_source(workspace.store, id, whole=False).spans
-    timeline = timelines(spans).timelines[0]
-    evidence = examine(spans, policy).traces[0]
+    indexed = index_of(workspace, SPANS).ask(_count_spans, id)
+    # Until a trace is indexed, nothing tells when it changes.
+    analyze = _analyzed if indexed else _analyzed.__wrapped__
+    timeline, evidence = analyze(workspace, id, policy, indexed)
     lines = [line for line in waterfall(timeline.root) if utility or not line[0].folded]
     limit, offset = page.span("spans", _LINES)
     rows = [
@@ -53,3 +61,16 @@ def trace(
     page.table("findings", own, _FINDINGS)
     calls = {each.span_id: each for each in evidence.tool_calls}
     return page.render("trace", timeline=timeline, evidence=evidence, calls=calls, utility=utility)
+
+
+def _count_spans(spans: pl.LazyFrame, trace_id: str) -> int:
+    return int(spans.filter(trace_id=trace_id).select(pl.len()).collect().item())
+
+
+@lru_cache(maxsize=2)
+def _analyzed(
+    workspace: Workspace, trace_id: str, policy: Policy | None, _indexed_spans: int
+) -> tuple[Timeline, TraceEvidence]:
+    """Remembered while the trace keeps its size: a long one takes seconds, and has many pages."""
+    spans = stored_source(workspace.store, trace_id, whole=False).spans
+    return timelines(spans).timelines[0], examine(spans, policy).traces[0]
