@@ -16,7 +16,7 @@ from analytics.facts.people import Meeting, People
 from analytics.facts.requests import COLLIDING, REQUESTS
 from analytics.facts.streams import MARKS, day
 
-VERSION = 1  # raise it whenever a table would come out differently; the facts then rebuild
+VERSION = 2  # raise it whenever a table would come out differently; the facts then rebuild
 
 SCHEMAS = {
     table: pl.Schema({**columns, "partition": pl.UInt32()})

@@ -41,6 +41,7 @@ COLLIDING = pl.Schema(
         "rounds": pl.UInt32,  # times that the user was asked to clarify
         "resolved": pl.Boolean,  # after the last of them
         "loops": pl.Boolean,  # asked about the same candidates twice
+        "last_at": pl.Int64,  # the request's last event of any sort
         **_ATTRIBUTION,
     }
 )
@@ -114,6 +115,7 @@ def _outcomes(activity: pl.LazyFrame) -> pl.LazyFrame:
     )
     return activity.group_by(_REQUEST).agg(
         completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
+        last_at=pl.max("time"),
         acted_at=pl.when(acted).then("time").max(),
         in_database=(pl.col("channel") == DATABASE).any(),
     )

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from analytics.english import counted
 from analytics.facts.copies import UNTAGGED
 from analytics.facts.tables import Facts
 from analytics.health.results import HealthWarning, event_query
 from analytics.plan.model import Plan
 from analytics.verdicts.activity import at_own_point
-from analytics.verdicts.wording import counted
 from formats.times import DAY_MS, HOUR_MS
 
 DOMINANT_SHARE, DOMINANT_SAMPLE = 2 / 3, 10

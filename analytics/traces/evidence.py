@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from analytics.english import counted
 from analytics.traces.calls import ToolCall, describe, identity, outcome
 from formats.result import Result
 from formats.traces.policy import Policy
@@ -32,7 +33,7 @@ def examine(spans: list[Span], policy: Policy | None) -> Evidence:
 def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
     calls = [span for span in spans if span.kind is Kind.TOOL]
     lacking = Counter(filter(None, (_lack(call, policy) for call in calls)))
-    gaps = missing_spans(spans) + [f"{_count(n, 'call')} of {gap}" for gap, n in lacking.items()]
+    gaps = missing_spans(spans) + [f"{counted(n, 'call')} of {gap}" for gap, n in lacking.items()]
     if not has_agent_spans(spans):
         gaps.append(NO_AGENT_SPANS)
     return TraceEvidence(
@@ -55,7 +56,7 @@ def missing_spans(spans: list[Span]) -> list[str]:
     """Signs that part of a trace was not recorded, or has not arrived yet."""
     gaps = []
     if parents := {span.parent_id for span in orphans(spans)}:
-        gaps.append(f"{_count(len(parents), 'parent span')} missing; the trace may be unfinished")
+        gaps.append(f"{counted(len(parents), 'parent span')} missing; the trace may be unfinished")
     for name in unrecorded_tools(spans):
         gaps.append(f"the model asked for {name}, but no call of it is recorded")
     return gaps
@@ -80,7 +81,3 @@ def _lack(call: Span, policy: Policy | None) -> str | None:
     if tool and (fields := [name for name, value in identity(call, tool).items() if not value]):
         return f"{call.name} with {', '.join(fields)} missing or masked"
     return None
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from analytics.facts.hindsight import as_of
 from analytics.facts.tables import Facts
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
 from analytics.plan.model import Plan
@@ -55,6 +56,6 @@ def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[
 
 
 def _gather(facts: Facts, starts: Starts, until: int | None) -> Gathered:
-    window = facts.between(None, until)
+    window = as_of(facts, until)
     activity = activity_of(window, starts)
     return Gathered(gather_evidence(window, activity, starts), check_up(facts, activity, until))

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC, could_collide, count_testers
+from analytics.metrics import STATIC, WHO, could_collide, count_testers
 from analytics.plan.model import Criterion, Metric, PlannedExperiment
 from analytics.rates import Rate, rate
 from analytics.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_PICKS, NEEDS_REQUESTS
@@ -33,6 +33,8 @@ class Figures(Outcome):
 class Evidence:
     figures: Figures
     by_tester: Mapping[str, Figures] = field(default_factory=dict)
+    # For each tester, the sessions of nobody known that may be theirs too.
+    aliases: Mapping[str, list[str]] = field(default_factory=dict)
     testers: int = 0
     days: int = 0  # with an event or a request, at any point
     slow: Mapping[str, int] = field(
@@ -61,6 +63,7 @@ def gather_evidence(facts: Facts, activity: pl.DataFrame, starts: Starts) -> dic
             current.group_by("experiment", "tester").agg(**_activity_tallies()),
             colliding.group_by("experiment").agg(**_request_tallies(), **slow),
             colliding.group_by("experiment", "tester").agg(**_request_tallies()),
+            _aliases(current),
             _examples(colliding, pl.col("loops"), Metric.CLARIFY_LOOPS),
             _examples(colliding, misrouted(), Metric.MISROUTE_RATE),
         ]
@@ -71,6 +74,15 @@ def gather_evidence(facts: Facts, activity: pl.DataFrame, starts: Starts) -> dic
         for row in frame.iter_rows(named=True):
             tallies[row["experiment"]].setdefault(row.get("tester"), {}).update(row)
     return {each.id: _evidence(each, tallies[each.id]) for each in plan.experiments}
+
+
+def _aliases(activity: pl.LazyFrame) -> pl.LazyFrame:
+    seen = activity.select("experiment", *WHO).unique()
+    unknown = seen.filter("anonymous").select("experiment", "session_id", alias="tester")
+    shared = seen.filter(~pl.col("anonymous")).join(
+        unknown, on=["experiment", "session_id"], nulls_equal=True
+    )
+    return shared.group_by("experiment", "tester").agg(aliases=pl.col("alias").unique())
 
 
 def _activity_tallies() -> dict[str, pl.Expr]:
@@ -110,6 +122,9 @@ def _evidence(planned: PlannedExperiment, tallies: dict[str | None, dict[str, An
         figures=figures_of(planned, whole),
         by_tester={
             name: figures_of(planned, tallies[name]) for name in sorted(filter(None, tallies))
+        },
+        aliases={
+            name: own["aliases"] for name, own in tallies.items() if name and "aliases" in own
         },
         testers=whole.get("testers", 0),
         days=whole.get("days", 0),

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from analytics.english import counted
 from analytics.health.results import EventQuery
 from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
 from analytics.verdicts.criteria import Reading, limit_of, read, state_of
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.results import JudgedCriterion, Role
-from analytics.verdicts.wording import WORDS, counted, describe, quantity
+from analytics.verdicts.wording import WORDS, describe, quantity
 
 
 def judge_criterion(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from analytics.english import counted, listed
 from analytics.health.results import HealthWarning, event_query
 from analytics.plan.model import PlannedExperiment
 from analytics.verdicts.decisions import Run
@@ -17,7 +18,7 @@ from analytics.verdicts.results import (
     TesterFigures,
     Verdict,
 )
-from analytics.verdicts.wording import capitalized, counted, listed
+from analytics.verdicts.wording import capitalized
 from formats.times import to_datetime
 
 

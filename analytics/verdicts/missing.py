@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from analytics.english import counted
 from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
 from analytics.verdicts.criteria import Reading, clears, limit_of, proven, rate_of, read
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.results import JudgedCriterion, Missing
-from analytics.verdicts.wording import WORDS, counted, quantity
+from analytics.verdicts.wording import WORDS, quantity
 
 _LARGEST_SAMPLE = 10_000_000  # past this, an estimate would be no use to a team of ten
 
@@ -120,10 +121,11 @@ def _carried_by_one(
     criterion: Criterion, reading: Reading, planned: PlannedExperiment, evidence: Evidence
 ) -> Iterator[Missing]:
     whole, name = rate_of(criterion.metric, evidence.figures), WORDS[criterion.metric].name
-    for tester, figures in evidence.by_tester.items():
-        own = rate_of(criterion.metric, figures)
-        if rest := whole.of - own.of:
-            value = (whole.hits - own.hits) / rest
+    for tester in evidence.by_tester:
+        names = (tester, *evidence.aliases.get(tester, ()))
+        own = [rate_of(criterion.metric, evidence.by_tester[name]) for name in names]
+        if rest := whole.of - sum(each.of for each in own):
+            value = (whole.hits - sum(each.hits for each in own)) / rest
             if clears(criterion, value, limit_of(criterion, reading)):
                 continue
             message = f"without {tester}, {name} would be {quantity(value, 'share')}"

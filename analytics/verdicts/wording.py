@@ -1,8 +1,8 @@
 """The words that verdicts and warnings are made of."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from analytics.english import counted
 from analytics.plan.model import BASELINE, Criterion, Metric, Unit
 
 
@@ -23,14 +23,6 @@ WORDS = {
     Metric.SIGN_OFF: Words("sign-off", "decision"),
     Metric.VETO: Words("veto", "decision"),
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def quantity(value: float, unit: Unit) -> str:

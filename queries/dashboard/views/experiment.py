@@ -10,13 +10,13 @@ from pydantic import BaseModel
 
 from analytics.breakdown import break_down
 from analytics.collisions.flips import real_flips
+from analytics.english import counted
 from analytics.latency import Bucket, LatencyDistribution, latency_distribution
 from analytics.plan.model import Metric, Status
 from analytics.summary import summarize_one
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind, record_decision
 from analytics.verdicts.results import Verdict
-from analytics.verdicts.wording import counted
 from analytics.workspace import Workspace
 from formats.errors import BadInput
 from formats.times import to_ms
