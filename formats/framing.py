@@ -139,10 +139,10 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         if text[start] == ("]" if in_array else "["):
             in_array, start = not in_array, _skip(text, start + 1)
             continue
-        end = _end_of_value(text, start, in_array)
+        end = _end_of_value(text, start) if in_array or text[start] == "{" else None
         if end is None:
             failures += 1
-            end = _next_sibling(text, start) if failures <= _MOST_FAILURES else len(text)
+            end = _end_of_broken_value(text, start) if failures <= _MOST_FAILURES else len(text)
         yield start, end
         start = _skip(text, end)
     if in_array and not failures:
@@ -153,26 +153,26 @@ def _skip(text: str, position: int) -> int:
     return cast(re.Match[str], _BETWEEN_VALUES.match(text, position)).end()
 
 
-def _end_of_value(text: str, start: int, in_array: bool) -> int | None:
+def _end_of_value(text: str, start: int) -> int | None:
     try:
-        return _scan(text, start)[1] if in_array or text[start] == "{" else None
-    except ValueError:
+        return _scan(text, start)[1]
+    except (ValueError, RecursionError):
         return None
-    except RecursionError:
-        return _closing_bracket(text, start)
 
 
-def _closing_bracket(text: str, start: int) -> int | None:
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text, start, start + RECORD_BYTES):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if depth == 0:
-            return token.end()
-    return None
+def _end_of_broken_value(text: str, start: int) -> int:
+    """Where its brackets balance, if they do on its own line."""
+    if text[start] == "{":
+        depth, line = 0, text[start : start + RECORD_BYTES].partition("\n")[0]
+        for token in _STRING_OR_BRACKET.finditer(line):
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if depth == 0:
+                return start + token.end()
+    return _next_sibling(text, start)
 
 
 def _next_sibling(text: str, start: int) -> int:
-    """Where to go on after a broken value: at the next object that is indented no further."""
+    """The next object that starts a line, and is indented no further."""
     line_start = text.rfind("\n", 0, start) + 1
     sibling = re.compile(rf"\n[ \t]{{0,{start - line_start}}}\{{").search(text, start)
     return sibling.start() if sibling else len(text)

@@ -7,18 +7,20 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 MASK = "******"  # TypeAgent's own, so that its masked copy of a text equals ours
 
-# The start of a word. In a broken line the `\n` before a secret is still two characters.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# The start of a word, also after an escape: a URL's `%3D`, or the `\n` of a line that is broken.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
+_QUOTE = r"""(?:\\?["'])?"""
 # Each pattern's one group is the part that stays.
 _SECRETS = [
     re.compile(pattern)
     for pattern in (
         # A short plain word after "bearer" is prose, as in "bearer bonds".
-        _START + r"((?i:bearer)(?:\s|\\[nrt])+)(?!(?:[a-z]{1,11})(?![\w~+/=-]|\.\w))[\w.~+/=-]+",
+        rf"{_START}((?i:bearer)(?:\s|\\[nrt]|%20)+{_QUOTE})"
+        r"(?![a-z]{1,11}(?![\w~+/=-]|\.\w))[\w.~+/=-]+",
         _START + r"()sk-[\w-]{8,}",
         _START + r"()eyJ[\w-]{4,2048}\.[\w-]{2,}(?:\.[\w-]*)?",
         _START + r"()(?:gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{16,}",
-        r"((?i:(?:account|sharedaccess|api[_-]?)key|password)=)(?:[^\s;&\"'\\]|\\[/u])+",
+        rf"((?i:(?:account|sharedaccess|api[_-]?)key|password)={_QUOTE})(?:[^\s;&\"'\\]|\\[/u])+",
         r"(://[^\s/:@\"]{1,128}:)[^\s/@\"]{1,256}(?=@)",
     )
 ]

@@ -78,6 +78,7 @@ BAD_LINES = {
     "boolean for a number": (line(elapsedMs=True), "elapsedMs"),
     "NaN": (line(elapsedMs=float("nan")), "elapsedMs is NaN"),
     "overflow": (line(elapsedMs=7.25).replace("7.25", "1e999"), "elapsedMs is Infinity"),
+    "undefined": (line(elapsedMs=7.25).replace("7.25", "undefined"), "not valid JSON"),
     "negative": (line(elapsedMs=-1), "elapsedMs: expected float >= 0"),
     "no kind": (line(kind=None), "kind is missing"),
     "no candidates": (line(candidates=None), "candidates is missing"),
@@ -112,7 +113,7 @@ def test_a_bad_row_of_an_export_is_named_by_its_line(workspace, name):
     assert (outcome.accepted, [error.line for error in outcome.errors]) == (2, [3])
 
 
-@pytest.mark.parametrize("name", ["NaN", "not an object", "far too deep"])
+@pytest.mark.parametrize("name", ["NaN", "undefined", "not an object", "far too deep"])
 def test_a_bad_element_of_a_one_line_array_is_named_by_its_position(workspace, name):
     outcome = ingest(workspace.store, f"[{line(at=1)},{BAD_LINES[name][0]},{line(at=2)}]".encode())
     assert (outcome.accepted, [error.line for error in outcome.errors]) == (2, [2])
