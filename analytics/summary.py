@@ -93,7 +93,7 @@ def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experimen
     point, diverged = [*by, "kind"], pl.col("diverged")
     elapsed = pl.col("elapsed_ms")
     # The rows are read once, into tallies for each tester, which are few enough to regroup freely.
-    events, requests, hits, latencies = pl.collect_all(
+    picks, requests, hits, latencies = pl.collect_all(
         [
             facts.collisions.group_by(*point, "strategy", *WHO).agg(
                 events=pl.len(), hits=diverged.sum(), of=diverged.count()
@@ -106,11 +106,11 @@ def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experimen
         ]
     )
     testers = (
-        count_testers(pl.concat([events, requests], how="diagonal").lazy(), by).sort(by).collect()
+        count_testers(pl.concat([picks, requests], how="diagonal").lazy(), by).sort(by).collect()
     )
     requests = requests.group_by(*by, "switched_off").agg(pl.sum("requests"))
     strategies = (
-        events.group_by(*point, "strategy").agg(pl.sum("events", "hits", "of")).sort("strategy")
+        picks.group_by(*point, "strategy").agg(pl.sum("events", "hits", "of")).sort("strategy")
     )
     points = _with_rates(_with_planned_points(facts, testers.select(by), latencies), requests, hits)
     points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)

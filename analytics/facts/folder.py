@@ -47,13 +47,18 @@ class DerivedFolder(Generic[Contents]):
         self._version = f"{version}/polars-{pl.__version__}"  # polars' hashes vary by release
         self._files: dict[str, _Seal] = {}
         self._retired: dict[str, float] = {}
+        self._unpublished: set[str] = set()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold this from `load` to `publish`. The system releases it if the process dies."""
         self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(self.path.with_suffix(".lock"), poll_interval=0.01):
-            yield
+            self._unpublished = set()
+            try:
+                yield
+            finally:
+                self._remove(self._unpublished)  # or each failure would fill the disk further
 
     def load(self, *, verify: bool = False) -> Contents | None:
         """None unless every file is as it was published. `verify` reads them to be sure."""
@@ -65,6 +70,7 @@ class DerivedFolder(Generic[Contents]):
             if not all(self._intact(*file, verify) for file in manifest.files.items()):
                 return None
             self._files, self._retired = manifest.files, manifest.retired
+            self._remove(name for name, due in self._retired.items() if due <= time.time())
             return msgspec.json.decode(manifest.contents, type=self._contents)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return None
@@ -79,6 +85,7 @@ class DerivedFolder(Generic[Contents]):
         """Returns the new file's name. The label is for people, and must not be users' text."""
         name, buffer = f"{label}.{uuid4().hex[:12]}.parquet", BytesIO()
         frame.write_parquet(buffer, compression="lz4")
+        self._unpublished.add(name)
         _write_durably(self.path / name, content := buffer.getvalue())
         modified = (self.path / name).stat().st_mtime_ns
         self._files[name] = _Seal(len(content), modified, xxh3_64_hexdigest(content))
@@ -104,21 +111,17 @@ class DerivedFolder(Generic[Contents]):
         _write_durably(draft, msgspec.json.encode(manifest))
         # Dying before this line leaves the old manifest, and files that the next one retires.
         draft.replace(self.path / _MANIFEST)
-        for name in unused - self._retired.keys():
+        unseen, self._unpublished = self._unpublished & unused, set()
+        self._remove(unseen | (unused - self._retired.keys()))
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for name in names:
             with suppress(PermissionError):  # Windows, while a reader has it open
                 (self.path / name).unlink(missing_ok=True)
 
-    def has_expired_files(self) -> bool:
-        """Whether publishing, even with nothing new, would free space."""
-        return min(self._retired.values(), default=float("inf")) <= time.time()
-
 
 def _write_durably(path: Path, content: bytes) -> None:
-    try:
-        with path.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError:
-        path.unlink(missing_ok=True)  # on a full disk, half a file only makes things worse
-        raise
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -29,7 +29,7 @@ def refresh(store: Store, folder: DerivedFolder[Catalog], *, rebuild: bool = Fal
         catalog = folder.load()
         if catalog and catalog.erasures == erasures and not rebuild:
             try:
-                if _Refresh(folder, catalog).run(store) or folder.has_expired_files():
+                if _Refresh(folder, catalog).run(store):
                     folder.publish(catalog, catalog.all_files())
                 return catalog
             except CursorLost:

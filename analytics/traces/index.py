@@ -110,7 +110,7 @@ class Index:
             if cursor is None:
                 raise
             return False
-        if contents.cursor != cursor or self._folder.has_expired_files():
+        if contents.cursor != cursor:
             self._folder.publish(contents, dict(contents.files))
         return True
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -49,6 +50,17 @@ def test_replaced_files_do_not_pile_up(workspace, monkeypatch):
     assert events(workspace) == 12
     assert len(files(workspace, "collisions")) == 1
     assert len(files(workspace, "copies")) <= 8
+
+
+def test_a_refresh_that_fails_leaves_no_file_behind(workspace, monkeypatch):
+    load(workspace, THREE_DAYS)
+    before = files(workspace, "*")
+    ingest(workspace.store, [collision(5, "new")])
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr(refresh, "turns_of", Mock(side_effect=OSError("No space left on device")))
+        with pytest.raises(OSError, match="No space"):
+            workspace.refresh()
+    assert (files(workspace, "*"), events(workspace)) == (before, 3)
 
 
 def rot(path):

@@ -79,7 +79,7 @@ class Scheduler:
     def _refresh_eagerly(self) -> None:
         """Between scheduled refreshes, so that a sender sees its events at once."""
         stopping = self._context.stopping
-        while self._arrived.wait() and not stopping.is_set():
+        while not stopping.is_set() and self._arrived.wait():
             self._arrived.clear()
             if not stopping.wait(_QUIET_SECONDS) and not self._arrived.is_set():
                 self._run(self._refresh)
