@@ -114,8 +114,10 @@ class MongoStore(JournaledStore):
                 raise
 
     def _add(self, collection: Collection, records: list[Record], batch: str) -> list[bytes]:
-        documents = [_document(record, batch) for record in records]
-        repeats: list[bytes] = []
+        # To the server, refusing a repeat costs far more than looking it up.
+        stored = self._batches_of(collection, [record.id for record in records])
+        documents = [_document(record, batch) for record in records if record.id not in stored]
+        repeats = list(stored)
         pauses = iter(THROTTLE_PAUSES)
         while documents:
             try:
@@ -133,11 +135,16 @@ class MongoStore(JournaledStore):
         return repeats
 
     @patient
+    def _batches_of(self, collection: Collection, ids: list[bytes]) -> dict[bytes, str]:
+        found = self._db[collection].find({"_id": {"$in": ids}}, ["batch"])
+        return {document["_id"]: document["batch"] for document in found}
+
+    @patient
     def _journaled(self, collection: Collection, ids: list[bytes]) -> set[bytes]:
-        found = list(self._db[collection].find({"_id": {"$in": ids}}, ["batch"]))
-        named = {"batch": {"$in": list({document["batch"] for document in found})}}
+        batches = self._batches_of(collection, ids)
+        named = {"batch": {"$in": list(set(batches.values()))}}
         journaled = {e["batch"] for e in self._db[journal_name(collection)].find(named, ["batch"])}
-        return {document["_id"] for document in found if document["batch"] in journaled}
+        return {id_ for id_, batch in batches.items() if batch in journaled}
 
     @patient
     def _adopt(self, collection: Collection, ids: list[bytes], batch: str) -> None:
