@@ -7,6 +7,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from analytics.breakdown import Breakdown, By, break_down
+from analytics.latency import LatencyDistribution, latency_distribution
 from analytics.summary import Experiment, summarize, summarize_one
 from analytics.workspace import Workspace
 from formats.result import Result
@@ -47,3 +48,14 @@ def get_breakdown(
 ) -> Breakdown:
     """The same figures for each day, tester or classifier."""
     return workspace.ask(break_down, by, experiment or None, *window)
+
+
+@router.get("/v1/latency")
+def get_latency(
+    workspace: CurrentWorkspace,
+    window: Window,
+    experiment: str | None = None,
+    kind: str | None = None,
+) -> LatencyDistribution:
+    """How many events fall into each range of elapsedMs."""
+    return workspace.ask(latency_distribution, experiment or None, kind or None, *window)
