@@ -19,6 +19,13 @@ COMMAND = "command"
 FEEDBACK = "userFeedback"
 DEBUG_OUTPUT = "log"  # our name for a line of the OTel log file that has none
 
+# Those that TypeAgent has today. The lists grow, so others are kept as they come.
+KINDS = ("static", "grammarMatch", "llmSelect", "fuzzy")
+STRATEGIES = (
+    *("first-match", "score-rank", "priority", "user-clarify", "preference-clarify"),
+    *("context-weight", "downgraded", "warn", "error"),
+)
+
 # The channels
 FILE = "file"  # collision-events.jsonl
 DATABASE = "database"  # the MongoDB or Cosmos DB envelope

@@ -1,5 +1,6 @@
 """Charts as inline SVG, for the report and the pages. They need no script and load nothing."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
@@ -37,6 +38,7 @@ _THEME = {
     },
 }
 _ROW_HEIGHT = 24
+_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class RateRow(NamedTuple):
@@ -48,8 +50,17 @@ class RateRow(NamedTuple):
 def to_svg(chart: alt.TopLevelMixin, description: str) -> Markup:
     """Any altair chart in the theme. The description is for those who cannot see it."""
     spec = chart.to_dict(validate=False) | {"config": _THEME}
-    svg = _render(msgspec.json.encode(spec).decode())
+    svg = _render(msgspec.json.encode(_fit_for_xml(spec)).decode())
     return Markup('<div class="chart" role="img" aria-label="{}">{}</div>').format(description, svg)
+
+
+def _fit_for_xml(value: Any) -> Any:
+    """A character that XML forbids makes the renderer abort the whole process."""
+    if isinstance(value, dict):
+        return {key: _fit_for_xml(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_fit_for_xml, value))
+    return _NOT_XML.sub("\ufffd", value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ import typer
 
 from formats.errors import BadInput
 from tiebreak.cli.common import AsJson, settings
-from tiebreak.cli.output import print_json, say
+from tiebreak.cli.output import complain, print_json, say
 
 app = typer.Typer()
 plan = typer.Typer(no_args_is_help=True, help="Write or check a rollout plan.")
@@ -44,10 +44,14 @@ def check(
     from analytics.health.setup import cannot_diverge
     from analytics.plan.loading import load_plan
     from analytics.plan.outline import outline
+    from formats.events import KINDS, STRATEGIES
 
     file = file or settings().plan
     loaded = load_plan(file)
     result = outline(loaded)
+    for planned in loaded.experiments:
+        _warn_if_unknown(planned.id, "point", planned.point, KINDS)
+        _warn_if_unknown(planned.id, "strategy", planned.strategy, STRATEGIES)
     if as_json:
         print_json(result)
         return
@@ -60,3 +64,11 @@ def check(
         say(f"Warning for {warning.experiment}: {warning.message}")
     size = counted(len(result.experiments), "experiment")
     say(f"{file or 'The built-in plan'} is valid: {size}, with days in {result.time_zone}.")
+
+
+def _warn_if_unknown(experiment: str, key: str, value: str, known: tuple[str, ...]) -> None:
+    """Not an error, since TypeAgent's lists grow. But no event would match a misspelling."""
+    if value not in known:
+        complain(
+            f"Warning for {experiment}: `{key}` is {value!r}; TypeAgent has {', '.join(known)}"
+        )
