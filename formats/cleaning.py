@@ -65,7 +65,8 @@ def load(raw: bytes) -> Any:
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
             raise BadInput("is not complete JSON: it is cut short") from None
         cause = error.msg.removesuffix(" at").lower()
-        raise BadInput(f"is not valid JSON: {cause} at character {error.pos + 1}") from None
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        raise BadInput(f"is not valid JSON: {cause} at {line}character {error.colno}") from None
     except ValueError:
         raise BadInput("holds a number with thousands of digits") from None
 

@@ -1,6 +1,8 @@
 """The retry policy: which tools write, and what makes two of their calls the same operation."""
 
 import dataclasses
+import json
+from collections import Counter
 from typing import Any, Final
 
 import msgspec
@@ -63,12 +65,20 @@ def _policy(content: bytes) -> Policy:
     if len(content) > RECORD_BYTES:
         raise BadInput(f"is over {RECORD_BYTES // MIB} MiB")
     document = as_object(load(clean(load(content))))
+    json.loads(content, object_pairs_hook=_refuse_repeats)
     if (version := document.get("schema_version")) != SCHEMA_VERSION:
         found = "no schema_version" if version is None else f"schema_version {version!r:.60}"
         raise BadInput(f"has {found}; expected {SCHEMA_VERSION!r}")
     if not (tools := as_object(document.get("tools"))):
         raise BadInput("has no `tools`; expected an object with an entry for each tool")
     return Policy({name: _tool(name, entry) for name, entry in tools.items()})
+
+
+def _refuse_repeats(fields: list[tuple[str, Any]]) -> None:
+    """JSON lets the last one win, which could make a tool that writes read-only."""
+    for name, times in Counter(name for name, _ in fields).items():
+        if times > 1:
+            raise BadInput(f"has {name!r:.60} twice in one object; keep one")
 
 
 def _tool(name: str, entry: Any) -> ToolPolicy:

@@ -19,7 +19,7 @@ MASKED = {
     f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{SECRET}": "******",
     f"AccountEndpoint=https://x/;AccountKey=a+b/{SECRET}==;": "AccountEndpoint=https://x/;AccountKey=******;",
     f"open mongodb://me:{SECRET}@db/x": "open mongodb://me:******@db/x",
-    f"Authorization=Bearer%20{SECRET}&key%3Dsk-{SECRET}": "Authorization=Bearer%20******&key%3D******",
+    f"auth=Bearer%20{SECRET}&key%3Dsk-{SECRET}": "auth=Bearer%20******&key%3D******",
     f'AccountKey="{SECRET}" or Bearer "{SECRET}"': 'AccountKey="******" or Bearer "******"',
     f"push with ghp_{SECRET}": "push with ******",
 }

@@ -190,3 +190,11 @@ def test_a_draft_takes_a_tool_for_a_write_unless_its_name_says_otherwise():
         "get_invoice": {"side_effect": False},
         "get_or_create_invoice": write,
     }
+
+
+def test_a_policy_that_names_a_tool_twice_is_refused():
+    content = b"""{"schema_version": "tryloop.retry-policy/v1", "tools": {
+        "refund": {"side_effect": true, "identity_fields": ["id"]},
+        "refund": {"side_effect": false}}}"""
+    with pytest.raises(BadInput, match="'refund' twice"):
+        parse_policy(content)

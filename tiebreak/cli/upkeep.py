@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tiebreak.cli.common import AsJson, opened_store, opened_workspace
-from tiebreak.cli.output import print_json, print_table, say
+from tiebreak.cli.common import AsJson, opened_workspace
+from tiebreak.cli.output import complain, print_json, print_table, say
 
 app = typer.Typer()
 testers = typer.Typer(invoke_without_command=True)
@@ -44,11 +44,15 @@ def name(
     trace_id: str, name: Annotated[str, typer.Argument(help='"" takes the name away.')]
 ) -> None:
     """Give a traceId a name. Several traceIds with one name count as one tester."""
+    from analytics.inventory import list_testers
     from ingest.intake import uploader_name
     from store.names import name_tester
 
-    with opened_store() as store:
-        name_tester(store, trace_id.strip(), given := uploader_name(name))
+    trace_id, given = trace_id.strip(), uploader_name(name)
+    with opened_workspace() as workspace:
+        if not any(trace_id in each.trace_ids for each in workspace.ask(list_testers).testers):
+            complain(f"No event has the traceId {trace_id} yet; `tiebreak testers` lists them.")
+        name_tester(workspace.store, trace_id, given)
     say(f"{trace_id} is now {given}." if given else f"{trace_id} has no name now.")
 
 
