@@ -1,5 +1,6 @@
 """Collision events one by one, and the story of a single request."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,11 +11,13 @@ from pydantic import Field
 
 from analytics.facts.merging import identify, merge_activity
 from analytics.facts.tables import Facts
+from analytics.metrics import misrouted
 from formats.errors import BadInput, NotFound
 from formats.result import Result
 from formats.times import to_datetime
 
 DEFAULT_PAGE, LARGEST_PAGE = 50, 1000
+_PLAIN_FILTERS = ("kind", "strategy", "classifier", "diverged")
 
 
 class Action(Result):
@@ -69,7 +72,7 @@ class RequestStory(Result):
     steps: list[Step]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EventFilter:
     experiment: str | None = None
     kind: str | None = None
@@ -78,7 +81,13 @@ class EventFilter:
     tester: str | None = None  # a name or a traceId
     request: str | None = None  # a requestId, or words from the request's text
     diverged: bool | None = None
+    misrouted: bool = False  # by its request's latest feedback
     schemas: tuple[str, ...] = ()  # all of them are among the candidates
+    actions: tuple[str, ...] = ()  # likewise. An action is written as `schema.action`
+    chosen: str | None = None
+    first_match: str | None = None
+    min_ms: float | None = None  # inclusive
+    max_ms: float | None = None  # exclusive
     since: int | None = None
     until: int | None = None
 
@@ -103,22 +112,39 @@ def list_events(
 
 
 def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
-    facts = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
-    rows = facts.between(wanted.since, wanted.until).collisions
-    for column in ("kind", "strategy", "classifier", "diverged"):
-        if (value := getattr(wanted, column)) is not None:
-            rows = rows.filter(pl.col(column) == value)
+    own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
+    rows = own.between(wanted.since, wanted.until).collisions.filter(True, *_conditions(wanted))
+    if wanted.misrouted:
+        return rows.join(facts.colliding.filter(misrouted()), on="request_id", how="semi")
+    return rows
+
+
+def _conditions(wanted: EventFilter) -> Iterator[pl.Expr]:
+    def pick(which: str) -> pl.Expr:
+        return pl.format("{}.{}", f"{which}_schema", f"{which}_action")
+
+    compared = (
+        *((pl.col(name).eq, getattr(wanted, name)) for name in _PLAIN_FILTERS),
+        *((pick("chosen").eq, wanted.chosen), (pick("first_match").eq, wanted.first_match)),
+        *((pl.col("elapsed_ms").ge, wanted.min_ms), (pl.col("elapsed_ms").lt, wanted.max_ms)),
+    )
+    yield from (compare(pl.lit(value)) for compare, value in compared if value is not None)
     if wanted.tester is not None:
-        rows = rows.filter(pl.any_horizontal(pl.col("tester", "trace_id") == wanted.tester))
+        yield pl.any_horizontal(pl.col("tester", "trace_id") == wanted.tester)
     if wanted.request is not None:
         said = (
             pl.col("request").str.to_lowercase().str.contains(wanted.request.lower(), literal=True)
         )
-        rows = rows.filter((pl.col("request_id") == wanted.request) | said)
-    for schema in wanted.schemas:
-        as_json = '"schemaName":' + msgspec.json.encode(schema).decode()
-        rows = rows.filter(pl.col("candidates").str.contains(as_json, literal=True))
-    return rows
+        yield (pl.col("request_id") == wanted.request) | said
+    yield from (_has_candidate(schemaName=schema) for schema in wanted.schemas)
+    for schema, _, action in (each.rpartition(".") for each in wanted.actions):
+        yield _has_candidate(schemaName=schema, actionName=action)
+
+
+def _has_candidate(**first_fields: str) -> pl.Expr:
+    """Searching the candidates' JSON is far quicker than decoding it."""
+    start = msgspec.json.encode(first_fields).decode().removesuffix("}")
+    return pl.col("candidates").str.contains(start, literal=True)
 
 
 def _after(cursor: str) -> pl.Expr:

@@ -21,6 +21,12 @@ def could_collide(kind: pl.Expr) -> pl.Expr:
     return (kind != STATIC) & ~off.list.contains(EMIT) & ~off.list.contains(kind)
 
 
+def misrouted() -> pl.Expr:
+    """Whether a colliding request's latest feedback blames the choice of agent."""
+    wrong_agent = (pl.col("rating") == "down") & (pl.col("category") == "wrong-agent")
+    return pl.col("in_database") & wrong_agent
+
+
 def local_day(time_zone: str) -> pl.Expr:
     """Such as `2026-05-11`, where days begin at midnight in the time zone."""
     moment = pl.col("time").cast(pl.Datetime("ms", "UTC"))

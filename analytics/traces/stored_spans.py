@@ -51,8 +51,18 @@ def _row(record: Record) -> tuple[Any, ...] | None:
 SPANS = Table(Collection.SPANS, version=1, schema=_SPAN_FIELDS, row=_row)
 
 
-def list_traces(workspace: Workspace, limit: int = 50, offset: int = 0) -> TracePage:
+def list_traces(
+    workspace: Workspace,
+    limit: int = 50,
+    offset: int = 0,
+    since: int | None = None,
+    until: int | None = None,
+) -> TracePage:
+    """Those that began in the window."""
     traces = index_of(workspace, SPANS).ask(_summaries)
+    if (since, until) != (None, None):
+        began = pl.col("start") // 1_000_000
+        traces = traces.filter(began >= (since or 0), True if until is None else began < until)
     summaries = []
     for trace in traces.slice(min(offset, len(traces)), limit).iter_rows(named=True):
         start, end = trace.pop("start"), trace.pop("end")

@@ -9,12 +9,12 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC, WHO, could_collide, count_testers
+from analytics.metrics import STATIC, WHO, could_collide, count_testers, misrouted
 from analytics.plan.model import Criterion, Metric, PlannedExperiment
 from analytics.rates import Rate, rate
 from analytics.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_PICKS, NEEDS_REQUESTS
 from analytics.verdicts.activity import Starts, at_own_point, by_experiment, in_run
-from analytics.verdicts.outcomes import Outcome, misrouted, outcome_of, outcome_tallies
+from analytics.verdicts.outcomes import Outcome, outcome_of, outcome_tallies
 
 _EXAMPLES = 5
 

@@ -73,7 +73,7 @@ def _narrowed(metric: Metric, planned: PlannedExperiment) -> EventQuery:
         return {"strategy": planned.strategy, "diverged": "true"}
     if metric is Metric.FIRST_MATCH_DIVERGED:
         return {"strategy": "first-match", "diverged": "true"}
-    return {}
+    return {"misrouted": "true"} if metric is Metric.MISROUTE_RATE else {}
 
 
 def _detail(criterion: Criterion, reading: Reading, planned: PlannedExperiment) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import quantile
+from analytics.metrics import misrouted, quantile
 from analytics.rates import Rate, rate
 from analytics.summary import known_experiment
 from formats.result import Result
@@ -49,11 +49,6 @@ class PointOutcome(Outcome):
 
 class Outcomes(Result):
     outcomes: list[PointOutcome]
-
-
-def misrouted() -> pl.Expr:
-    wrong_agent = (pl.col("rating") == "down") & (pl.col("category") == "wrong-agent")
-    return pl.col("in_database") & wrong_agent
 
 
 def outcome_tallies() -> dict[str, pl.Expr]:

@@ -38,13 +38,32 @@ async def _event_filter(
     tester: Annotated[str | None, Query(description="A name or a traceId")] = None,
     request: Annotated[str | None, Query(description="A requestId, or words of its text")] = None,
     diverged: bool | None = None,
+    misrouted: Annotated[bool, Query(description="Only those of misrouted requests")] = False,
     schema: Annotated[list[str] | None, Query(description="Must be among the candidates")] = None,
+    action: Annotated[list[str] | None, Query(description="Likewise, as schema.action")] = None,
+    chosen: Annotated[str | None, Query(description="As schema.action")] = None,
+    first_match: Annotated[str | None, Query(alias="firstMatch", description="Likewise")] = None,
+    min_ms: Annotated[float | None, Query(alias="minMs", description="Of elapsedMs")] = None,
+    max_ms: Annotated[float | None, Query(alias="maxMs", description="Exclusive")] = None,
 ) -> EventFilter:
-    texts = (experiment, kind, strategy, classifier, tester, request)
-    experiment, kind, strategy, classifier, tester, request = (text or None for text in texts)
-    schemas = tuple(filter(None, schema or ()))
+    # A form sends its empty fields too.
     return EventFilter(
-        experiment, kind, strategy, classifier, tester, request, diverged, schemas, *window
+        experiment=experiment or None,
+        kind=kind or None,
+        strategy=strategy or None,
+        classifier=classifier or None,
+        tester=tester or None,
+        request=request or None,
+        diverged=diverged,
+        misrouted=misrouted,
+        schemas=tuple(filter(None, schema or ())),
+        actions=tuple(filter(None, action or ())),
+        chosen=chosen or None,
+        first_match=first_match or None,
+        min_ms=min_ms,
+        max_ms=max_ms,
+        since=window[0],
+        until=window[1],
     )
 
 

@@ -60,9 +60,11 @@ def get_run(id: str, workspace: CurrentWorkspace, utterance: str | None = None) 
 
 
 @router.get("/v1/traces")
-def get_traces(workspace: CurrentWorkspace, limit: Limit = 50, offset: Offset = 0) -> TracePage:
-    """The stored agent traces, newest first."""
-    return list_traces(workspace, limit, offset)
+def get_traces(
+    workspace: CurrentWorkspace, window: Window, limit: Limit = 50, offset: Offset = 0
+) -> TracePage:
+    """The stored agent traces that began in the window, newest first."""
+    return list_traces(workspace, limit, offset, *window)
 
 
 @router.get("/v1/traces/{id:path}/timeline")

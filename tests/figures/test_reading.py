@@ -95,6 +95,11 @@ def test_a_bad_window_names_its_cause(api, cli, since, cause):
         ({"diverged": True}, "a"),
         ({"schema": ["player", "localPlayer"], "tester": "bo"}, "b"),
         ({"schema": "play"}, ""),
+        ({"misrouted": True}, "a"),
+        ({"chosen": "localPlayer.pause", "firstMatch": "player.pause"}, "a"),
+        ({"action": "localPlayer.pause", "experiment": "E1.2", "minMs": 0.5}, "ba"),
+        ({"action": "localPlayer.pau"}, ""),
+        ({"maxMs": 0.5}, ""),
     ],
 )
 def test_event_filters(loaded, query, expected):

@@ -228,3 +228,13 @@ def test_every_real_file_is_stored_and_judged_as_it_is_on_disk(
         run = cli("analyze-retry", *ids, "--policy", folder / "retry-policy.json", "--json")
         assert run.json["verdict"] == row["verdict"], row
         assert cli("timeline", ids[0], "--json").json == cli("timeline", files[0], "--json").json
+
+
+def test_a_window_narrows_the_list_by_when_a_trace_began(api):
+    api.post("/v1/events", json=otlp(tool(1))).raise_for_status()
+    api.workspace.refresh()
+    began = api.get("/v1/traces").json()["traces"][0]["startedAt"]
+    totals = [
+        api.get("/v1/traces", params={end: began}).json()["total"] for end in ("since", "until")
+    ]
+    assert totals == [1, 0]

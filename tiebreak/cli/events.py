@@ -24,6 +24,7 @@ def events(
     tester: Annotated[str | None, typer.Option(help="A name or a traceId.")] = None,
     request: Annotated[str | None, typer.Option(help="A requestId, or words of its text.")] = None,
     diverged: Annotated[bool | None, typer.Option("--diverged/--not-diverged")] = None,
+    misrouted: Annotated[bool, typer.Option("--misrouted", help="By later feedback.")] = False,
     schema: Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")] = None,
     since: Since = None,
     until: Until = None,
@@ -35,10 +36,20 @@ def events(
     from analytics.events import EventFilter, list_events
 
     with opened_workspace() as workspace:
+        start, end = window(workspace, since, until)
         wanted = EventFilter(
-            experiment, kind, strategy, classifier, tester, request, diverged,
-            tuple(schema or ()), *window(workspace, since, until),
-        )  # fmt: skip
+            experiment=experiment,
+            kind=kind,
+            strategy=strategy,
+            classifier=classifier,
+            tester=tester,
+            request=request,
+            diverged=diverged,
+            misrouted=misrouted,
+            schemas=tuple(schema or ()),
+            since=start,
+            until=end,
+        )
         page = workspace.ask(list_events, wanted, cursor, limit)
     if as_json:
         print_json(page)

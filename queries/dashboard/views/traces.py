@@ -31,7 +31,7 @@ def traces(
     page.fetched(
         "findings", retries.findings, (retries.high or 0) + (retries.medium or 0), _FINDINGS
     )
-    result = get_traces(workspace, *page.span("traces"))
+    result = get_traces(workspace, window, *page.span("traces"))
     page.fetched("traces", result.traces, result.total)
     return page.render("traces", retries=retries)
 
