@@ -29,7 +29,7 @@ _THEME = {
         "labelColor": _TEXT,
         "labelFontSize": 12,
         "labelPadding": 8,
-        "labelLimit": 150,
+        "labelLimit": 0,  # see `_row`
         "gridColor": MUTED,
         "gridOpacity": 0.2,
         "domain": False,
@@ -37,7 +37,8 @@ _THEME = {
         "title": None,
     },
 }
-_ROW_HEIGHT = 24
+_ROW_HEIGHT, _LABEL_LENGTH = 24, 22
+_ROWS = alt.Y("row:N", axis=alt.Axis(labelExpr="slice(datum.value, 4)"))
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -72,13 +73,21 @@ def _chart(rows: Sequence[dict[str, Any]]) -> alt.Chart:
     return alt.Chart({"values": rows})
 
 
+def _row(number: int, label: str) -> str:
+    """Two rows may have one label, so the row's number goes before it, for `_ROWS` to cut off.
+
+    A long label is shortened here, since Vega would cut an emoji in half and then fail.
+    """
+    short = label if len(label) <= _LABEL_LENGTH else f"{label[: _LABEL_LENGTH - 1]}\u2026"
+    return f"{number:04}{short}"
+
+
 def rate_chart(rows: Sequence[RateRow], description: str, limit: float | None = None) -> Markup:
     """Rates with their intervals, one above the other, and the limit that they must clear."""
     values = [
         row.rate.model_dump()
         | {
-            # Two rows may have one label, so the row's number goes before it and is cut off again.
-            "row": f"{number:04}{row.label}",
+            "row": _row(number, row.label),
             "color": ACCENT if row.main else MUTED,
             "text": f"{percent(row.rate.value)} of {row.rate.of:,}",
         }
@@ -86,7 +95,7 @@ def rate_chart(rows: Sequence[RateRow], description: str, limit: float | None = 
         if row.rate.of
     ]
     width = 480
-    base = _chart(values).encode(y=alt.Y("row:N", axis=alt.Axis(labelExpr="slice(datum.value, 4)")))
+    base = _chart(values).encode(y=_ROWS)
     colored = base.encode(color=alt.Color("color:N", scale=None))
     x = alt.X("low:Q", axis=alt.Axis(format="~%", tickCount=4))
     layers = [
@@ -110,13 +119,18 @@ def daily_chart(
     """A grid of counts, shaded by size: a row for each label, and a column for each day."""
     names = [f"{day:%a} {day.day}" for day in days]
     values = [
-        {"row": label, "day": name, "count": count, "text": f"{count:,}" if count else ""}
-        for label, row in counts.items()
+        {
+            "row": _row(number, label),
+            "day": name,
+            "count": count,
+            "text": f"{count:,}" if count else "",
+        }
+        for number, (label, row) in enumerate(counts.items())
         for name, count in zip(names, row, strict=True)
     ]
     base = _chart(values).encode(
         x=alt.X("day:N", sort=None, axis=alt.Axis(orient="top", labelAngle=0)),
-        y=alt.Y("row:N", sort=None),
+        y=_ROWS,
     )
     most = max((max(row) for row in counts.values()), default=0)
     shade = alt.Opacity("count:Q", legend=None).scale(domain=[0, most or 1], range=[0.05, 0.55])

@@ -54,7 +54,7 @@ def test_a_bad_document_is_quarantined_once_under_its_id(cli, pull, standalone, 
     run = cli("pull", standalone.address, "--once", "--json")
     (error,) = run.json["errors"]
     assert (run.code, run.json["accepted"]) == (1, 4)
-    assert error["reason"].startswith("elapsedMs")
+    assert error["reason"].startswith("event.elapsedMs")
     assert error["reason"].endswith("(in document the-bad-one)")
 
     standalone.write([{"_id": 1} | request(99)])
