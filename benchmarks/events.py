@@ -101,7 +101,7 @@ def _over_http(contest: Contest, mongo_mb: float) -> None:
         peers.check_agreement(client.summary(), contest.answer, exact=False)
         _wait_until_idle(service.process.pid)
         with client.reading() as idle:
-            time.sleep(10)
+            time.sleep(20)
         slower("p99 of `GET /v1/experiments` during ingest", p99(busy), "Idle", p99(idle), 10)
         faster(
             "`GET /v1/experiments`", statistics.median(idle), "MongoDB", contest.aggregating, 100

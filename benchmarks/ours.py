@@ -50,11 +50,11 @@ class Client:
 
     @contextmanager
     def reading(self) -> Iterator[list[float]]:
-        """Times a read of the summary every 20 ms or so."""
+        """Times a read of the summary every 40 ms or so."""
         seconds, done = [], threading.Event()
 
         def read() -> None:
-            while not done.wait(0.02):
+            while not done.wait(0.04):
                 seconds.append(seconds_of(lambda: self.call("/v1/experiments")))
 
         with ThreadPoolExecutor(1) as pool:

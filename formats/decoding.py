@@ -30,6 +30,10 @@ def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
     yield from map(decode_values, framing.batches(stream))
 
 
+def decode_block(block: framing.Block) -> Iterator[Decoded]:
+    return map(decode_values, block.batches())
+
+
 def decode_values(values: Iterable[framing.Value]) -> Decoded:
     decoded = Decoded()
     for line, raw in values:

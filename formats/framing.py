@@ -11,8 +11,9 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import islice, repeat
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import msgspec
 
@@ -23,7 +24,7 @@ from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
 Value = tuple[int, bytes]  # the line that it starts on, and its text
 
 HEAD_BYTES = 2 * MIB  # room for the longest record and the start of the next
-_BLOCK_BYTES = 4 * MIB
+_BLOCK_BYTES = MIB
 _BATCH_VALUES = 5000
 # Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
 _MOST_FAILURES = 100
@@ -75,25 +76,44 @@ def read_document(stream: BinaryIO) -> bytes:
 
 def batches(stream: BinaryIO) -> Iterator[list[Value]]:
     """The values of a seekable stream, a few thousand at a time. An array gives its elements."""
-    head = peek(stream)
-    if not json.detect_encoding(head).startswith("utf-8"):
-        raise BadInput(NOT_UTF8)
-    head = head.removeprefix(BOM_UTF8)
-    if _WHOLE_LINE_OBJECT.search(head) and not _ARRAY_START.match(head):
-        yield from lines(stream)
+    if is_json_lines(stream):
+        for block in blocks(stream):
+            yield from block.batches()
     else:
         yield from _in_batches(_document(read_document(stream)))
 
 
-def lines(stream: BinaryIO, first_line: int = 1) -> Iterator[list[Value]]:
-    """Of a stream that is known to be JSON Lines."""
-    while block := stream.read(_BLOCK_BYTES):
-        texts = (block + _rest_of_line(stream)).removesuffix(b"\n").split(b"\n")
-        values: Iterator[Value] = enumerate(map(bytes.rstrip, texts), first_line)
-        if not all(map(bytes.startswith, texts, repeat(b"{"))):
-            values = _tidied(values)
-        yield from _in_batches(values)
-        first_line += len(texts)
+def is_json_lines(stream: BinaryIO) -> bool:
+    """Or else one document. Raises `BadInput` where it is in another encoding than UTF-8."""
+    head = peek(stream)
+    if not json.detect_encoding(head).startswith("utf-8"):
+        raise BadInput(NOT_UTF8)
+    head = head.removeprefix(BOM_UTF8)
+    return bool(_WHOLE_LINE_OBJECT.search(head)) and not _ARRAY_START.match(head)
+
+
+class Block(NamedTuple):
+    """Whole lines of JSON Lines."""
+
+    first_line: int
+    text: bytes
+
+    def batches(self) -> Iterator[list[Value]]:
+        stream, first_line = BytesIO(self.text), self.first_line
+        while lines := stream.readlines(_BLOCK_BYTES):
+            values: Iterator[Value] = enumerate(map(bytes.rstrip, lines), first_line)
+            if not all(map(bytes.startswith, lines, repeat(b"{"))):
+                values = _tidied(values)
+            yield from _in_batches(values)
+            first_line += len(lines)
+
+
+def blocks(stream: BinaryIO) -> Iterator[Block]:
+    first_line = 1
+    while text := stream.read(_BLOCK_BYTES):
+        text += _rest_of_line(stream)
+        yield Block(first_line, text)
+        first_line += text.count(b"\n") + (not text.endswith(b"\n"))
 
 
 def _tidied(values: Iterator[Value]) -> Iterator[Value]:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from formats.decoding import decode_stream, decode_values
+from formats.decoding import decode_block, decode_stream
 from formats.errors import BadInput, TooLarge
-from formats.framing import lines
+from formats.framing import Block
 from formats.records import Decoded, Rejection
 from ingest.http import Uploader, receive
 from ingest.intake import Outcome, line_error
@@ -55,8 +55,8 @@ async def post_events(
 
 
 def _decode_body(first_line: int | None, body: bytes) -> Decoded:
-    whole, stream = Decoded(), BytesIO(body)
-    batches = map(decode_values, lines(stream, first_line)) if first_line else decode_stream(stream)
+    whole = Decoded()
+    batches = decode_block(Block(first_line, body)) if first_line else decode_stream(BytesIO(body))
     for decoded in batches:
         whole.entries += decoded.entries
         whole.rejections += decoded.rejections

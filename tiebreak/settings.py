@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     refresh_seconds: float = Field(5, gt=0)
-    ingest_workers: int = Field(2, ge=0, le=32)
+    ingest_workers: int = Field(3, ge=0, le=32)
     log_level: str = Field("info", pattern="^(?i:debug|info|warning|error)$")
     retention_days: float | None = Field(None, gt=0, le=36500)
 

@@ -179,3 +179,13 @@ def test_a_repeat_is_of_the_same_content_from_the_same_uploader(workspace):
     assert (first.accepted, first.duplicates) == (3, 3)
     assert ingest(workspace.store, copies, "ada").duplicates == 3
     assert ingest(workspace.store, copies, "bo").accepted == 3
+
+
+def test_workers_import_a_large_file_as_one_process_would(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(framing, "_BLOCK_BYTES", 1000)
+    lines = [line(at=n % 150) for n in range(200)]
+    lines[99] = lines[189] = "oops"
+    (tmp_path / "events.jsonl").write_text("\n".join(lines))
+    outcome = cli("import", tmp_path / "events.jsonl", "--json").json
+    assert (outcome["accepted"], outcome["duplicates"]) == (149, 49)
+    assert [error["line"] for error in outcome["errors"]] == [100, 190]

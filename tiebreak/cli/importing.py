@@ -1,12 +1,13 @@
 """tiebreak import."""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tiebreak.cli.common import AsJson, opened_store, report_outcome
+from tiebreak.cli.common import AsJson, opened_store, report_outcome, settings
 from tiebreak.cli.output import complain, console
 
 app = typer.Typer()
@@ -23,17 +24,26 @@ def import_(
 
     from ingest.files import ForeignFile, find_files, import_file
     from ingest.intake import Outcome, uploader_name
+    from ingest.workers import Workers
 
     files, outcome, stderr = find_files(paths), Outcome(), console(stderr=True)
-    uploader = uploader_name(tester)
     columns = (*Progress.get_default_columns(), DownloadColumn())
     bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
-    with opened_store() as store, bar:
+    chosen = settings()
+    workers = Workers(chosen.ingest_workers, chosen.open_store)
+    with opened_store() as store, closing(workers), bar:
         total = sum(path.stat().st_size for path in files)
         advance = partial(bar.advance, bar.add_task("Importing", total=total))
+        read = partial(
+            import_file,
+            store,
+            uploader=uploader_name(tester),
+            progress=advance,
+            workers=workers if chosen.ingest_workers else None,
+        )
         for path in files:
             try:
-                own = import_file(store, path, uploader, advance, may_be_foreign=path not in paths)
+                own = read(path, may_be_foreign=path not in paths)
             except ForeignFile:
                 complain(f"{path}: passed over, since it is in no format that Tiebreak reads")
                 continue

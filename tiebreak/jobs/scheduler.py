@@ -5,22 +5,22 @@ import threading
 import time
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from functools import partial
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from analytics.facts.catalog import Catalog
 from analytics.summary import summarize
 from analytics.workspace import Workspace
 from formats.cleaning import clean_text
 from formats.errors import TiebreakError
 from ingest.intake import Outcome
+from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
 from tiebreak.jobs import pull, reports, retention, traces, verdicts, watch
 from tiebreak.jobs.job import Job, JobContext
 from tiebreak.service.metrics import Metrics
-from tiebreak.service.workers import Workers
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Scheduler:
         # When cores are short, taking events in comes before summarising them.
         self._deriving = Workers(1, settings.open_workspace, niceness=15)
         if settings.ingest_workers:
-            workspace.deriver = self._derive_in_worker
+            workspace.deriver = partial(self._deriving.run, Workspace.derive)
         workspace.standing_questions.append((summarize, None, None))
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
         jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
@@ -63,7 +63,7 @@ class Scheduler:
     def __exit__(self, *_: object) -> None:
         self._context.stopping.set()
         self._arrived.set()
-        self._deriving.stop()
+        self._deriving.close()
         self._scheduler.shutdown()
         self._eager.join()
 
@@ -71,10 +71,6 @@ class Scheduler:
         self.metrics.count(door, outcome)
         if outcome.accepted:
             self._arrived.set()
-
-    def _derive_in_worker(self, rebuild: bool) -> Catalog:
-        with self._deriving.running(Workspace.derive, rebuild) as result:
-            return result.result()
 
     def _refresh_eagerly(self) -> None:
         """Between scheduled refreshes, so that a sender sees its events at once."""

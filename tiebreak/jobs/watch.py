@@ -1,10 +1,9 @@
 """Tails TypeAgent's files on the service's own machine, with the shipper's code."""
 
 import logging
-from io import BytesIO
 
-from formats import framing
-from formats.decoding import decode_values
+from formats.decoding import decode_block
+from formats.framing import Block
 from ingest.intake import Outcome, take
 from ingest.shipper.destination import Batch
 from ingest.shipper.shipper import POLL_SECONDS, Shipper
@@ -23,8 +22,8 @@ class OwnStore:
 
     def deliver(self, batch: Batch) -> Outcome:
         outcome = Outcome()
-        for values in framing.lines(BytesIO(batch.body()), batch.first_line):
-            outcome.add(take(self._store, decode_values(values), None, batch.source))
+        for decoded in decode_block(Block(batch.first_line, batch.body())):
+            outcome.add(take(self._store, decoded, None, batch.source))
         return outcome
 
 

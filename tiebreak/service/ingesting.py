@@ -8,8 +8,8 @@ from starlette.concurrency import run_in_threadpool
 
 from formats.framing import GZIP_MAGIC
 from ingest.intake import Outcome
+from ingest.workers import Workers
 from store.protocol import Store
-from tiebreak.service.workers import Workers
 from tiebreak.settings import Settings
 
 # A smaller body is decoded sooner than it is handed over, and threads share their commits.
@@ -28,7 +28,7 @@ class Ingesting:
 
     def close(self) -> None:
         if self._workers:
-            self._workers.stop()
+            self._workers.close()
 
     async def run(self, work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
         if self._workers and _inflated_size(body) > _WORTH_A_PROCESS:

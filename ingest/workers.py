@@ -1,4 +1,4 @@
-"""Processes for work that would otherwise hold the GIL while readers wait."""
+"""Processes for decoding, which in threads would use one core and hold the GIL from readers."""
 
 import multiprocessing
 import os
@@ -39,6 +39,10 @@ class Workers(Generic[Resource]):
                 self._pool = None if self._pool is pool else self._pool
             raise StoreUnavailable("a worker process died; trying again is safe") from None
 
+    def run(self, work: Callable[..., T], *args: Any) -> T:
+        with self.running(work, *args) as result:
+            return result.result()
+
     def _current_pool(self) -> ProcessPoolExecutor:
         with self._lock:
             if self._stopped:
@@ -49,7 +53,7 @@ class Workers(Generic[Resource]):
             )
             return self._pool
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """At once: whatever a worker does is safe to interrupt, and was not yet acknowledged."""
         with self._lock:
             pool, self._stopped = self._pool, True
