@@ -20,6 +20,7 @@ from benchmarks.measuring import (
     note,
     p99,
     peak_memory,
+    resident_mb,
     seconds_of,
     slower,
     stopwatch,
@@ -37,7 +38,7 @@ class Contest:
     folder: Path
     file: Path
     mongo: peers.Documents
-    load: peers.Load
+    loads: dict[str, peers.Load]  # by how many threads sent
     answer: peers.Answer
     aggregating: float
 
@@ -45,17 +46,24 @@ class Contest:
     def events(self) -> int:
         return sum(each.events for each in self.answer.values())
 
+    def against_insert_many(self, work: str, seconds: float) -> None:
+        for name, load in self.loads.items():
+            faster(work, seconds, f"`insert_many`, {name}", load.inserting, 2)
+
 
 def compare(folder: Path, file: Path) -> None:
     # All the data fits in its cache.
     with mongod(folder / "mongod", cache_gb=4) as server, pymongo.MongoClient(server.url) as client:
         collection = client.bench.events
         with peak_memory(server.pid) as memory:
-            load = peers.load_mongo(collection, data.batches(file), SENDERS)
+            loads = {}
+            for name, senders in {"1 thread": 1, f"{SENDERS} threads": SENDERS}.items():
+                collection.drop()
+                loads[name] = peers.load_mongo(collection, data.batches(file), senders)
             answer = peers.ask_mongo(collection)
             aggregating = median_seconds(lambda: peers.ask_mongo(collection), 3)
         client.admin.command("fsync")  # or its checkpoint would run during Tiebreak's turn
-        contest = Contest(folder, file, collection, load, answer, aggregating)
+        contest = Contest(folder, file, collection, loads, answer, aggregating)
         on_disk = client.bench.command("dbStats")
         _from_a_file(contest, on_disk["storageSize"] + on_disk["indexSize"])
         _over_http(contest, memory.value)
@@ -65,15 +73,17 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
     home, events = contest.folder / "imported", contest.events
     imported, first = ours.run(home, "import", contest.file), ours.run(home, "summary")
     peers.check_agreement(first.output, contest.answer, exact=False)
+    before = resident_mb(os.getpid())
     with stopwatch() as duck, peak_memory(os.getpid()) as duck_memory:
         peers.check_agreement(first.output, peers.ask_duckdb(contest.file), exact=True)
     note("Data", f"{events:,} collision events in {imported.output['accepted']:,} records")
-    faster("`import`", imported.seconds, "`insert_many`", contest.load.inserting, 2)
+    contest.against_insert_many("`import`", imported.seconds)
     work, seconds = "From a file to the first summary", imported.seconds + first.seconds
-    faster(work, seconds, "MongoDB", sum(contest.load) + contest.aggregating, 1.5)
+    for name, load in contest.loads.items():
+        faster(work, seconds, f"MongoDB, {name}", sum(load) + contest.aggregating, 1.5)
     faster(work, seconds, "DuckDB", duck.value, None)
     memory = f"{imported.peak_mb:,.0f} MB to import, {first.peak_mb:,.0f} MB to summarise"
-    note("Peak memory, commands", memory, f"DuckDB: {duck_memory.value:,.0f} MB")
+    note("Peak memory, commands", memory, f"DuckDB: {duck_memory.value - before:,.0f} MB")
     store, facts = (
         ours.megabytes(home, name) * 1e6 / events for name in ("*.sqlite3*", "*.parquet")
     )
@@ -95,8 +105,7 @@ def _over_http(contest: Contest, mongo_mb: float) -> None:
         client.summary()
         with client.reading() as busy, stopwatch() as ingest:
             client.post_all(bodies, SENDERS)
-        work = f"Ingest over HTTP, {SENDERS} senders"
-        faster(work, ingest.value, "`insert_many`", contest.load.inserting, 2)
+        contest.against_insert_many(f"Ingest over HTTP, {SENDERS} senders", ingest.value)
         client.wait_for_events(contest.events)
         peers.check_agreement(client.summary(), contest.answer, exact=False)
         _wait_until_idle(service.process.pid)

@@ -77,7 +77,8 @@ def row(*cells: object) -> None:
 def faster(work: str, ours: float, peer: str, theirs: float, target: float | None) -> None:
     ratio = theirs / ours
     verdict = f"{target:g}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
-    row(work, duration(ours), f"{peer}: {duration(theirs)}", f"{ratio:,.1f}x faster", verdict)
+    gap = f"{ratio:,.2f}x faster" if ratio >= 1 else f"{1 / ratio:,.2f}x slower"
+    row(work, duration(ours), f"{peer}: {duration(theirs)}", gap, verdict)
 
 
 def slower(work: str, ours: float, peer: str, theirs: float, limit: float) -> None:
