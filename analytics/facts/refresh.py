@@ -50,7 +50,15 @@ class _Refresh:
         """Says whether the catalog changed."""
         catalog = self._catalog
         cursor, people = catalog.cursor, catalog.people()
-        touched: set[int] = set()
+        if not (touched := self._take_in(store)):
+            return catalog.cursor != cursor
+        # Learning who an uploader is moves their events to another stream, however old they are.
+        self._attribute(touched if catalog.people() == people else catalog.partitions)
+        catalog.revision = uuid4().hex
+        return True
+
+    def _take_in(self, store: Store) -> list[Partition]:
+        """Appends the new records, and merges and returns the partitions that got any."""
         unmerged: set[int] = set()
         merged: set[int] = set()
         for copies in one_ahead(self._new_copies(store)):
@@ -59,20 +67,10 @@ class _Refresh:
             # whole, and can be merged while more is decoded. Only once, in case it is not.
             whole = unmerged - appended - merged
             self._merge_all(whole)
-            touched, unmerged, merged = (
-                touched | appended,
-                unmerged - whole | appended,
-                merged | whole,
-            )
-        if not touched:
-            return catalog.cursor != cursor
+            merged |= whole
+            unmerged = (unmerged - whole) | appended
         self._merge_all(unmerged)
-        # Learning who an uploader is moves their events to another stream, however old they are.
-        self._attribute(
-            self._numbered(touched) if catalog.people() == people else catalog.partitions
-        )
-        catalog.revision = uuid4().hex
-        return True
+        return self._numbered(merged | unmerged)
 
     def _new_copies(self, store: Store) -> Iterator[pl.DataFrame]:
         frames: list[pl.DataFrame] = []

@@ -13,11 +13,12 @@ import pytest
 
 from analytics.breakdown import break_down
 from analytics.events import EventFilter, list_events
-from analytics.facts import catalog
+from analytics.facts import catalog, refresh
 from analytics.summary import summarize
 from formats.times import HOUR_MS
+from store import sqlite
 from tests.support.events import LOCAL, PLAYER, collision, config, logged, otel, request
-from tests.support.local import load
+from tests.support.local import ingest
 from tiebreak.settings import Settings
 
 KINDS = ("grammarMatch", "llmSelect")
@@ -68,8 +69,11 @@ def figures_after(batches):
         workspace = Settings(home=Path(home)).open_workspace()
         with closing(workspace.store):
             for batch in batches:
-                for uploader in {uploader for _, uploader in batch}:
-                    load(workspace, [event for event, by in batch if by == uploader], uploader)
+                for uploader in dict.fromkeys(uploader for _, uploader in batch):
+                    ingest(
+                        workspace.store, [each for each, by in batch if by == uploader], uploader
+                    )
+                workspace.refresh()
             return (
                 workspace.ask(summarize),
                 workspace.ask(break_down, "tester"),
@@ -91,7 +95,11 @@ def test_order_batching_and_repeats_change_no_figure(seed):
     shuffled = deliveries + random.choices(deliveries, k=30)
     random.shuffle(shuffled)
     cuts = [0, *sorted(random.sample(range(len(shuffled)), 3)), len(shuffled)]
-    with patch.object(catalog, "PARTITION_ROWS", 40):  # so that days are split, as busy ones are
+    with (  # so that days are split and a refresh takes several rounds, as with far more events
+        patch.object(catalog, "PARTITION_ROWS", 40),
+        patch.object(refresh, "_ROWS_IN_MEMORY", 30),
+        patch.object(sqlite, "_PAGE_RECORDS", 1),
+    ):
         assert figures_after([shuffled[a:b] for a, b in pairwise(cuts)]) == at_once
 
     experiments = at_once[0].experiments
