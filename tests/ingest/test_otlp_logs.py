@@ -20,7 +20,7 @@ def log_record(name, **body):
     return {
         "timeUnixNano": str(T0 * 10**6),
         "eventName": f"dispatcher:{name}",
-        "traceId": "5565461d1c8a4182f8d85b62586b3f78",
+        "traceId": "0123456789abcdef0123456789abcdef",
         "body": {"kvlistValue": {"values": values}},
         "fieldOfTheFuture": 1,
     }
@@ -56,7 +56,7 @@ def test_json_is_answered_in_json_with_what_was_rejected(api):
         "rejectedLogRecords": "1",
         "errorMessage": "record 2: strategy is missing",
     }
-    assert "5565461d1c8a4182f8d85b62586b3f78" in api.get("/v1/quarantine").text
+    assert "0123456789abcdef0123456789abcdef" in api.get("/v1/quarantine").text
 
 
 def test_an_empty_request_is_a_success(api):

@@ -66,7 +66,7 @@ def otel(document):
         "event": document["eventName"],
         **ids,
         "correlationId": body.pop("traceId"),
-        "traceId": "5565461d1c8a4182f8d85b62586b3f78",
+        "traceId": "0123456789abcdef0123456789abcdef",
         "body": body,
     }
 
