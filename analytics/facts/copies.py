@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from formats.batching import slices
-from formats.events import COLLISION, COMMAND, FIELDS, IDS, Candidate, Event, Payload, parse_event
+from formats.events import COLLISION, COMMAND, FIELDS, IDS, Candidate, Payload, parse_event
 from formats.records import Record
 
 UNTAGGED = "untagged"
@@ -64,7 +63,28 @@ CANDIDATES = pl.List(
     )
 )
 
-_IN_CACHE = 2000  # so many events fit in a CPU's cache, which makes their columns a third quicker
+Row = tuple[object, ...]
+
+# A row holds the common columns, then its payload's fields as they were sent, then derived ones.
+_UNREAD = ""  # stands for every name that no analysis reads
+_COMMON = ("record_id", "received_at", "uploader", "time", "channel", "name")
+_DERIVED = {
+    COLLISION: (
+        *("event_id", "tag", "candidates"),
+        *("chosen_schema", "chosen_action", "first_match_schema", "first_match_action"),
+    ),
+    COMMAND: ("command",),
+}
+_AS_SENT = {
+    name: (
+        *IDS,
+        *(each for each in fields if each in COPIES and each not in _DERIVED.get(name, ())),
+    )
+    for name, fields in (FIELDS | {_UNREAD: ()}).items()
+}
+_GETTERS = {name: attrgetter(*fields) for name, fields in _AS_SENT.items()}
+
+_IN_CACHE = 2000  # so many rows stay in a CPU's cache until they have become columns
 _encode = msgspec.json.Encoder().encode
 
 
@@ -85,53 +105,35 @@ def copies_of(records: Sequence[Record]) -> pl.DataFrame:
 
 
 def _frames(records: Sequence[Record]) -> Iterator[pl.DataFrame]:
-    events = [parse_event(record.body, record.time) for record in records]
-    rows_of: defaultdict[str, list[int]] = defaultdict(list)
-    for row, event in enumerate(events):
-        rows_of[event.name if event.name in FIELDS else ""].append(row)
-    for name, rows in rows_of.items():
-        yield _frame(name, [records[row] for row in rows], [events[row] for row in rows])
+    """One for each name of event, since each has columns of its own."""
+    rows: defaultdict[str, list[Row]] = defaultdict(list)
+    for record in records:
+        event = parse_event(record.body, record.time)
+        name = event.name if event.name in FIELDS else _UNREAD
+        row: Row = (record.id, record.received_at, record.uploader, event.time, event.channel)
+        row += (event.name, *_GETTERS[name](event.payload))
+        if name == COLLISION:
+            row += _of_collision(event.payload, event.time)
+        elif name == COMMAND:
+            row += (" ".join(event.payload.command or ()),)
+        rows[name].append(row)
+    for name, own in rows.items():
+        columns = (*_COMMON, *_AS_SENT[name], *_DERIVED.get(name, ()))
+        values = zip(columns, zip(*own, strict=True), strict=True)
+        yield pl.DataFrame([pl.Series(column, each, COPIES[column]) for column, each in values])
 
 
-def _frame(name: str, records: list[Record], events: list[Event]) -> pl.DataFrame:
-    """Of events of one name, or of those that no analysis reads."""
-    payloads = [event.payload for event in events]
-    columns = {
-        "record_id": [record.id for record in records],
-        **_attributes(records, "received_at", "uploader", "time"),
-        **_attributes(events, "channel", "name"),
-        **_attributes(payloads, *IDS, *(each for each in FIELDS.get(name, ()) if each in COPIES)),
-    }
-    if name == COLLISION:
-        columns |= _collision_columns(payloads, columns["time"])
-    elif name == COMMAND:
-        columns["command"] = [" ".join(payload.command or ()) for payload in payloads]
-    return pl.DataFrame(columns, schema={column: COPIES[column] for column in columns})
-
-
-def _attributes(objects: Sequence[object], *names: str) -> dict[str, list[Any]]:
-    return {name: list(map(attrgetter(name), objects)) for name in names}
-
-
-def _collision_columns(collisions: list[Payload], times: list[int]) -> dict[str, list[Any]]:
-    chosen = [collision.chosen for collision in collisions]
-    first = [collision.first_match_candidate for collision in collisions]
-    return {
-        "event_id": list(map(_event_id, collisions, times)),
-        "tag": [collision.experiment_id for collision in collisions],
-        "candidates": [
-            None if each.candidates is None else _encode(each.candidates).decode()
-            for each in collisions
-        ],
-        "chosen_schema": [each and each.schema_name for each in chosen],
-        "chosen_action": [each and each.action_name for each in chosen],
-        "first_match_schema": [each and each.schema_name for each in first],
-        "first_match_action": [each and each.action_name for each in first],
-    }
-
-
-def _event_id(c: Payload, time: int) -> int:
-    """A hash of all that the copies of one collision agree on."""
+def _of_collision(c: Payload, time: int) -> Row:
     names = [(each.schema_name, each.action_name) for each in c.candidates or ()]
+    # All that the copies of one collision agree on.
     identity = (time, c.kind, c.strategy, c.session_id, c.request_id, c.elapsed_ms, names)
-    return xxh3_64_intdigest(_encode(identity))
+    chosen, first = c.chosen, c.first_match_candidate
+    return (
+        xxh3_64_intdigest(_encode(identity)),
+        c.experiment_id,
+        None if c.candidates is None else _encode(c.candidates).decode(),
+        chosen and chosen.schema_name,
+        chosen and chosen.action_name,
+        first and first.schema_name,
+        first and first.action_name,
+    )
