@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from formats.limits import MIB
+
 T = TypeVar("T")
 
 
@@ -21,3 +23,11 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
         while (item := coming.result()) is not None:
             coming = maker.submit(next, items, None)
             yield item
+
+
+def reuse_memory() -> None:
+    """Call once in a process, or glibc hands each batch's memory back and has it zeroed again.
+
+    It keeps up to twice the size of the largest block that was ever freed.
+    """
+    bytes(16 * MIB)

@@ -2,12 +2,15 @@
 
 import json
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import msgspec
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
+from formats.batching import slices
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB, NESTING, RECORD_BYTES
 from formats.masking import SECRET_HINTS, mask
@@ -23,11 +26,28 @@ _SUSPICIOUS = BytesAhoCorasick(
     implementation=Implementation.DFA,
 )
 _BACKSLASH = ord("\\")
+_ALL_BUT_BRACKETS_AND_BREAKS = bytes(range(256)).translate(None, b"{[\n")
+_NEIGHBOURS = 32  # few, because one URL among them has each looked at again
 
 
 def is_clean(raw: bytes) -> bool:
     """Whether `clean` is sure to leave this JSON as it is, so that its own bytes can be kept."""
-    if len(raw) > RECORD_BYTES or _brackets(raw) > NESTING:
+    return _is_short_and_plain(raw) and _brackets(raw) <= NESTING
+
+
+def are_clean(raws: Sequence[bytes]) -> Iterator[bool]:
+    """`is_clean` of each. Neighbours are looked at together first, which is twice as quick."""
+    for some in slices(raws, _NEIGHBOURS):
+        if _is_short_and_plain(text := b"\n".join(some)):
+            brackets = text.translate(None, _ALL_BUT_BRACKETS_AND_BREAKS).split(b"\n")
+            if len(brackets) == len(some) and max(map(len, brackets)) <= NESTING:
+                yield from repeat(True, len(some))
+                continue
+        yield from map(is_clean, some)
+
+
+def _is_short_and_plain(raw: bytes) -> bool:
+    if len(raw) > RECORD_BYTES:
         return False
     if _BACKSLASH in raw and (b"\\u" in raw or b"\\/" in raw):  # escapes can hide anything
         return False

@@ -1,10 +1,10 @@
 """The one path from JSON values to records, whichever door they came in by."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from formats import framing
-from formats.cleaning import check_size, clean, is_clean, load
+from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
 from formats.events import parse_event
 from formats.limits import BODY_BYTES, MIB
@@ -16,6 +16,7 @@ from formats.traces.records import unpack_binary, unpack_document
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_survey, unpack_document)
 _BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
+_EVENTS = Collection.EVENTS  # looking up an enum's member is slow before Python 3.12
 
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
@@ -34,10 +35,10 @@ def decode_block(block: framing.Block) -> Iterator[Decoded]:
     return map(decode_values, block.batches())
 
 
-def decode_values(values: Iterable[framing.Value]) -> Decoded:
+def decode_values(values: Sequence[framing.Value]) -> Decoded:
     decoded = Decoded()
-    for line, raw in values:
-        if entry := _plain_event(raw):
+    for (line, raw), is_clean in zip(values, are_clean([raw for _, raw in values]), strict=True):
+        if is_clean and (entry := _plain_event(raw)):
             decoded.entries.append(entry)
             continue
         try:
@@ -49,14 +50,12 @@ def decode_values(values: Iterable[framing.Value]) -> Decoded:
 
 def _plain_event(raw: bytes) -> Entry | None:
     """The hot path: a valid event with nothing to mask or mend keeps its own bytes."""
-    if not is_clean(raw):
-        return None
     try:
         time = parse_event(raw).time
     except BadInput:
         return None
     spaced = raw.find(b'": ', 0, 32) > 0
-    return Entry(Collection.EVENTS, time, framing.compact(raw) if spaced else raw)
+    return Entry(_EVENTS, time, framing.compact(raw) if spaced else raw)
 
 
 def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
@@ -71,4 +70,4 @@ def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
             return items
     check_size(raw, value)  # before cleaning, which is slow
     body = clean(value)
-    return [Entry(Collection.EVENTS, parse_event(body).time, body)]
+    return [Entry(_EVENTS, parse_event(body).time, body)]

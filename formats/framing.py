@@ -109,11 +109,12 @@ class Block(NamedTuple):
 
 
 def blocks(stream: BinaryIO) -> Iterator[Block]:
-    first_line = 1
-    while text := stream.read(_BLOCK_BYTES):
-        text += _rest_of_line(stream)
+    first_line, text = 1, b""
+    while start := stream.read(_BLOCK_BYTES):
+        if text:  # counted only once more follows, since most posts are one block
+            first_line += text.count(b"\n") + (not text.endswith(b"\n"))
+        text = start + _rest_of_line(stream)
         yield Block(first_line, text)
-        first_line += text.count(b"\n") + (not text.endswith(b"\n"))
 
 
 def _tidied(values: Iterator[Value]) -> Iterator[Value]:

@@ -3,13 +3,16 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
+from formats.batching import reuse_memory
+from formats.limits import MIB
 from store.protocol import StoreUnavailable
 
 Resource = TypeVar("Resource")
@@ -47,10 +50,10 @@ class Workers(Generic[Resource]):
         with self._lock:
             if self._stopped:
                 raise StoreUnavailable("the service is stopping")
-            # Forking would copy locks that other threads hold.
-            self._pool = self._pool or ProcessPoolExecutor(
-                self._count, multiprocessing.get_context("spawn"), _start, self._start_up
-            )
+            if self._pool is None:
+                spawn = multiprocessing.get_context("spawn")  # a fork would copy held locks
+                self._pool = ProcessPoolExecutor(self._count, spawn, _start, self._start_up)
+                _widen_pipe(self._pool)
             return self._pool
 
     def close(self) -> None:
@@ -64,13 +67,23 @@ class Workers(Generic[Resource]):
             pool.shutdown()
 
 
+def _widen_pipe(pool: ProcessPoolExecutor) -> None:
+    """So that a batch passes in one piece, and not in ten with a wake-up for each."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # the system may allow less
+            fcntl.fcntl(pool._call_queue._writer, fcntl.F_SETPIPE_SZ, MIB)  # type: ignore[attr-defined]
+
+
 def _start(open_: Callable[[], object], niceness: int) -> None:
     global _resource
+    if hasattr(os, "nice"):
+        os.nice(niceness)  # first: on Linux, threads that are running already would keep theirs
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    reuse_memory()
     _resource = open_()
-    if hasattr(os, "nice"):
-        os.nice(niceness)
 
 
 def _exit_with_parent() -> None:

@@ -25,6 +25,7 @@ _BLOCKS_PER_DELETION = 50  # other writers get a turn in between
 _BUSY_SECONDS = 30
 
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 {"".join(map(blocks.SCHEMA.format, Collection))}
@@ -211,4 +212,5 @@ class SqliteStore:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
         db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA temp_store = MEMORY")  # or each block's ids pass through a file
         return db

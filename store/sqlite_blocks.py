@@ -60,7 +60,7 @@ def blocks_of(records: Iterable[Record]) -> Iterator[Block]:
 def _pack(records: list[Record]) -> Block:
     data = msgspec.msgpack.encode(records)
     if len(data) >= _WORTH_COMPRESSING:
-        data = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+        data = zstandard.ZstdCompressor(level=-3, write_checksum=True).compress(data)
     return Block(records, data)
 
 

@@ -137,7 +137,7 @@ class Puller:
     def _take(self, documents: list[Document]) -> None:
         if not documents:
             return
-        decoded = decode_values(enumerate((each.text for each in documents), 1))
+        decoded = decode_values(list(enumerate((each.text for each in documents), 1)))
         for rejection in decoded.rejections:
             # Its place in a page says nothing, and would quarantine it anew each time it is read.
             rejection.reason += f" (in document {documents[rejection.line - 1].id!s:.80})"

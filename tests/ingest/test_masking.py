@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from formats.cleaning import clean, is_clean
+from formats.cleaning import are_clean, clean, is_clean
 from formats.masking import mask
 from formats.records import Collection
 from tests.support.events import collision, envelope
@@ -74,3 +74,11 @@ def test_the_quick_check_never_passes_what_cleaning_would_change(pieces):
     value = {"text": "".join(pieces)}
     raw = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
     assert not is_clean(raw) or clean(value) == raw
+
+
+@given(st.data(), st.integers(0, 80))
+def test_a_record_that_needs_cleaning_is_found_among_any_number_of_plain_ones(data, plain):
+    odd = [b"sk-abcdefgh", b"\\u0073", b"\xc3", b"[" * 65, b"[\n" * 65, b"x" * (2**20 + 1)]
+    raws, position = [b'{"text":"plain"}'] * plain, data.draw(st.integers(0, plain))
+    raws.insert(position, data.draw(st.sampled_from(odd)))
+    assert list(are_clean(raws)) == [number != position for number in range(plain + 1)]

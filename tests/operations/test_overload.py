@@ -1,12 +1,15 @@
 """The budget for bodies in flight."""
 
+import os
 import select
 import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import pytest
 
 from formats.limits import MIB
+from ingest.workers import Workers
 from tests.support.events import collision, jsonl
 from tests.support.processes import eventually
 from tiebreak.service import admission
@@ -62,3 +65,9 @@ def test_a_stalled_upload_gives_way(api, monkeypatch):
 
 def is_answered(upload):
     return bool(select.select([upload], [], [], 0)[0])
+
+
+def test_a_worker_lowers_its_priority_before_it_opens_what_may_start_threads():
+    niceness = partial(os.nice, 0)
+    with closing(Workers(1, niceness, niceness=3)) as workers:
+        assert workers.run(int) == min(niceness() + 3, 19)
