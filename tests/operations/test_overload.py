@@ -1,4 +1,4 @@
-"""The budget for bodies in flight."""
+"""The budget for bodies in flight, and who gives way when cores are short."""
 
 import os
 import select
