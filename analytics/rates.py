@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from formats.result import Result
 
@@ -12,6 +12,8 @@ _PLACES = 6
 
 
 class Rate(Result):
+    model_config = ConfigDict(frozen=True)
+
     hits: int
     of: int
     value: float | None = Field(description="Null when there is no denominator")
@@ -24,6 +26,8 @@ class Rate(Result):
     )
 
 
+# Where there are very many groups, most have the same few counts, and so share one object.
+@lru_cache(maxsize=4096)
 def rate(hits: int, of: int, needs: str) -> Rate:
     if of == 0:
         return Rate(hits=0, of=0, value=None, low=None, high=None, needs=needs)

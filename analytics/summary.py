@@ -115,10 +115,14 @@ def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experimen
     points = _with_rates(_with_planned_points(facts, testers.select(by), latencies), requests, hits)
     points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)
     strategies_of = _rows_by(strategies, point)
+    # Rows are let go as they are used, so that both forms are never held whole.
     for *group, tester_count in testers.iter_rows():
         key = tuple(group)
-        total = sum(row["requests"] for row in requests_of[key])
-        own = [_point(row, strategies_of[*key, row["kind"]], total) for row in points_of[key]]
+        total = sum(row["requests"] for row in requests_of.pop(key, []))
+        own = [
+            _point(row, strategies_of.pop((*key, row["kind"]), []), total)
+            for row in points_of.pop(key, [])
+        ]
         events = sum(each.events for each in own)
         yield (
             key,
@@ -145,7 +149,7 @@ def _with_rates(points: pl.DataFrame, requests: pl.DataFrame, hits: pl.DataFrame
     return points.join(of, on=point, how="left").join(hits, on=point, how="left")
 
 
-def _rows_by(frame: pl.DataFrame, by: Sequence[str]) -> defaultdict[Key, list[dict[str, Any]]]:
+def _rows_by(frame: pl.DataFrame, by: Sequence[str]) -> dict[Key, list[dict[str, Any]]]:
     rows = defaultdict(list)
     for row in frame.iter_rows(named=True):
         rows[tuple(row[column] for column in by)].append(row)
