@@ -64,7 +64,7 @@ def assert_as_a_clean_run(api, documents, tmp_path):
 
 def test_a_server_that_is_stopped_and_then_killed(home, tmp_path):
     port, folder = free_port(), tmp_path / "mongod"
-    url = f"mongodb://127.0.0.1:{port}/db?serverSelectionTimeoutMS=500"
+    url = f"mongodb://127.0.0.1:{port}/db?serverSelectionTimeoutMS=500&socketTimeoutMS=5000"
     with ExitStack() as servers, local.service(home, store=url) as api:
         assert api.get("/readyz").status_code == 503
         server = servers.enter_context(mongod(folder, port=port))
