@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 from pydantic import Field
 
+from analytics.collisions.points import at_point
 from analytics.collisions.wishes import wishes_of
 from analytics.events import Action
 from analytics.facts.tables import Facts
@@ -52,7 +53,7 @@ def corpus_of(
 ) -> Corpus:
     """Each text once: those that a user confirmed first, and then the most frequent."""
     own = facts.of(experiment and known_experiment(facts, experiment)).between(since, until)
-    events = own.collisions if kind is None else own.collisions.filter(kind=kind)
+    events = own.collisions.filter(at_point(facts, kind))
     rows = _phrases(facts, events).head(limit).collect()
     phrases = defaultdict(list)
     for row in rows.iter_rows(named=True):

@@ -10,6 +10,7 @@ from pydantic import Field
 from analytics.collisions.candidates import action_pairs, without_scores
 from analytics.collisions.coverage import Coverage
 from analytics.collisions.names import agent_of, as_action
+from analytics.collisions.points import at_point
 from analytics.collisions.scans import (
     ScanPair,
     ScanSummary,
@@ -73,8 +74,9 @@ def list_pairs(
     since: int | None = None,
     until: int | None = None,
 ) -> Pairs:
+    point = at_point(facts, kind)
     facts = facts.of(experiment and known_experiment(facts, experiment)).between(None, until)
-    events = facts.collisions if kind is None else facts.collisions.filter(kind=kind)
+    events = facts.collisions.filter(point)
     found = action_pairs(_candidate_lists(events, since).lazy()).collect()
     seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), _SCHEMAS, since)
     tiers = tier_list(scan, facts.plan) if scan else []

@@ -11,6 +11,7 @@ from analytics.collisions.cases import CASE, Case, Effect, cases_of
 from analytics.collisions.flips import FLIP, Flip, flips_of
 from analytics.collisions.names import ActionName, agent_of
 from analytics.collisions.ordering import best_order
+from analytics.collisions.points import at_point
 from analytics.collisions.replay import LLM_SELECT, Replayable, replay
 from analytics.collisions.wishes import wishes_of
 from analytics.facts.tables import Facts
@@ -69,8 +70,7 @@ def what_if(
     until: int | None = None,
 ) -> WhatIf:
     experiment = experiment and known_experiment(facts, experiment)
-    events = facts.of(experiment).between(since, until).collisions
-    events = events if kind is None else events.filter(kind=kind)
+    events = facts.of(experiment).between(since, until).collisions.filter(at_point(facts, kind))
     events = events.with_columns(without_scores())
     weighed = pl.col("strategy") == CONTEXT_WEIGHT
     usable = ~weighed & (pl.col("kind") != STATIC) & (pl.col("candidates") != "[]")

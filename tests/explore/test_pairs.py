@@ -1,12 +1,14 @@
+import pytest
 from msgspec.structs import replace
 
 from analytics.collisions.candidates import MOST_PAIRED
 from analytics.collisions.pairs import list_pairs
 from analytics.collisions.scans import tier_list
 from analytics.collisions.surveys import baseline_scan
+from formats.errors import NotFound
 from formats.times import to_ms
 from tests.explore.shapes import name, saved, scan, tie
-from tests.support.events import T0
+from tests.support.events import T0, collision
 from tests.support.local import load
 
 
@@ -99,3 +101,11 @@ def test_the_gate_refuses_a_file_that_it_cannot_wholly_read(cli, tmp_path):
         run = cli("pairs", "--gate", saved(tmp_path, "new.json", document))
         assert run.code == 1
         assert cause in run.err
+
+
+def test_a_mistyped_point_is_refused_but_a_quiet_or_a_new_one_is_not(workspace):
+    load(workspace, [collision(kind="embedding")])
+    assert pairs_of(workspace, kind="embedding").runtime == 1
+    assert pairs_of(workspace, kind="llmSelect").runtime == 0
+    with pytest.raises(NotFound, match=r"'grammarmatch'.*grammarMatch"):
+        pairs_of(workspace, kind="grammarmatch")
