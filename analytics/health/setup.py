@@ -121,7 +121,7 @@ def outside_the_plan(activity: pl.DataFrame) -> Iterator[HealthWarning]:
         yield HealthWarning(
             check="untagged",
             count=events,
-            message=f"No verdict counts {_both(events, requests)} without an experiment tag.",
+            message=f"{_both(events, requests)} had no experiment tag, so no verdict uses them.",
             advice="Have testers run `@config collision telemetry experimentId ID`.",
             events=event_query(experiment=UNTAGGED),
         )
