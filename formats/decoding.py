@@ -6,12 +6,12 @@ from typing import BinaryIO
 from formats import framing
 from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
-from formats.events import parse_event
 from formats.limits import BODY_BYTES, MIB
-from formats.otlp_logs import unpack_logs, unpack_logs_protobuf
 from formats.records import Collection, Decoded, Entry, Rejection
-from formats.surveys import unpack_survey
 from formats.traces.records import unpack_binary, unpack_document
+from formats.typeagent.events import parse_event
+from formats.typeagent.otlp_logs import unpack_logs, unpack_logs_protobuf
+from formats.typeagent.scans import unpack_survey
 
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_survey, unpack_document)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from formats.decoding import decode_block, decode_stream
 from formats.errors import BadInput
-from formats.events import UNKNOWN_FORMAT
 from formats.framing import Block, blocks, inflated, is_binary, is_json_lines
 from formats.records import Decoded, Rejection
+from formats.typeagent.events import UNKNOWN_FORMAT
 from ingest.intake import Outcome, take
 from ingest.workers import Workers
 from store.protocol import Store

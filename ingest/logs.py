@@ -6,7 +6,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
     ExportLogsServiceResponse,
 )
 
-from formats.otlp_logs import log_entries, unpack_logs
+from formats.typeagent.otlp_logs import log_entries, unpack_logs
 from ingest import otlp
 from ingest.http import Uploader
 

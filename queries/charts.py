@@ -11,7 +11,7 @@ import msgspec
 import vl_convert
 from markupsafe import Markup
 
-from analytics.rates import Rate
+from analytics.stats.rates import Rate
 from analytics.verdicts.results import Verdict
 from queries.figures import percent, rate_text
 from queries.verdict_text import main_criterion, main_rate, main_rate_name

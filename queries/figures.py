@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from analytics.rates import Rate
+from analytics.stats.rates import Rate
 
 UNKNOWN = "\N{EN DASH}"
 

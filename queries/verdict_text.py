@@ -1,7 +1,7 @@
 """A verdict's figures as text, the same in the terminal, on pages and in the report."""
 
 from analytics.plan.model import RATES, Metric
-from analytics.rates import Rate
+from analytics.stats.rates import Rate
 from analytics.verdicts.criteria import rate_of
 from analytics.verdicts.decisions import Decision
 from analytics.verdicts.evidence import Figures

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from formats.events import COLLISION, parse_event
 from formats.records import Collection
+from formats.typeagent.events import COLLISION, parse_event
 
 # In a span's attributes, or in a broken line, whose quotes are stored with a backslash.
 _ID = re.compile(

@@ -106,7 +106,7 @@ def expire_before(store: Store, time: int) -> None:
     _update(store, change)
 
 
-def bury_tester(
+def tombstone_tester(
     store: Store, name: str, traces: Iterable[str], uploaders: Iterable[str], *, has_trace: bool
 ) -> None:
     """Adds to the tombstone that `name` already has. A name counts as a traceId too."""
@@ -121,7 +121,7 @@ def bury_tester(
     _update(store, change)
 
 
-def bury_links(store: Store, name: str, links: set[int]) -> None:
+def tombstone_links(store: Store, name: str, links: set[int]) -> None:
     """So that copies which say nothing of their tester are still known to be this one's."""
     keys = []
     for some in slices(sorted(links), _LINKS_PER_VALUE):

@@ -12,7 +12,7 @@ from store.opening import open_store
 from store.protocol import Store
 
 if TYPE_CHECKING:
-    from analytics.workspace import Workspace
+    from analytics.facts.workspace import Workspace
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -50,8 +50,8 @@ class Settings(BaseSettings):
         return open_store(self.store.get_secret_value() if self.store else None, self.home)
 
     def open_workspace(self) -> "Workspace":
+        from analytics.facts.workspace import Workspace
         from analytics.plan.loading import load_plan
-        from analytics.workspace import Workspace
 
         return Workspace(self.open_store(), self.home, load_plan(self.plan))
 

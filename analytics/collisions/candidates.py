@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from analytics.facts.copies import CANDIDATES
+from analytics.facts.raw_events import CANDIDATES
 
 # Pairs grow with the square of a list's length, and real lists have a handful.
 MOST_PAIRED = 100

@@ -8,11 +8,11 @@ import msgspec
 import polars as pl
 from pydantic import Field
 
+from analytics.collisions.implicit_labels import Wish
 from analytics.collisions.names import ActionName, agent_of
 from analytics.collisions.replay import name_of
-from analytics.collisions.wishes import Wish
-from formats.events import Candidate
 from formats.result import Result
+from formats.routing import Candidate
 
 CASE = ("kind", "candidates", "first_match_schema", "first_match_action")
 

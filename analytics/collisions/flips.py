@@ -7,9 +7,9 @@ import polars as pl
 from pydantic import Field
 
 from analytics.collisions.names import as_action
-from analytics.events import Action
 from analytics.facts.tables import Facts
-from analytics.summary import known_experiment
+from analytics.figures.events import Action
+from analytics.figures.summary import known_experiment
 from formats.result import Result
 from formats.times import to_datetime
 

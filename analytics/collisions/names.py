@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from analytics.events import Action
+from analytics.figures.events import Action
 
 ActionName = tuple[str, str]  # a schema, and an action of it
 

@@ -20,9 +20,9 @@ from analytics.collisions.scans import (
     tier_list,
 )
 from analytics.collisions.surveys import Scan
-from analytics.events import Action
 from analytics.facts.tables import Facts
-from analytics.summary import known_experiment
+from analytics.figures.events import Action
+from analytics.figures.summary import known_experiment
 from formats.result import Result
 from formats.times import to_datetime
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from analytics.facts.tables import Facts
 from formats.errors import NotFound
-from formats.events import KINDS
+from formats.typeagent.events import KINDS
 
 
 def at_point(facts: Facts, kind: str | None) -> pl.Expr:

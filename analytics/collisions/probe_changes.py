@@ -5,10 +5,10 @@ from pydantic import Field
 from analytics.collisions.names import as_action
 from analytics.collisions.probes import Counts, Rule, Verdict, bare_name, count, top_of
 from analytics.collisions.surveys import ProbeRun, SurveyInfo
-from analytics.events import Action
+from analytics.figures.events import Action
 from formats.errors import BadInput
 from formats.result import Result
-from formats.surveys import ProbeRow
+from formats.typeagent.scans import ProbeRow
 
 _RIGHT = ("CLEAN", "TIGHT")
 _WORST_FIRST = ("MISROUTE", "ERROR", "TIGHT", "CLEAN")

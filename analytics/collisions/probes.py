@@ -10,10 +10,10 @@ from pydantic import Field
 
 from analytics.collisions.names import ActionName, as_action
 from analytics.collisions.surveys import ProbeRun, SurveyInfo
-from analytics.events import Action
-from analytics.rates import Rate, rate
+from analytics.figures.events import Action
+from analytics.stats.rates import Rate, rate
 from formats.result import Result
-from formats.surveys import ProbeRow
+from formats.typeagent.scans import ProbeRow
 
 DELTA = 0.05
 SWEPT_DELTAS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)

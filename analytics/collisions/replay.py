@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from analytics.collisions.names import ActionName, agent_of
-from formats.events import Candidate
+from formats.routing import Candidate
 
 Replayable = Literal["score-rank", "priority"]
 

@@ -10,7 +10,7 @@ from analytics.collisions.names import agent_of, file_name
 from analytics.collisions.surveys import Scan, SurveyInfo
 from analytics.plan.model import Plan
 from formats.result import Result
-from formats.surveys import ScanRow
+from formats.typeagent.scans import ScanRow
 
 TEST_AGENT = "vampire"
 

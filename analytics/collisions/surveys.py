@@ -10,7 +10,8 @@ from pydantic import Field
 from formats.errors import BadInput, NotFound
 from formats.records import Collection, Record
 from formats.result import Result
-from formats.surveys import (
+from formats.times import to_datetime
+from formats.typeagent.scans import (
     PROBE_RUN,
     SCAN,
     VERSION,
@@ -22,7 +23,6 @@ from formats.surveys import (
     SurveyKind,
     parse,
 )
-from formats.times import to_datetime
 from store.protocol import NewerFormat, Store
 
 NEWEST, PREVIOUS = "newest", "previous"

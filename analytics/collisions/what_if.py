@@ -9,15 +9,15 @@ from pydantic import Field
 from analytics.collisions.candidates import without_scores
 from analytics.collisions.cases import CASE, Case, Effect, cases_of
 from analytics.collisions.flips import FLIP, Flip, flips_of
+from analytics.collisions.implicit_labels import wishes_of
 from analytics.collisions.names import ActionName, agent_of
 from analytics.collisions.ordering import best_order
 from analytics.collisions.points import at_point
 from analytics.collisions.replay import LLM_SELECT, Replayable, replay
-from analytics.collisions.wishes import wishes_of
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC
-from analytics.rates import Rate, rate
-from analytics.summary import known_experiment
+from analytics.figures.summary import known_experiment
+from analytics.metrics.expressions import STATIC
+from analytics.stats.rates import Rate, rate
 from formats.result import Result
 
 CONTEXT_WEIGHT = "context-weight"

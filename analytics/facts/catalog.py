@@ -10,13 +10,13 @@ from datetime import date, timedelta
 import polars as pl
 from msgspec import Struct
 
-from analytics.facts.copies import COPIES
 from analytics.facts.merging import COLLISIONS
 from analytics.facts.people import Meeting, People
+from analytics.facts.raw_events import COPIES
 from analytics.facts.requests import COLLIDING, REQUESTS
 from analytics.facts.streams import MARKS, day
 
-VERSION = 2  # raise it whenever a table would come out differently; the facts then rebuild
+VERSION = 3  # raise it whenever a table would come out differently; the facts then rebuild
 
 SCHEMAS = {
     table: pl.Schema({**columns, "partition": pl.UInt32()})

@@ -2,9 +2,11 @@
 
 import polars as pl
 
-from analytics.facts.copies import COPIES
-from formats.events import COLLISION, DATABASE
+from analytics.facts.raw_events import COPIES
 from formats.masking import MASK
+from formats.phrases import phrase_of
+from formats.routing import TYPEAGENT
+from formats.typeagent.events import COLLISION, DATABASE
 
 _AGREED = ("time", "kind", "strategy", "session_id", "request_id", "elapsed_ms")
 _LEAST = ("uploader", "trace_id", "classifier", "tag")
@@ -12,7 +14,14 @@ _TEXT = ("request", "note")
 _PICKS = ("chosen_schema", "chosen_action", "first_match_schema", "first_match_action")
 _KEPT = ("event_id", *_AGREED, *_LEAST, *_TEXT, "candidates", *_PICKS)
 
-COLLISIONS = pl.Schema({name: COPIES[name] for name in _KEPT})
+COLLISIONS = pl.Schema(
+    {
+        **{name: COPIES[name] for name in _KEPT},
+        "request_key": pl.UInt64(),  # what to join on: a requestId is unique only for one tester
+        "producer": pl.String(),
+        "phrase": pl.String(),  # null without text
+    }
+)
 
 _SAME_EVENT_MS = 1000
 
@@ -53,7 +62,13 @@ def merge_collisions(copies: pl.DataFrame) -> pl.DataFrame:
             pl.col("candidates", *_PICKS).first(ignore_nulls=True),
         )
     )
-    return pl.concat([rows.filter(~repeated), merged.select(rows.columns)])
+    rows = pl.concat([rows.filter(~repeated), merged.select(rows.columns)])
+    phrases = {text: phrase_of(text) or None for text in rows["request"].drop_nulls().unique()}
+    return rows.with_columns(
+        request_key=pl.col("affinity"),
+        producer=pl.lit(TYPEAGENT),
+        phrase=pl.col("request").replace_strict(phrases, default=None, return_dtype=pl.String),
+    )
 
 
 def _prefer_masked(column: str) -> pl.Expr:

@@ -6,10 +6,10 @@ from uuid import uuid4
 import polars as pl
 
 from analytics.facts.catalog import SCHEMAS, Catalog, Partition, files_of
-from analytics.facts.copies import copies_of
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.merging import identify, merge_collisions
 from analytics.facts.people import meetings_of
+from analytics.facts.raw_events import copies_of
 from analytics.facts.requests import request_tables
 from analytics.facts.streams import TURNS, Periods, day, marks_of, turns_of
 from formats.batching import one_ahead

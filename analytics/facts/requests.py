@@ -2,8 +2,15 @@
 
 import polars as pl
 
-from analytics.facts.copies import CANDIDATES, UNTAGGED
-from formats.events import ACTION_COMPLETED, DATABASE, FEEDBACK, REQUEST_COMPLETED, REQUEST_RECEIVED
+from analytics.facts.raw_events import CANDIDATES
+from formats.routing import TYPEAGENT, UNTAGGED
+from formats.typeagent.events import (
+    ACTION_COMPLETED,
+    DATABASE,
+    FEEDBACK,
+    REQUEST_COMPLETED,
+    REQUEST_RECEIVED,
+)
 
 Columns = dict[str, pl.DataType | type[pl.DataType]]
 
@@ -11,7 +18,9 @@ CLARIFY_STRATEGIES = ("user-clarify", "preference-clarify")
 CLARIFY_SCHEMA = "dispatcher.clarify"
 
 _WHO_AND_WHEN: Columns = {
+    "request_key": pl.UInt64,
     "request_id": pl.String,
+    "producer": pl.String,
     "time": pl.Int64,
     "trace_id": pl.String,
     "session_id": pl.String,
@@ -32,6 +41,8 @@ COLLIDING = pl.Schema(
         **_WHO_AND_WHEN,
         "kind": pl.String,
         "received": pl.Boolean,  # without it, the time is that of the first collision
+        "phrase": pl.String,
+        "failed": pl.Boolean,  # null where its end is not known, or it was cancelled
         "classifiers": pl.List(pl.String),
         "elapsed_ms": pl.Float64,  # summed over the events of this kind
         "duration_ms": pl.Int64,  # from received to completed
@@ -78,7 +89,9 @@ def request_tables(copies: pl.DataFrame, merged: pl.DataFrame) -> list[pl.DataFr
         )
     )
     requests = received.join(tags, on=_REQUEST, how="left")
-    return pl.collect_all([requests, colliding], engine="in-memory")
+    named = {"request_key": pl.col(_REQUEST), "producer": pl.lit(TYPEAGENT)}
+    tables = (each.with_columns(**named) for each in (requests, colliding))
+    return pl.collect_all(tables, engine="in-memory")
 
 
 def _received(activity: pl.LazyFrame) -> pl.LazyFrame:
@@ -103,6 +116,7 @@ def _per_kind(collisions: pl.LazyFrame) -> pl.LazyFrame:
     elapsed = pl.col("elapsed_ms")
     return collisions.group_by(_REQUEST, "kind").agg(
         pl.first("request_id", "partition", "time", *_WHO),
+        phrase=pl.col("phrase").first(ignore_nulls=True),
         classifiers=pl.col("classifier"),
         elapsed_ms=pl.when(elapsed.count() > 0).then(elapsed.sum()),
         picked_at=pl.when(picked).then("time").max(),
@@ -116,6 +130,7 @@ def _outcomes(activity: pl.LazyFrame) -> pl.LazyFrame:
     return activity.group_by(_REQUEST).agg(
         completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
         last_at=pl.max("time"),
+        failed=pl.when(~pl.col("cancelled").any()).then((~pl.col("success")).max()),
         acted_at=pl.when(acted).then("time").max(),
         in_database=(pl.col("channel") == DATABASE).any(),
     )

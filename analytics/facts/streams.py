@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.facts.copies import UNTAGGED, experiment_of
 from analytics.facts.merging import merge_activity
 from analytics.facts.people import People
-from formats.events import COMMAND
+from analytics.facts.raw_events import experiment_of
+from formats.routing import EMIT, UNTAGGED
 from formats.times import DAY_MS
-
-EMIT = "emit"
+from formats.typeagent.events import COMMAND
 
 # What a mark is, in the order in which marks of the same millisecond take effect.
 _SEEN, _COLLISION, _TAG_COMMAND, _SWITCH = range(4)

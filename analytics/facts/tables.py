@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from analytics.facts.catalog import SCHEMAS, Catalog, files_of
-from analytics.facts.copies import UNTAGGED
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.people import renamed
 from analytics.facts.streams import TURNS
 from analytics.plan.model import Plan
+from formats.routing import UNTAGGED
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Facts:
     collisions: pl.LazyFrame  # merging.COLLISIONS, and `diverged`
     requests: pl.LazyFrame  # requests.REQUESTS
     colliding: pl.LazyFrame  # requests.COLLIDING
-    copies: pl.LazyFrame  # copies.COPIES: every stored event, unmerged, at least once
+    raw_events: pl.LazyFrame  # copies.COPIES: every stored event, unmerged, at least once
 
     def between(self, since: int | None, until: int | None) -> "Facts":
         """`since` is inclusive and `until` exclusive. Attribution has already seen all history."""
@@ -34,7 +34,7 @@ class Facts:
         bounds += [time < until] if until is not None else []
         if not bounds:
             return self
-        return replace(self.where(*bounds), copies=self.copies.filter(*bounds))
+        return replace(self.where(*bounds), raw_events=self.raw_events.filter(*bounds))
 
     def of(self, experiment: str | None) -> "Facts":
         return self if experiment is None else self.where(pl.col("experiment") == experiment)
@@ -77,5 +77,5 @@ def open_facts(
         collisions=table("collisions", experiment=experiment, diverged=diverged()),
         requests=table("requests", experiment=experiment),
         colliding=table("colliding", experiment=experiment),
-        copies=table("copies"),
+        raw_events=table("copies"),
     )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.english import counted
 from analytics.facts.tables import Facts
 from analytics.health import setup, testers
 from analytics.health.results import HealthWarning
 from analytics.plan.model import Status
+from formats.text_format import counted
 
 
 @dataclass(frozen=True)

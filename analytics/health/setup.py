@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analytics.english import counted
-from analytics.facts.copies import UNTAGGED
+from analytics.figures.summary import NEEDS_DETECTION, NEEDS_REQUESTS
+from analytics.health.activity import at_own_point
 from analytics.health.results import HealthWarning, event_query
-from analytics.metrics import STATIC, could_collide
+from analytics.metrics.expressions import STATIC, could_collide
 from analytics.plan.model import Metric, Plan
-from analytics.summary import NEEDS_DETECTION, NEEDS_REQUESTS
-from analytics.verdicts.activity import at_own_point
+from formats.routing import UNTAGGED
+from formats.text_format import counted
 
 CONTEXT_WEIGHT = "context-weight"
 NAMED = 5  # of each kind of stray value, the commonest; tags and strategies are free text

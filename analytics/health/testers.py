@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from analytics.english import counted
-from analytics.facts.copies import UNTAGGED
 from analytics.facts.tables import Facts
+from analytics.health.activity import at_own_point
 from analytics.health.results import HealthWarning, event_query
 from analytics.plan.model import Plan
-from analytics.verdicts.activity import at_own_point
+from formats.routing import UNTAGGED
+from formats.text_format import counted
 from formats.times import DAY_MS, HOUR_MS
 
 DOMINANT_SHARE, DOMINANT_SAMPLE = 2 / 3, 10
@@ -108,7 +108,7 @@ def silent_tester(seen: LastSeen, now: int) -> Iterator[HealthWarning]:
 
 def clock_skew(facts: Facts, until: int | None) -> Iterator[HealthWarning]:
     lead = pl.col("time") - pl.col("received_at")
-    skewed = facts.copies.filter((lead > AHEAD_MS) | (lead < -BEHIND_MS))
+    skewed = facts.raw_events.filter((lead > AHEAD_MS) | (lead < -BEHIND_MS))
     if until is not None:
         skewed = skewed.filter(pl.min_horizontal("time", "received_at") < until)
     groups = skewed.group_by("tester", ahead=lead > 0).agg(

@@ -11,7 +11,7 @@ from zoneinfo import available_timezones
 import msgspec
 import polars as pl
 
-from analytics.facts.copies import UNTAGGED, experiment_of
+from analytics.facts.raw_events import experiment_of
 from analytics.plan.model import (
     BASELINE,
     MANUAL,
@@ -32,6 +32,7 @@ from analytics.plan.tables import (
 )
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB
+from formats.routing import UNTAGGED
 
 FORMAT_VERSION = 1
 PLAN_BYTES = MIB

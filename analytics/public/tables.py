@@ -8,10 +8,10 @@ from analytics.collisions.candidates import action_pairs, without_scores
 from analytics.collisions.probes import Rule
 from analytics.collisions.scans import tier_list
 from analytics.collisions.surveys import ProbeRun, Scan, baseline_scan, newest_probe_run
-from analytics.facts.copies import CANDIDATES
+from analytics.facts.raw_events import CANDIDATES
 from analytics.facts.tables import Facts
+from analytics.figures.summary import known_experiment
 from analytics.public.columns import TABLES, TYPES
-from analytics.summary import known_experiment
 from store.protocol import Store
 
 _HEX = [f"{byte:02x}" for byte in range(256)]

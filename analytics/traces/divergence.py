@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from analytics.traces.json_values import FieldChange, differences
 from formats.result import Result
-from formats.traces.resolutions import Node, Replay, Side
+from formats.typeagent.resolutions import Node, Replay, Side
 
 CACHE, GRAMMAR, WILDCARD, ACTION = "cache-consult", "grammar-match", "wildcard-validation", "action"
 STAGES = (CACHE, GRAMMAR, WILDCARD, ACTION)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from analytics.english import counted
 from analytics.traces.calls import ToolCall, describe, identity, outcome
 from formats.result import Result
+from formats.text_format import counted
 from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span, by_trace, orphans
 from formats.traces.values import parsed

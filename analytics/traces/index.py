@@ -14,7 +14,7 @@ from msgspec import Struct
 from polars.exceptions import PanicException, PolarsError
 
 from analytics.facts.folder import DerivedFolder
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from formats.records import Collection, Record
 from store.erasures import erasure_mark
 from store.protocol import CursorLost, Store, StoreUnavailable

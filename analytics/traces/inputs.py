@@ -14,8 +14,8 @@ from formats.records import Collection
 from formats.traces.files import read_replays, read_spans, require_every_page
 from formats.traces.policy import Policy, parse_policy
 from formats.traces.records import read_resolution, read_span
-from formats.traces.resolutions import Descriptor, Replay
 from formats.traces.spans import SpanSource
+from formats.typeagent.resolutions import Descriptor, Replay
 from store.protocol import Store
 
 

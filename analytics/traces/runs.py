@@ -8,7 +8,7 @@ import msgspec
 from analytics.traces.divergence import CauseKind, UtteranceDiff, compare
 from formats.errors import NotFound
 from formats.result import Result
-from formats.traces.resolutions import Descriptor, Pin, Replay, Side
+from formats.typeagent.resolutions import Descriptor, Pin, Replay, Side
 
 _CHANGES = ("lost", "changed", "gained", "unchanged")
 

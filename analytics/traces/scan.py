@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.index import index_of
 from analytics.traces.repeats import Finding, Repeat, repeats, severity, writes
 from analytics.traces.stored_runs import list_runs
 from analytics.traces.stored_spans import SPANS, distinct, list_traces
-from analytics.workspace import Workspace
 from formats.result import Result
 from formats.times import HOUR_MS
 from formats.traces.policy import Policy

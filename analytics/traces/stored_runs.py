@@ -6,14 +6,14 @@ import msgspec
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.divergence import compare
 from analytics.traces.index import Table, index_of
-from analytics.workspace import Workspace
 from formats.records import Collection, Record
 from formats.result import Result
 from formats.times import to_iso
 from formats.traces.records import read_resolution
-from formats.traces.resolutions import Replay
+from formats.typeagent.resolutions import Replay
 
 
 class RunSummary(Result):

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.calls import milliseconds
 from analytics.traces.index import Table, index_of
-from analytics.workspace import Workspace
 from formats.records import Collection, Record
 from formats.result import Result
 from formats.times import to_iso

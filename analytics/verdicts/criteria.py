@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from analytics.plan.model import BASELINE, RATES, Comparison, Criterion, Metric
-from analytics.rates import Rate, interval, rate
+from analytics.stats.rates import Rate, interval, rate
 from analytics.verdicts.evidence import Evidence, Figures
 from analytics.verdicts.outcomes import NEEDS_DURATIONS, NEEDS_ROUNDS, NEEDS_TIMINGS
 from analytics.verdicts.results import Role, State

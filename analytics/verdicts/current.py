@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from analytics.facts.hindsight import as_of
+from analytics.facts.as_of import as_of
 from analytics.facts.tables import Facts
+from analytics.facts.workspace import Workspace
+from analytics.health.activity import Starts, activity_of
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
 from analytics.plan.model import Plan
-from analytics.verdicts.activity import Starts, activity_of
 from analytics.verdicts.decisions import Run, run_of
 from analytics.verdicts.evidence import Evidence, gather_evidence
 from analytics.verdicts.judge import judge
 from analytics.verdicts.results import Verdicts
-from analytics.workspace import Workspace
 from formats.records import Collection
 from formats.times import now_ms
 from store.decisions import StoredDecision, read_decisions

@@ -9,11 +9,11 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC, WHO, could_collide, count_testers, misrouted
+from analytics.figures.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_PICKS, NEEDS_REQUESTS
+from analytics.health.activity import Starts, at_own_point, by_experiment, in_run
+from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers, misrouted
 from analytics.plan.model import Criterion, Metric, PlannedExperiment
-from analytics.rates import Rate, rate
-from analytics.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_PICKS, NEEDS_REQUESTS
-from analytics.verdicts.activity import Starts, at_own_point, by_experiment, in_run
+from analytics.stats.rates import Rate, rate
 from analytics.verdicts.outcomes import Outcome, outcome_of, outcome_tallies
 
 _EXAMPLES = 5

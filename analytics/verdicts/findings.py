@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from analytics.english import counted
 from analytics.health.results import EventQuery
 from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
 from analytics.verdicts.criteria import Reading, limit_of, read, state_of
@@ -10,6 +9,7 @@ from analytics.verdicts.decisions import Run
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.results import JudgedCriterion, Role
 from analytics.verdicts.wording import WORDS, describe, quantity
+from formats.text_format import counted
 
 
 def judge_criterion(

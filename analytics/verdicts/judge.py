@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from analytics.english import counted, listed
 from analytics.health.results import HealthWarning, event_query
 from analytics.plan.model import PlannedExperiment
 from analytics.verdicts.decisions import Run
@@ -19,6 +18,7 @@ from analytics.verdicts.results import (
     Verdict,
 )
 from analytics.verdicts.wording import capitalized
+from formats.text_format import counted, listed
 from formats.times import to_datetime
 
 

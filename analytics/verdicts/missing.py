@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from analytics.english import counted
 from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
 from analytics.verdicts.criteria import Reading, clears, limit_of, proven, rate_of, read
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.results import JudgedCriterion, Missing
 from analytics.verdicts.wording import WORDS, quantity
+from formats.text_format import counted
 
 _LARGEST_SAMPLE = 10_000_000  # past this, an estimate would be no use to a team of ten
 

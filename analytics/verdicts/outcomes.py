@@ -7,9 +7,9 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import misrouted, quantile
-from analytics.rates import Rate, rate
-from analytics.summary import known_experiment
+from analytics.figures.summary import known_experiment
+from analytics.metrics.expressions import misrouted, quantile
+from analytics.stats.rates import Rate, rate
 from formats.result import Result
 
 NEEDS_TIMINGS = "colliding requests whose events have elapsedMs"

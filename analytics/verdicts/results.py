@@ -7,7 +7,7 @@ from pydantic import Field
 
 from analytics.health.results import EventQuery, HealthWarning
 from analytics.plan.model import Basis, Comparison, Metric, Status, Unit
-from analytics.rates import Rate
+from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision
 from analytics.verdicts.evidence import Figures
 from formats.result import Result

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from analytics.english import counted
 from analytics.plan.model import BASELINE, Criterion, Metric, Unit
+from formats.text_format import counted
 
 
 class Words(NamedTuple):

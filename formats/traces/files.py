@@ -10,11 +10,12 @@ from formats import framing
 from formats.cleaning import TOO_DEEP, clean, clean_text, load
 from formats.errors import BadInput, TooLarge
 from formats.records import Rejection
-from formats.traces import exports, resolutions
+from formats.traces import exports
 from formats.traces.exports import Export
-from formats.traces.resolutions import Descriptor, Replay
 from formats.traces.spans import Span, SpanSource, orphans
 from formats.traces.values import LATEST_NS, portable
+from formats.typeagent import resolutions
+from formats.typeagent.resolutions import Descriptor, Replay
 
 _NOT_SPANS = (
     "is in no known trace format; expected OTLP (OpenInference, GenAI or Langfuse attributes), "

@@ -11,10 +11,11 @@ from formats.cleaning import TOO_DEEP, clean, clean_text, is_clean
 from formats.errors import BadInput, TooLarge
 from formats.limits import RECORD_BYTES
 from formats.records import Collection, Entry, Rejection
-from formats.traces import exports, otlp_spans, resolutions
-from formats.traces.resolutions import Descriptor, Part, Replay
+from formats.traces import exports, otlp_spans
 from formats.traces.spans import Row, Span
 from formats.traces.values import as_object, portable, rejection
+from formats.typeagent import resolutions
+from formats.typeagent.resolutions import Descriptor, Part, Replay
 
 _EVENT_FIELDS = {"eventName", "event", "candidates"}
 _read_row = msgspec.json.Decoder(Row).decode

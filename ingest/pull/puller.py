@@ -19,8 +19,8 @@ from formats.decoding import decode_values
 from formats.errors import BadInput
 from formats.times import now_ms
 from ingest.intake import Outcome, take
+from ingest.pull.chunks import stretches
 from ingest.pull.source import Document, Source
-from ingest.pull.stretches import stretches
 from store.opening import NO_DATABASE_ADDRESS, is_cosmos, is_mongo, unquoted
 from store.protocol import CursorLost, Store
 from store.state import read_state, update_state

@@ -7,8 +7,9 @@ from typing import Any
 
 from formats.cleaning import clean, is_clean, load
 from formats.errors import BadInput
-from formats.events import PREFIX, Candidate
 from formats.masking import mask
+from formats.routing import Candidate
+from formats.typeagent.events import PREFIX
 
 # For a line that cannot be parsed: the name must come before any nested object.
 _BROKEN_DISPATCHER_EVENT = re.compile(rb'[^{]*\{[^{]*"event":\s*"' + PREFIX.encode())

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from analytics.breakdown import Breakdown, Group
-from analytics.rates import Rate, rate
-from analytics.summary import NEEDS_PICKS, NEEDS_REQUESTS, Experiment
+from analytics.figures.breakdown import Breakdown, Group
+from analytics.figures.summary import NEEDS_PICKS, NEEDS_REQUESTS, Experiment
+from analytics.stats.rates import Rate, rate
 from analytics.verdicts.evidence import Figures
 from formats.result import Result
 

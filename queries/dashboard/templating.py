@@ -3,8 +3,8 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analytics.collisions.names import action_text
-from analytics.english import counted
 from analytics.verdicts.wording import capitalized
+from formats.text_format import counted
 from queries import figures, verdict_text
 from queries.dashboard import marks, text
 from queries.dashboard.assets import asset_url

@@ -4,7 +4,7 @@ import threading
 import zlib
 from typing import Any
 
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from formats.errors import BadInput, NotFound
 from queries.report.building import Sources, build_report
 from queries.report.inputs import History, read_history

@@ -9,13 +9,13 @@ import polars as pl
 
 from analytics.collisions.pairs import list_pairs
 from analytics.collisions.surveys import baseline_scan
-from analytics.english import listed
 from analytics.facts.tables import Facts
-from analytics.metrics import local_day
+from analytics.facts.workspace import Workspace
+from analytics.metrics.expressions import local_day
 from analytics.traces.scan import RetryFindings, retry_findings
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
-from analytics.workspace import Workspace
+from formats.text_format import listed
 from formats.times import to_datetime
 from formats.traces.policy import Policy
 from queries.report.model import Change, NewPair, RepeatedWrite, RepeatedWrites, Report

@@ -11,7 +11,7 @@ import polars as pl
 from xxhash import xxh3_64_hexdigest
 
 from analytics.facts.tables import Facts
-from analytics.metrics import local_day
+from analytics.metrics.expressions import local_day
 from formats.times import to_ms
 from queries.report.building import Sources
 from queries.report.weeks import Week

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pydantic import Field
 
 from analytics.health.results import HealthWarning
-from analytics.rates import Rate
+from analytics.stats.rates import Rate
 from analytics.verdicts.results import Call, Verdict
 from formats.result import Result
 

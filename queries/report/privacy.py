@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from queries.report.model import Report
 from store.tombstones import read_tombstones
 
@@ -38,7 +38,7 @@ def without_forgotten(report: Report, workspace: Workspace) -> Report:
 
 
 def _testers(facts: Facts) -> set[str]:
-    tables = (facts.copies, facts.collisions, facts.requests)
+    tables = (facts.raw_events, facts.collisions, facts.requests)
     return set(pl.concat(each.select("tester").unique() for each in tables).collect()["tester"])
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from analytics.english import counted
 from analytics.health.results import HealthWarning
 from analytics.verdicts.results import JudgedCriterion, Verdict
+from formats.text_format import counted
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report

@@ -14,7 +14,7 @@ from analytics.collisions.replay import Replayable
 from analytics.collisions.scans import Gate, check_gate
 from analytics.collisions.surveys import Surveys, baseline_scan, find_survey, list_surveys
 from analytics.collisions.what_if import WhatIf, what_if
-from formats.surveys import PROBE_RUN, SCAN
+from formats.typeagent.scans import PROBE_RUN, SCAN
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = APIRouter(tags=["Collisions"])

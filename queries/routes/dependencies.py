@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from formats.times import parse_window
 
 _TIME = "ISO 8601 with an offset, a date in the plan's time zone, or epoch milliseconds"

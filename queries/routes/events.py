@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from analytics.events import (
+from analytics.figures.events import (
     DEFAULT_PAGE,
     LARGEST_PAGE,
     EventFilter,
@@ -13,7 +13,7 @@ from analytics.events import (
     list_events,
     request_story,
 )
-from analytics.inventory import (
+from analytics.health.inventory import (
     Inventory,
     Quarantine,
     Testers,

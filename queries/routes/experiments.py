@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from analytics.breakdown import Breakdown, By, break_down
-from analytics.latency import LatencyDistribution, latency_distribution
-from analytics.summary import Experiment, summarize, summarize_one
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
+from analytics.figures.breakdown import Breakdown, By, break_down
+from analytics.figures.latency import LatencyDistribution, latency_distribution
+from analytics.figures.summary import Experiment, summarize, summarize_one
 from formats.result import Result
 from formats.times import to_datetime
 from queries.routes.dependencies import CurrentWorkspace, Window

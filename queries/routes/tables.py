@@ -9,9 +9,9 @@ import polars as pl
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
+from analytics.facts.workspace import Workspace
 from analytics.public.columns import Tables, find_table, list_tables
 from analytics.public.tables import Scope, public_tables, scope_of
-from analytics.workspace import Workspace
 from queries.export import MEDIA_TYPES, Format, write_table
 from queries.routes.dependencies import CurrentWorkspace, Window
 from queries.sql.runner import (

@@ -7,8 +7,8 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from analytics import forgetting
-from analytics.summary import summarize
+from analytics.facts import forgetting
+from analytics.figures.summary import summarize
 from formats.records import Collection, Entry
 from store import names
 from store.erasures import erasure_mark

@@ -6,7 +6,7 @@ import pytest
 
 from analytics.collisions.surveys import baseline_scan, find_survey, list_surveys
 from formats.records import Collection
-from formats.surveys import PROBE_RUN
+from formats.typeagent.scans import PROBE_RUN
 from store.opening import open_store
 from tests.explore.shapes import phrase, probe_run, scan
 from tests.support.events import collision

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from analytics.collisions.cases import Case
 from analytics.collisions.corpus import corpus_of
 from analytics.collisions.flips import real_flips
+from analytics.collisions.implicit_labels import Wish
 from analytics.collisions.ordering import MOST_AGENTS, best_order
 from analytics.collisions.what_if import what_if
-from analytics.collisions.wishes import Wish
-from formats.events import Candidate
+from formats.routing import Candidate
 from tests.explore.shapes import action, counted, name, tie
 from tests.support.events import T0, envelope, logged, otel
 from tests.support.local import load

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from analytics.facts.copies import copies_of
+from analytics.facts.raw_events import copies_of
 from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.records import Collection

@@ -11,10 +11,10 @@ from unittest.mock import patch
 
 import pytest
 
-from analytics.breakdown import break_down
-from analytics.events import EventFilter, list_events
 from analytics.facts import catalog, refresh
-from analytics.summary import summarize
+from analytics.figures.breakdown import break_down
+from analytics.figures.events import EventFilter, list_events
+from analytics.figures.summary import summarize
 from formats.times import HOUR_MS
 from store import sqlite
 from tests.support.events import LOCAL, PLAYER, collision, config, logged, otel, request

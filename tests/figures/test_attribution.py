@@ -2,9 +2,9 @@
 
 import pytest
 
-from analytics.breakdown import break_down
-from analytics.events import EventFilter, list_events
-from analytics.summary import summarize
+from analytics.figures.breakdown import break_down
+from analytics.figures.events import EventFilter, list_events
+from analytics.figures.summary import summarize
 from formats.times import DAY_MS
 from store.names import name_tester
 from tests.support.events import LOCAL, PLAYER, T0, collision, config, logged, otel, request

@@ -8,9 +8,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from analytics.events import EventFilter, list_events
 from analytics.facts import refresh
-from analytics.summary import summarize
+from analytics.figures.events import EventFilter, list_events
+from analytics.figures.summary import summarize
 from formats.times import DAY_MS
 from tests.support.events import collision
 from tests.support.local import ingest, load

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special
 
-from analytics.breakdown import break_down
-from analytics.rates import rate
-from analytics.summary import summarize
+from analytics.figures.breakdown import break_down
+from analytics.figures.summary import summarize
+from analytics.stats.rates import rate
 from formats.times import DAY_MS
 from tests.support.events import LOCAL, collision, logged, request
 from tests.support.local import load

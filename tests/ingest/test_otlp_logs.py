@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import SimpleLogRecordProcessor
 
-from analytics.summary import summarize
+from analytics.figures.summary import summarize
 from tests.support.events import SESSION, T0, collision
 from tests.support.local import load
 

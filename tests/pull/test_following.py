@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from formats.times import now_ms
 from ingest.intake import Outcome
 from ingest.pull import puller as pulling
+from ingest.pull.chunks import stretches
 from ingest.pull.puller import Puller, open_source
-from ingest.pull.stretches import stretches
 from store.protocol import StoreUnavailable
 from tests.support import local
 from tests.support.cosmos import KEY

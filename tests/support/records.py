@@ -4,7 +4,7 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from analytics.summary import summarize
+from analytics.figures.summary import summarize
 from formats.records import Collection, Record
 from tests.support.events import T0, collision, logged, request
 from tests.support.local import load

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from analytics import forgetting
+from analytics.facts import forgetting
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, to_ms

@@ -23,7 +23,7 @@ from tiebreak.cli.output import complain, print_json
 if TYPE_CHECKING:
     from analytics.collisions.surveys import Survey
     from formats.result import Result
-    from formats.surveys import SurveyKind
+    from formats.typeagent.scans import SurveyKind
     from store.protocol import Store
 
 app = typer.Typer()
@@ -97,7 +97,7 @@ def pairs(
     from analytics.collisions.pairs import list_pairs
     from analytics.collisions.scans import check_gate
     from analytics.collisions.surveys import baseline_scan
-    from formats.surveys import SCAN
+    from formats.typeagent.scans import SCAN
 
     with opened_workspace() as workspace:
         store = workspace.store
@@ -127,7 +127,7 @@ def probes(
     """CLEAN, TIGHT and MISROUTE of the newest probe run, with a sweep of delta."""
     from analytics.collisions.probe_changes import compare_probes
     from analytics.collisions.probes import Rule, analyze_probes
-    from formats.surveys import PROBE_RUN
+    from formats.typeagent.scans import PROBE_RUN
 
     if not 0 <= delta <= 1:
         raise typer.BadParameter("must be between 0 and 1", param_hint="--delta")

@@ -198,7 +198,7 @@ def _section(
     title: str, headings: Sequence[str], rows: Sequence[Sequence[object]], top: int
 ) -> None:
     from analytics.collisions.names import action_text
-    from analytics.events import Action
+    from analytics.figures.events import Action
 
     if not rows:
         return

@@ -11,7 +11,7 @@ from formats.times import parse_window
 from tiebreak.cli.output import complain, print_json, say
 
 if TYPE_CHECKING:
-    from analytics.workspace import Workspace
+    from analytics.facts.workspace import Workspace
     from ingest.intake import Outcome
     from store.protocol import Store
     from tiebreak.settings import Settings

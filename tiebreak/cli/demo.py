@@ -20,7 +20,7 @@ def demo(
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
     """Load a simulated rollout into a data folder of its own, summarise it and serve it."""
-    from analytics.summary import summarize
+    from analytics.figures.summary import summarize
     from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
     from tiebreak.service import server
 

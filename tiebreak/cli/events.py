@@ -8,7 +8,7 @@ from tiebreak.cli.common import AsJson, Since, Until, opened_store, opened_works
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from analytics.events import Action, CollisionEvent
+    from analytics.figures.events import Action, CollisionEvent
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def events(
     as_json: AsJson = False,
 ) -> None:
     """List collision events, newest first."""
-    from analytics.events import EventFilter, list_events
+    from analytics.figures.events import EventFilter, list_events
 
     with opened_workspace() as workspace:
         start, end = window(workspace, since, until)
@@ -62,7 +62,7 @@ def events(
 @app.command()
 def request(request_id: str, as_json: AsJson = False) -> None:
     """Show one request's collisions, and all else that happened to it."""
-    from analytics.events import request_story
+    from analytics.figures.events import request_story
     from queries.figures import moment
 
     with opened_workspace() as workspace:
@@ -100,7 +100,7 @@ def _print_collisions(collisions: list["CollisionEvent"]) -> None:
 @app.command()
 def inventory(as_json: AsJson = False) -> None:
     """Count stored records by event name and channel, including those that no analysis reads."""
-    from analytics.inventory import take_inventory
+    from analytics.health.inventory import take_inventory
     from queries.figures import moment
 
     with opened_workspace() as workspace:
@@ -121,7 +121,7 @@ def quarantine(
     as_json: AsJson = False,
 ) -> None:
     """List rejected lines with their causes, the last received first. --json has their text."""
-    from analytics.inventory import list_quarantine
+    from analytics.health.inventory import list_quarantine
 
     with opened_store() as store:
         result = list_quarantine(store, offset, limit)

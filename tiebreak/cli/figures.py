@@ -9,8 +9,8 @@ from tiebreak.cli.common import AnyExperiment, AsJson, Since, Until, opened_work
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from analytics.breakdown import Breakdown
-    from analytics.summary import Point, Summary
+    from analytics.figures.breakdown import Breakdown
+    from analytics.figures.summary import Point, Summary
 
 app = typer.Typer()
 
@@ -27,8 +27,8 @@ def summary(
     as_json: AsJson = False,
 ) -> None:
     """Each experiment's collision rate, latency and divergence from first-match."""
-    from analytics.breakdown import break_down
-    from analytics.summary import Summary, summarize, summarize_one
+    from analytics.figures.breakdown import break_down
+    from analytics.figures.summary import Summary, summarize, summarize_one
 
     with opened_workspace() as workspace:
         bounds = window(workspace, since, until)
@@ -53,7 +53,7 @@ def breakdown(
     as_json: AsJson = False,
 ) -> None:
     """The same figures for each day, tester or classifier."""
-    from analytics.breakdown import break_down
+    from analytics.figures.breakdown import break_down
 
     with opened_workspace() as workspace:
         result = workspace.ask(break_down, by, experiment, *window(workspace, since, until))

@@ -40,11 +40,11 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Name each experiment and key at fault, or show the plan as it was understood."""
-    from analytics.english import counted
     from analytics.health.setup import cannot_diverge
     from analytics.plan.loading import load_plan
     from analytics.plan.outline import outline
-    from formats.events import KINDS, STRATEGIES
+    from formats.text_format import counted
+    from formats.typeagent.events import KINDS, STRATEGIES
 
     file = file or settings().plan
     loaded = load_plan(file)

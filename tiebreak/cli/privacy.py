@@ -16,7 +16,7 @@ Tester = Annotated[str, typer.Argument(help="A name or a traceId.", show_default
 @app.command()
 def forget(tester: Tester, as_json: AsJson = False) -> None:
     """Remove a tester's records for good, on every node, and refuse them from now on."""
-    from analytics.forgetting import forget
+    from analytics.facts.forgetting import forget
     from queries.report.archive import withhold_forgotten
     from tiebreak.access.tokens import read_tokens
 

@@ -11,8 +11,8 @@ from tiebreak.cli.common import opened_store, settings
 
 if TYPE_CHECKING:
     from formats.traces.policy import Policy
-    from formats.traces.resolutions import Descriptor, Replay
     from formats.traces.spans import Span, SpanSource
+    from formats.typeagent.resolutions import Descriptor, Replay
     from store.protocol import Store
 
 T = TypeVar("T")

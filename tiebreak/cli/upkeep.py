@@ -17,7 +17,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """List testers, or name one who appears only as a traceId."""
     if context.invoked_subcommand:
         return
-    from analytics.inventory import list_testers
+    from analytics.health.inventory import list_testers
     from queries.figures import moment
 
     with opened_workspace() as workspace:
@@ -44,7 +44,7 @@ def name(
     trace_id: str, name: Annotated[str, typer.Argument(help='"" takes the name away.')]
 ) -> None:
     """Give a traceId a name. Several traceIds with one name count as one tester."""
-    from analytics.inventory import list_testers
+    from analytics.health.inventory import list_testers
     from ingest.intake import uploader_name
     from store.names import name_tester
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from analytics.english import counted
 from analytics.health.results import HealthWarning
 from analytics.verdicts.decisions import Decision
 from analytics.verdicts.outcomes import Outcomes
 from analytics.verdicts.results import Verdict, Verdicts
+from formats.text_format import counted
 from queries import verdict_text as text
 from queries.figures import milliseconds, moment, percent, rate_text
 from tiebreak.cli.output import print_table, say

@@ -6,8 +6,8 @@ from random import Random
 from typing import Any
 from uuid import UUID
 
-from formats.events import PREFIX
 from formats.times import to_iso
+from formats.typeagent.events import PREFIX
 from tiebreak.demo.scenes import COLLIDING, PLAIN, STATIC, Candidate, Scene, agent_of
 
 Document = dict[str, Any]

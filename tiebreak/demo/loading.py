@@ -6,8 +6,8 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from analytics.facts.workspace import Workspace
 from analytics.verdicts.decisions import record_decision
-from analytics.workspace import Workspace
 from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file

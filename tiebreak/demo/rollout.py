@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from formats.events import COLLISION, PREFIX
 from formats.times import DAY_MS, HOUR_MS, to_datetime
+from formats.typeagent.events import COLLISION, PREFIX
 from tiebreak.demo.assistant import Assistant, Document, Trial
 
 DAYS = 21

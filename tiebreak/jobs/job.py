@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from ingest.intake import Outcome
 from tiebreak.settings import Settings
 

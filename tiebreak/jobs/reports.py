@@ -1,7 +1,7 @@
 """Writes each finished week's report, and revises it when late events change it."""
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.inputs import load_policy
-from analytics.workspace import Workspace
 from formats.times import now_ms
 from queries.report.archive import publish_due
 from queries.report.building import Sources

@@ -10,8 +10,8 @@ from functools import partial
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from analytics.summary import summarize
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
+from analytics.figures.summary import summarize
 from formats.cleaning import clean_text
 from formats.errors import TiebreakError
 from ingest.intake import Outcome
@@ -41,7 +41,7 @@ class Scheduler:
         self._deriving = Workers(1, settings.open_workspace, niceness=15)
         if settings.ingest_workers:
             workspace.deriver = partial(self._deriving.run, Workspace.derive)
-        workspace.standing_questions.append((summarize, None, None))
+        workspace.precomputed_queries.append((summarize, None, None))
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
         jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
         self._scheduler = BackgroundScheduler(

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 import httpx
 
+from analytics.facts.workspace import Workspace
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
-from analytics.workspace import Workspace
 from formats.errors import BadInput, TiebreakError
 from store.announcements import announced, mark_announced
 from store.leases import lease

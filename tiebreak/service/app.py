@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from ingest import events, logs, traces
 from queries import dashboard
 from queries.routes import ADMIN_ROUTERS, READ_ROUTERS

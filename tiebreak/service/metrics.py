@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from formats.times import now_ms
 from ingest.intake import Outcome
 

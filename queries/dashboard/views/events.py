@@ -5,7 +5,8 @@ from dataclasses import replace
 import polars as pl
 from fastapi import Response
 
-from analytics.events import (
+from analytics.facts.tables import Facts
+from analytics.figures.events import (
     LARGEST_PAGE,
     CollisionEvent,
     EventFilter,
@@ -15,7 +16,6 @@ from analytics.events import (
     matching_events,
     request_story,
 )
-from analytics.facts.tables import Facts
 from analytics.public.tables import Scope, public_tables
 from formats.errors import NotFound
 from formats.times import parse_bound

@@ -8,17 +8,17 @@ from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from analytics.breakdown import break_down
 from analytics.collisions.flips import real_flips
-from analytics.english import counted
-from analytics.latency import Bucket, LatencyDistribution, latency_distribution
+from analytics.facts.workspace import Workspace
+from analytics.figures.breakdown import break_down
+from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
+from analytics.figures.summary import summarize_one
 from analytics.plan.model import Metric, Status
-from analytics.summary import summarize_one
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind, record_decision
 from analytics.verdicts.results import Verdict
-from analytics.workspace import Workspace
 from formats.errors import BadInput
+from formats.text_format import counted
 from formats.times import to_ms
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.readings import Focus, Reading, busiest, of_groups, of_run, of_summary

@@ -5,12 +5,12 @@ from contextlib import suppress
 from fastapi import Request, Response
 from pydantic import Field
 
-from analytics.breakdown import Breakdown
-from analytics.inventory import list_testers
-from analytics.summary import Experiment, summarize
+from analytics.figures.breakdown import Breakdown
+from analytics.figures.summary import Experiment, summarize
+from analytics.figures.trends import planned_days
+from analytics.health.inventory import list_testers
 from analytics.traces.inputs import load_policy
 from analytics.traces.scan import retry_findings
-from analytics.trends import planned_days
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Verdict
 from formats.errors import BadInput

@@ -5,12 +5,12 @@ from functools import lru_cache
 import polars as pl
 from fastapi import Response
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.evidence import TraceEvidence, examine
 from analytics.traces.index import index_of
 from analytics.traces.inputs import stored_source
 from analytics.traces.stored_spans import SPANS
 from analytics.traces.timeline import Timeline, timelines, waterfall
-from analytics.workspace import Workspace
 from formats.traces.policy import Policy
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.tables import CSV_ROWS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from analytics.facts.streams import EMIT
+from formats.routing import EMIT
 
 STATIC = "static"
 WHO = ("tester", "anonymous", "session_id")

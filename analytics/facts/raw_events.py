@@ -9,10 +9,9 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from formats.batching import slices
-from formats.events import COLLISION, COMMAND, FIELDS, IDS, Candidate, Payload, parse_event
 from formats.records import Record
-
-UNTAGGED = "untagged"
+from formats.routing import Candidate
+from formats.typeagent.events import COLLISION, COMMAND, FIELDS, IDS, Payload, parse_event
 
 COPIES = pl.Schema(
     {
@@ -41,6 +40,7 @@ COPIES = pl.Schema(
         "first_match_action": pl.String,
         # Completed requests and actions
         "success": pl.Boolean,
+        "cancelled": pl.Boolean,
         "schema_name": pl.String,
         "action_name": pl.String,
         # Commands

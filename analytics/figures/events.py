@@ -11,7 +11,7 @@ from pydantic import Field
 
 from analytics.facts.merging import identify, merge_activity
 from analytics.facts.tables import Facts
-from analytics.metrics import misrouted
+from analytics.metrics.expressions import misrouted
 from formats.errors import BadInput, NotFound
 from formats.result import Result
 from formats.times import to_datetime
@@ -161,7 +161,7 @@ def request_story(facts: Facts, request_id: str) -> RequestStory:
     """Everything known about one request, oldest first."""
     own = pl.col("request_id") == request_id
     copies, collisions = pl.collect_all(
-        [facts.copies.filter(own), facts.collisions.filter(own).sort("time", "event_id")]
+        [facts.raw_events.filter(own), facts.collisions.filter(own).sort("time", "event_id")]
     )
     if copies.is_empty():
         raise NotFound(f"no event has the requestId {request_id!r}")

@@ -8,11 +8,11 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from formats.events import FILE
 from formats.quarantine import parse_bad_line
 from formats.records import Collection
 from formats.result import Result
 from formats.times import to_datetime
+from formats.typeagent.events import FILE
 from store.protocol import Store
 
 
@@ -62,7 +62,7 @@ def _moment(ms: pl.Expr) -> pl.Expr:
 def take_inventory(facts: Facts) -> Inventory:
     """Includes the events that no analysis reads."""
     # A record can be read twice, but then into the same partition.
-    counts = facts.copies.group_by("name", "channel", "partition").agg(
+    counts = facts.raw_events.group_by("name", "channel", "partition").agg(
         pl.max("time", "received_at"), records=pl.n_unique("record_id")
     )
     totals = counts.group_by("name", "channel").agg(
@@ -78,7 +78,7 @@ def list_testers(facts: Facts) -> Testers:
     # A copy from nobody known may have merged with one that has a traceId, so ask the events.
     seen = pl.concat(
         [
-            facts.copies.filter(~pl.col("anonymous")).select(*columns, "channel"),
+            facts.raw_events.filter(~pl.col("anonymous")).select(*columns, "channel"),
             facts.collisions.filter("anonymous").select(*columns, channel=pl.lit(FILE)),
         ]
     )

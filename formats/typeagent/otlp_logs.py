@@ -10,8 +10,8 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from formats import otlp
 from formats.cleaning import clean
 from formats.errors import BadInput
-from formats.events import parse_event
 from formats.records import Collection, Entry, Rejection
+from formats.typeagent.events import parse_event
 
 
 def log_entries(request: ExportLogsServiceRequest) -> Iterator[Entry | Rejection]:

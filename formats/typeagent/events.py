@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from formats.errors import BadInput
+from formats.routing import Candidate
 from formats.times import parse_timestamp
 
 PREFIX = "dispatcher:"
@@ -37,16 +38,6 @@ UNKNOWN_FORMAT = (
 )
 
 
-class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
-    schema_name: str
-    action_name: str
-    score: float | None = None
-    matched_count: float | None = None
-    non_optional_count: float | None = None
-    wildcard_char_count: float | None = None
-    priority_rank: float | None = None
-
-
 class Payload(Struct, rename="camel", gc=False):
     """Every field that an analysis reads. `FIELDS` says which belong to which event."""
 
@@ -65,6 +56,8 @@ class Payload(Struct, rename="camel", gc=False):
     timestamp: int | float | datetime | None = None
     experiment_id: str | None = None
     success: bool | None = None
+    status: Any = None
+    cancelled: Any = None
     schema_name: str | None = None
     action_name: str | None = None
     command: list[str] | None = None
@@ -80,8 +73,8 @@ FIELDS = {
         *("classifier", "elapsed_ms", "request", "note", "experiment_id"),
     ),
     REQUEST_RECEIVED: ("kind",),
-    REQUEST_COMPLETED: ("success",),
-    ACTION_COMPLETED: ("success", "schema_name", "action_name"),
+    REQUEST_COMPLETED: ("success", "status", "cancelled"),
+    ACTION_COMPLETED: ("success", "status", "cancelled", "schema_name", "action_name"),
     COMMAND: ("command", "suffix"),
     FEEDBACK: ("rating", "category"),
 }
@@ -126,6 +119,10 @@ def parse_event(raw: bytes, time: int | None = None) -> Event:
     name = name.removeprefix(PREFIX)
     if not isinstance(payload, Payload):
         payload = Payload()
+    if payload.cancelled is True or payload.status == "cancelled":
+        payload.cancelled = True
+    else:
+        payload.cancelled = None
     return Event(name, time or _checked_time(name, channel, line, payload), channel, payload)
 
 

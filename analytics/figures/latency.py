@@ -4,8 +4,8 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import quantile
-from analytics.summary import Latency, known_experiment
+from analytics.figures.summary import Latency, known_experiment
+from analytics.metrics.expressions import quantile
 from formats.result import Result
 
 # 1, 2, 5, 10, 20 and so on, from 10 microseconds to 50 seconds: even steps on a log scale.

@@ -8,8 +8,8 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics import STATIC, WHO, could_collide, count_testers, quantile
-from analytics.rates import Rate, rate
+from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers, quantile
+from analytics.stats.rates import Rate, rate
 from formats.errors import NotFound
 from formats.result import Result
 

@@ -10,7 +10,7 @@ from analytics.facts.tables import Facts
 
 _OUTCOME = (
     *("classifiers", "elapsed_ms", "duration_ms", "in_database", "rating", "category"),
-    *("rounds", "resolved", "loops"),
+    *("rounds", "resolved", "loops", "failed"),
 )
 
 
@@ -24,7 +24,7 @@ def as_of(facts: Facts, until: int | None) -> Facts:
     if open_.is_empty():
         return facts
     own = (pl.col(key).is_in(open_[key].implode()) for key in ("partition", "request_id"))
-    copies = identify(facts.copies.filter(*own).collect())
+    copies = identify(facts.raw_events.filter(*own).collect())
     _, earlier = request_tables(copies, merge_collisions(copies))
     key = ("request_id", "kind")
     then = open_.drop(_OUTCOME).join(earlier.select(*key, *_OUTCOME), on=key)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.metrics import WHO, local_day
+from analytics.metrics.expressions import WHO, local_day
 
 Starts = tuple[tuple[str, int], ...]  # experiments that were set running, and when they last were
 

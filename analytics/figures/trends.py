@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from analytics.breakdown import Breakdown, break_down
 from analytics.facts.tables import Facts
+from analytics.figures.breakdown import Breakdown, break_down
 
 
 def planned_days(facts: Facts, since: int | None = None, until: int | None = None) -> Breakdown:

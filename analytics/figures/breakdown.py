@@ -6,8 +6,8 @@ from typing import Literal
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.metrics import local_day
-from analytics.summary import Point, figures_by, known_experiment
+from analytics.figures.summary import Point, figures_by, known_experiment
+from analytics.metrics.expressions import local_day
 from formats.result import Result
 
 By = Literal["day", "tester", "classifier"]

@@ -12,7 +12,7 @@ from pydantic import Field
 from analytics.facts.merging import identify
 from analytics.facts.people import Meeting, People
 from analytics.facts.tables import Facts
-from analytics.workspace import Workspace
+from analytics.facts.workspace import Workspace
 from formats.errors import BadInput, NotFound
 from formats.records import Collection
 from formats.result import Result
@@ -20,7 +20,7 @@ from store.erasures import erase
 from store.names import name_tester, tester_names
 from store.ownership import owners_of
 from store.protocol import Store
-from store.tombstones import Tombstones, bury_links, bury_tester, read_tombstones
+from store.tombstones import Tombstones, read_tombstones, tombstone_links, tombstone_tester
 
 # For batches that were let in just before a tombstone was written.
 SETTLE_SECONDS = 0.5
@@ -50,7 +50,7 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
         raise NotFound(f"no tester is called {tester}; `tiebreak testers` lists them")
     # Before anything is deleted, since deleting loses the links between their names.
     traces = person.traces | person.names
-    bury_tester(store, tester, traces, person.uploaders, has_trace=bool(person.traces))
+    tombstone_tester(store, tester, traces, person.uploaders, has_trace=bool(person.traces))
     removed = erase(store, "forget", lambda: _delete_records(store, tester))
     for trace_id in filter(_tombstones(store).covers_trace, tester_names(store)):
         name_tester(store, trace_id, None)
@@ -66,8 +66,8 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
 def _meetings(facts: Facts) -> set[tuple[str | None, str]]:
     """Every traceId, with each uploader that meets it."""
     met: set[tuple[str | None, str]] = set()
-    for number in facts.copies.select("partition").unique().collect().to_series():
-        copies = identify(facts.copies.filter(partition=number).collect())
+    for number in facts.raw_events.select("partition").unique().collect().to_series():
+        copies = identify(facts.raw_events.filter(partition=number).collect())
         pairs = copies.filter(pl.col("trace_id").is_not_null()).select("uploader", "trace_id")
         met.update(pairs.unique().rows())
     return met
@@ -111,7 +111,7 @@ def _delete_records(store: Store, tester: str) -> int:
         ids, links = _sweep(store, _tombstones(store))
         if not ids:
             return removed
-        bury_links(store, tester, links - buried)
+        tombstone_links(store, tester, links - buried)
         buried |= links
         # Dying here loses nothing: the tombstone alone now tells which records are theirs.
         removed += sum(store.delete(collection, some) for collection, some in ids.items())

@@ -10,9 +10,9 @@ from xxhash import xxh3_64_hexdigest
 
 from formats.cleaning import clean
 from formats.errors import BadInput
-from formats.events import explain
 from formats.records import Collection, Entry, Rejection
 from formats.times import parse_timestamp
+from formats.typeagent.events import explain
 
 VERSION = 1
 

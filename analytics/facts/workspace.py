@@ -50,7 +50,7 @@ class Workspace:
         name = "embedded" if embedded else xxh3_64_hexdigest(store.location.encode())
         self.derived = home / "derived" / name  # anything below it can be deleted
         # Asked by each refresh before its facts are served, so that no reader waits for them.
-        self.standing_questions: list[Question] = []
+        self.precomputed_queries: list[Question] = []
         self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
         self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
         self._snapshot: _Snapshot | None = None
@@ -77,7 +77,7 @@ class Workspace:
             version = (catalog.revision, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
                 facts = open_facts(self._folder, catalog, self.plan, names)
-                snapshot = _Snapshot(version, facts, self.standing_questions)
+                snapshot = _Snapshot(version, facts, self.precomputed_queries)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
                 self._snapshot = snapshot
             self.refreshed_at = started

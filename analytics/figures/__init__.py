@@ -1,0 +1,1 @@
+"""The figures that describe experiments: summaries, breakdowns, latency and single events."""
