@@ -10,10 +10,11 @@ from queries.routes import (
     tables,
     traces,
     verdicts,
+    what_if,
 )
 
 READ_ROUTERS = [
     each.router
-    for each in (experiments, verdicts, reports, events, collisions, tables, traces, jobs)
+    for each in (experiments, verdicts, reports, events, what_if, collisions, tables, traces, jobs)
 ]
 ADMIN_ROUTERS = [decisions.router]

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.collisions.cases import Case
-from analytics.collisions.corpus import corpus_of
-from analytics.collisions.flips import real_flips
-from analytics.collisions.implicit_labels import Wish
-from analytics.collisions.ordering import MOST_AGENTS, best_order
-from analytics.collisions.what_if import what_if
+from analytics.what_if.analysis import what_if
+from analytics.what_if.cases import Case
+from analytics.what_if.corpus import corpus_of
+from analytics.what_if.flips import real_flips
+from analytics.what_if.implicit_labels import Wish
+from analytics.what_if.ordering import MOST_AGENTS, best_order
 from formats.routing import Candidate
 from tests.explore.shapes import action, counted, name, tie
 from tests.support.events import T0, envelope, logged, otel

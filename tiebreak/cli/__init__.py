@@ -15,7 +15,7 @@ _MODULES = {
     "Take events in": ("importing", "ship", "pull"),
     "Read the figures": ("figures", "events"),
     "Decide": ("verdicts",),
-    "Explore": ("collisions", "tables"),
+    "Explore": ("what_if", "collisions", "tables"),
     "Explain traces": ("traces",),
     "Administer": ("access", "upkeep"),
 }

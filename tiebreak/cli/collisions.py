@@ -1,8 +1,8 @@
-"""tiebreak what-if, flips, pairs, probes, surveys and corpus."""
+"""tiebreak pairs, probes and surveys."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -18,7 +18,7 @@ from tiebreak.cli.common import (
     opened_workspace,
     window,
 )
-from tiebreak.cli.output import complain, print_json
+from tiebreak.cli.output import print_json
 
 if TYPE_CHECKING:
     from analytics.collisions.surveys import Survey
@@ -34,47 +34,6 @@ _NAMED = "a file, the start of an id, `newest` or `previous`"
 
 Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
 Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
-
-
-@app.command("what-if")
-def what_if(
-    strategy: Annotated[Literal["score-rank", "priority"], typer.Option(help="What to replay.")],
-    experiment: AnyExperiment = None,
-    priority: Annotated[
-        list[str] | None, typer.Option(metavar="A,B,C", help="Agents, the winner first.")
-    ] = None,
-    kind: Kind = None,
-    since: Since = None,
-    until: Until = None,
-    top: Top = 15,
-    as_json: AsJson = False,
-) -> None:
-    """What another strategy would have picked, before any tester is exposed to it."""
-    from analytics.collisions.names import parse_order
-    from analytics.collisions.what_if import what_if
-
-    with opened_workspace() as workspace:
-        order, bounds = parse_order(priority or ()), window(workspace, since, until)
-        result = workspace.ask(what_if, experiment, strategy, order, kind, *bounds)
-    _show(result, as_json, output.print_what_if, top)
-    for warning in result.warnings:
-        complain(f"warning: {warning}")
-
-
-@app.command()
-def flips(
-    experiment: AnyExperiment = None,
-    since: Since = None,
-    until: Until = None,
-    top: Top = 15,
-    as_json: AsJson = False,
-) -> None:
-    """Where a strategy really picked another action than first-match would have."""
-    from analytics.collisions.flips import real_flips
-
-    with opened_workspace() as workspace:
-        result = workspace.ask(real_flips, experiment, *window(workspace, since, until))
-    _show(result, as_json, output.print_flips, top)
 
 
 @app.command()
@@ -152,29 +111,6 @@ def surveys(as_json: AsJson = False) -> None:
         print_json(result)
     else:
         output.print_surveys(result)
-
-
-@app.command()
-def corpus(
-    experiment: AnyExperiment = None,
-    kind: Kind = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most phrases.")] = 1000,
-    out: Annotated[Path | None, typer.Option(help="Write to this file.", dir_okay=False)] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Real colliding requests, as a corpus for TypeAgent to probe."""
-    from analytics.collisions.corpus import corpus_of
-
-    with opened_workspace() as workspace:
-        result = workspace.ask(corpus_of, experiment, kind, *window(workspace, since, until), limit)
-    if out:
-        out.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        phrases = sum(len(action.phrases) for action in result.actions)
-        complain(f"Wrote {phrases:,} phrases of {result.action_count:,} actions to {out}")
-    if as_json or not out:
-        print_json(result)
 
 
 def _show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:

@@ -8,7 +8,6 @@ from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from analytics.collisions.flips import real_flips
 from analytics.facts.workspace import Workspace
 from analytics.figures.breakdown import break_down
 from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
@@ -17,6 +16,7 @@ from analytics.plan.model import Metric, Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind, record_decision
 from analytics.verdicts.results import Verdict
+from analytics.what_if.flips import real_flips
 from formats.errors import BadInput
 from formats.text_format import counted
 from formats.times import to_ms

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from analytics.collisions.cases import Case
 from analytics.collisions.replay import by_priority
+from analytics.what_if.cases import Case
 
 # The search is exact, and doubles with each agent.
 MOST_AGENTS = 10

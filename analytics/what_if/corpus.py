@@ -6,11 +6,11 @@ from datetime import datetime
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.implicit_labels import wishes_of
 from analytics.collisions.points import at_point
 from analytics.facts.tables import Facts
 from analytics.figures.events import Action
 from analytics.figures.summary import known_experiment
+from analytics.what_if.implicit_labels import wishes_of
 from formats.result import Result
 from formats.times import to_datetime
 

@@ -7,17 +7,17 @@ import polars as pl
 from pydantic import Field
 
 from analytics.collisions.candidates import without_scores
-from analytics.collisions.cases import CASE, Case, Effect, cases_of
-from analytics.collisions.flips import FLIP, Flip, flips_of
-from analytics.collisions.implicit_labels import wishes_of
 from analytics.collisions.names import ActionName, agent_of
-from analytics.collisions.ordering import best_order
 from analytics.collisions.points import at_point
 from analytics.collisions.replay import LLM_SELECT, Replayable, replay
 from analytics.facts.tables import Facts
 from analytics.figures.summary import known_experiment
 from analytics.metrics.expressions import STATIC
 from analytics.stats.rates import Rate, rate
+from analytics.what_if.cases import CASE, Case, Effect, cases_of
+from analytics.what_if.flips import FLIP, Flip, flips_of
+from analytics.what_if.implicit_labels import wishes_of
+from analytics.what_if.ordering import best_order
 from formats.result import Result
 
 CONTEXT_WEIGHT = "context-weight"

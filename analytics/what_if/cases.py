@@ -8,9 +8,9 @@ import msgspec
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.implicit_labels import Wish
 from analytics.collisions.names import ActionName, agent_of
 from analytics.collisions.replay import name_of
+from analytics.what_if.implicit_labels import Wish
 from formats.result import Result
 from formats.routing import Candidate
 
