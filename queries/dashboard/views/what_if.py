@@ -6,8 +6,8 @@ from fastapi import Query, Response
 
 from analytics.collisions.replay import Replayable
 from queries.dashboard.page import CurrentPage, page_router
-from queries.routes.collisions import get_what_if
 from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.routes.what_if import get_what_if
 
 router = page_router()
 
