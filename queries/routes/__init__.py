@@ -7,6 +7,7 @@ from queries.routes import (
     experiments,
     jobs,
     reports,
+    runs,
     tables,
     traces,
     verdicts,
@@ -15,6 +16,17 @@ from queries.routes import (
 
 READ_ROUTERS = [
     each.router
-    for each in (experiments, verdicts, reports, events, what_if, collisions, tables, traces, jobs)
+    for each in (
+        experiments,
+        verdicts,
+        reports,
+        events,
+        what_if,
+        collisions,
+        tables,
+        runs,
+        traces,
+        jobs,
+    )
 ]
 ADMIN_ROUTERS = [decisions.router]

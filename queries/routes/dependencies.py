@@ -27,3 +27,5 @@ async def _window(
 
 
 Window = Annotated[tuple[int | None, int | None], Depends(_window)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0)]

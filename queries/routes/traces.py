@@ -1,4 +1,4 @@
-"""Stored replay runs and agent traces, and the analyses of them."""
+"""Stored agent traces, and the analyses of them."""
 
 from typing import Annotated, Any
 
@@ -6,22 +6,17 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from analytics.traces import retry
 from analytics.traces.evidence import Evidence, examine
-from analytics.traces.inputs import load_policy, stored_replays, stored_source
+from analytics.traces.inputs import load_policy, stored_source
 from analytics.traces.retry import RetryAnalysis
-from analytics.traces.runs import ReplayDiff, diff_runs
 from analytics.traces.scan import RetryFindings, retry_findings
-from analytics.traces.stored_runs import RunPage, list_runs
 from analytics.traces.stored_spans import TracePage, list_traces
 from analytics.traces.timeline import Timelines, timelines
 from formats.errors import BadInput
 from formats.traces.policy import Policy, parse_policy
 from formats.traces.spans import SpanSource
-from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.routes.dependencies import CurrentWorkspace, Limit, Offset, Window
 
 router = APIRouter(tags=["Traces"])
-
-Limit = Annotated[int, Query(ge=1, le=1000)]
-Offset = Annotated[int, Query(ge=0)]
 
 
 def _policy(
@@ -45,18 +40,6 @@ def _attempts(
 
 RetryPolicy = Annotated[Policy | None, Depends(_policy)]
 Attempts = Annotated[list[SpanSource], Depends(_attempts)]
-
-
-@router.get("/v1/runs")
-def get_runs(workspace: CurrentWorkspace, limit: Limit = 50, offset: Offset = 0) -> RunPage:
-    """The stored replay runs, newest first."""
-    return list_runs(workspace, limit, offset)
-
-
-@router.get("/v1/runs/{id:path}")
-def get_run(id: str, workspace: CurrentWorkspace, utterance: str | None = None) -> ReplayDiff:
-    """Where a run's versions A and B diverged, and why."""
-    return diff_runs(stored_replays(workspace.store, id), utterance)
 
 
 @router.get("/v1/traces")

@@ -16,7 +16,7 @@ _MODULES = {
     "Read the figures": ("figures", "events"),
     "Decide": ("verdicts",),
     "Explore": ("what_if", "collisions", "tables"),
-    "Explain traces": ("traces",),
+    "Explain traces": ("runs", "traces"),
     "Administer": ("access", "upkeep"),
 }
 

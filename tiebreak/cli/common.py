@@ -24,6 +24,8 @@ Since = Annotated[
     str | None, typer.Option(help="From this date, or ISO 8601 time with an offset, inclusive.")
 ]
 Until = Annotated[str | None, typer.Option(help="Up to this date or time, exclusive.")]
+Limit = Annotated[int, typer.Option(min=1, help="List at most this many.")]
+Offset = Annotated[int, typer.Option(min=0, help="Skip this many first.")]
 AnyExperiment = Annotated[str | None, typer.Argument(help="Only this experiment.")]
 
 

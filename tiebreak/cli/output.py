@@ -39,6 +39,11 @@ def complain(text: object) -> None:
         console(stderr=True).print(printable(line), soft_wrap=True)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    """Plain lines, of which there may be 100,000."""
+    console().file.writelines(f"{printable(line)}\n" for line in lines)
+
+
 def print_json(result: "BaseModel") -> None:
     print(result.model_dump_json(indent=2, ensure_ascii=True))
 

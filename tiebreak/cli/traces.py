@@ -1,4 +1,4 @@
-"""tiebreak diff, runs, traces, timeline, analyze-retry and retries."""
+"""tiebreak traces, timeline, analyze-retry and retries."""
 
 import json
 from pathlib import Path
@@ -11,6 +11,8 @@ from tiebreak.cli import traces_output as show
 from tiebreak.cli.common import (
     GATE_TRIPPED,
     AsJson,
+    Limit,
+    Offset,
     Since,
     Until,
     opened_workspace,
@@ -21,55 +23,11 @@ from tiebreak.cli.output import complain, print_json
 
 app = typer.Typer()
 
-Limit = Annotated[int, typer.Option(min=1, help="List at most this many.")]
-Offset = Annotated[int, typer.Option(min=0, help="Skip this many first.")]
 PolicyFile = Annotated[
     Path | None, typer.Option("--policy", help="A retry policy. Default: TIEBREAK_RETRY_POLICY.")
 ]
 
 _TRIPPED_BY = {"high": ("HIGH",), "medium": ("HIGH", "MEDIUM"), "never": ()}
-
-
-@app.command()
-def diff(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Files, folders or stored run ids.")
-    ],
-    utterance: Annotated[
-        str | None, typer.Option(metavar="ID", help="Show only this utterance, stage by stage.")
-    ] = None,
-    repo: Annotated[
-        Path | None, typer.Option(help="A git checkout: show the edit to each responsible file.")
-    ] = None,
-    fail_on: Annotated[
-        Literal["differ", "never"],
-        typer.Option(case_sensitive=False, help="Exit 3 if any utterance differs."),
-    ] = "never",
-    as_json: AsJson = False,
-) -> None:
-    """Where versions A and B diverged in a TypeAgent Studio replay, and why."""
-    from analytics.traces.repository import add_file_diffs
-    from analytics.traces.runs import diff_runs
-
-    result = diff_runs(inputs.replays(sources), utterance)
-    if repo is not None:
-        for run in result.runs:
-            add_file_diffs(run, repo)
-    if as_json:
-        print_json(result)
-    else:
-        show.replay_diff(result, with_files=repo is not None)
-    if fail_on == "differ" and any(run.differ for run in result.runs):
-        raise typer.Exit(GATE_TRIPPED)
-
-
-@app.command()
-def runs(limit: Limit = 50, offset: Offset = 0, as_json: AsJson = False) -> None:
-    """The stored replay runs, newest first."""
-    from analytics.traces.stored_runs import list_runs
-
-    with opened_workspace() as workspace:
-        (print_json if as_json else show.run_page)(list_runs(workspace, limit, offset))
 
 
 @app.command()

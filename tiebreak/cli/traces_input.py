@@ -12,7 +12,6 @@ from tiebreak.cli.common import opened_store, settings
 if TYPE_CHECKING:
     from formats.traces.policy import Policy
     from formats.traces.spans import Span, SpanSource
-    from formats.typeagent.resolutions import Descriptor, Replay
     from store.protocol import Store
 
 T = TypeVar("T")
@@ -27,18 +26,12 @@ def policy(path: Path | None) -> "Policy | None":
     return load_policy(path) if path else None
 
 
-def replays(sources: list[str]) -> "Iterator[Replay | Descriptor]":
-    from analytics.traces.inputs import load_replays, stored_replays
-
-    return _read(sources, load_replays, stored_replays)
-
-
 def attempts(sources: list[str], whole: bool = True) -> "list[SpanSource]":
     """Unless `whole`, a stored trace may have a page missing."""
     from analytics.traces.inputs import load_spans, stored_source
     from formats.traces.files import join_pages
 
-    found = _read(sources, load_spans, lambda store, id_: [stored_source(store, id_, whole)])
+    found = read_sources(sources, load_spans, lambda store, id_: [stored_source(store, id_, whole)])
     return list(join_pages(found))
 
 
@@ -46,7 +39,7 @@ def spans(sources: list[str], whole: bool = True) -> "list[Span]":
     return [span for attempt in attempts(sources, whole) for span in attempt.spans]
 
 
-def _read(
+def read_sources(
     sources: list[str],
     from_file: Callable[[Path], Iterable[T]],
     from_store: "Callable[[Store, str], Iterable[T]]",

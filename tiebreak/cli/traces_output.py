@@ -1,101 +1,20 @@
 """The trace commands' results, for a terminal."""
 
-import json
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from tiebreak.cli.output import console, print_table, printable, say
+from tiebreak.cli.output import print_lines, print_table, say
 
 if TYPE_CHECKING:
-    from analytics.traces.divergence import Step, UtteranceDiff
     from analytics.traces.evidence import Evidence
     from analytics.traces.repeats import CallEvidence, Finding
     from analytics.traces.retry import RetryAnalysis
-    from analytics.traces.runs import ReplayDiff, Run
     from analytics.traces.scan import RetryFindings
-    from analytics.traces.stored_runs import RunPage
     from analytics.traces.stored_spans import TracePage
     from analytics.traces.timeline import Timeline, Timelines
 
 _COLOURS = {"HIGH": "bold red", "MEDIUM": "bold yellow", "SAFE": "bold green"}
 _MOST_SHOWN = 200
-
-
-def replay_diff(result: "ReplayDiff", with_files: bool) -> None:
-    for run in result.runs:
-        say(f"{run.run_id}: A is {run.a.label}, B is {run.b.label}", "bold")
-        say(
-            f"{run.differ:,} of {run.utterances:,} utterances differ: "
-            f"{run.lost:,} lost, {run.gained:,} gained, {run.changed:,} changed"
-        )
-        own = [trace for trace in result.traces if trace.run_id == run.run_id]
-        if run.groups:
-            say()
-            print_table(
-                ["Cause", "File", ">Utterances", ">Lost", ">Gained", ">Changed"],
-                [
-                    (g.kind, g.file_name, g.utterances, g.lost, g.gained, g.changed)
-                    for g in run.groups
-                ],
-            )
-        if len(own) == 1:
-            _pipeline(own[0])
-        elif run.differ:
-            _write(line for trace in own if trace.cause for line in _utterance(trace))
-            say()
-            say("--utterance ID shows one stage by stage.", "dim")
-        if with_files:
-            _write(_file_diffs(run))
-
-
-def _utterance(trace: "UtteranceDiff") -> Iterator[str]:
-    yield ""
-    yield f"{trace.utterance_id} {trace.change}: {trace.utterance}"
-    if cause := trace.cause:
-        where = (f" on {cause.side}" if cause.side else "") + (
-            f" in {cause.file_name}" if cause.file_name else ""
-        )
-        yield f"  {cause.kind}{where}, {trace.confidence} confidence"
-    for each in trace.action_diff:
-        a = "absent" if each.change == "added" else _value(each.a, each.path)
-        b = "absent" if each.change == "removed" else _value(each.b, each.path)
-        yield f"  {each.path or 'action'}: {a} -> {b}"
-    yield from (f"  {note}" for note in (trace.path_note, trace.confidence_note) if note)
-
-
-def _value(value: Any, path: str) -> str:
-    return "none" if value is None and not path else json.dumps(value, ensure_ascii=False)
-
-
-def _pipeline(trace: "UtteranceDiff") -> None:
-    _write([*_utterance(trace), ""])
-    a, b = trace.a.steps, trace.b.steps
-    print_table(
-        ["Stage", "Status", "A", "B"],
-        [(s, status, _step(a.get(s)), _step(b.get(s))) for s, status in trace.stages.items()],
-    )
-
-
-def _step(step: "Step | None") -> str | None:
-    if step is None:
-        return None
-    return (step.outcome or step.execution) + (f", rule {step.rule}" if step.rule else "")
-
-
-def _file_diffs(run: "Run") -> Iterator[str]:
-    for name, diff in {g.file_name: g.file_diff for g in run.groups if g.file_name}.items():
-        yield ""
-        if diff:
-            yield from diff.expandtabs().rstrip("\n").split("\n")
-        else:
-            yield f"{name} is {'not in the repository' if diff is None else 'the same in both'}."
-
-
-def run_page(page: "RunPage") -> None:
-    rows = [(r.run_id, r.captured_at, r.utterances, r.lost, r.gained, r.changed) for r in page.runs]
-    if rows:
-        print_table(["Run", "Captured", ">Utterances", ">Lost", ">Gained", ">Changed"], rows)
-    say(f"{len(rows):,} of {page.total:,} stored runs. `tiebreak diff RUN` explains one.", "dim")
 
 
 def trace_page(page: "TracePage") -> None:
@@ -132,20 +51,20 @@ def evidence(result: "Evidence") -> None:
             )
         _rest(len(trace.tool_calls))
         say(f"It {'holds' if trace.judgeable else 'lacks'} the evidence to judge a retry.")
-        _write(f"  {gap}" for gap in trace.gaps)
+        print_lines(f"  {gap}" for gap in trace.gaps)
 
 
 def timelines(result: "Timelines", unfold: bool) -> None:
     for each in result.timelines:
         say(f"{each.trace_id}, started {each.started_at}", "bold")
-        _write(_waterfall(each, unfold))
+        print_lines(_waterfall(each, unfold))
         state = "shown" if unfold else "folded"
         say(
             f"{each.model_calls:,} model calls and {each.tool_calls:,} tool calls. Utility calls "
             f"{state}: {each.utility_calls:,} model, {each.utility_tool_calls:,} tool."
             + (" --utility shows them." if each.utility_calls and not unfold else "")
         )
-        _write(f"Warning: {warning}" for warning in each.warnings)
+        print_lines(f"Warning: {warning}" for warning in each.warnings)
 
 
 def _waterfall(timeline: "Timeline", unfold: bool) -> Iterator[str]:
@@ -170,12 +89,14 @@ def _waterfall(timeline: "Timeline", unfold: bool) -> Iterator[str]:
 
 def retry_analysis(result: "RetryAnalysis") -> None:
     say(result.verdict, _COLOURS[result.verdict])
-    _write(f"Attempt {a.attempt}: {a.name}, tool calls: {a.tool_calls:,}" for a in result.attempts)
+    print_lines(
+        f"Attempt {a.attempt}: {a.name}, tool calls: {a.tool_calls:,}" for a in result.attempts
+    )
     if not result.findings:
         say("No tool that the policy marks as side-effecting was called twice.")
     _findings(result.findings[:_MOST_SHOWN], result.uncovered_tools)
     _rest(len(result.findings))
-    _write(f"Warning: {warning}" for warning in result.warnings)
+    print_lines(f"Warning: {warning}" for warning in result.warnings)
 
 
 def retry_findings(result: "RetryFindings") -> None:
@@ -198,7 +119,7 @@ def _findings(findings: list["Finding"], uncovered: list[str]) -> None:
             *_call("earlier", finding.earlier),
             *_call("later", finding.later),
         ]
-        _write(f"  {line}" for line in (*lines, finding.advice) if line)
+        print_lines(f"  {line}" for line in (*lines, finding.advice) if line)
     if uncovered:
         say()
         say(f"Not covered by the policy, so not judged: {', '.join(uncovered)}")
@@ -219,8 +140,3 @@ def _rest(total: int) -> None:
 
 def _ms(duration: float) -> str:
     return f"{duration:,.1f} ms"
-
-
-def _write(lines: Iterable[str]) -> None:
-    """Plain lines, of which there may be 100,000."""
-    console().file.writelines(f"{printable(line)}\n" for line in lines)

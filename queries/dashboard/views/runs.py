@@ -9,7 +9,7 @@ from analytics.traces.divergence import CauseKind, UtteranceDiff
 from formats.errors import NotFound
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.dependencies import CurrentWorkspace
-from queries.routes.traces import get_run, get_runs
+from queries.routes.runs import get_run, get_runs
 
 router = page_router()
 
