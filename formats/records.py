@@ -8,11 +8,14 @@ from xxhash import xxh3_128_digest
 
 
 class Collection(StrEnum):
+    """A new one needs a migration, in `store/migrations.py`."""
+
     EVENTS = "events"
     QUARANTINE = "quarantine"
     SURVEYS = "surveys"  # static scans and probe results
     SPANS = "spans"
     RESOLUTIONS = "resolutions"
+    LABELS = "labels"  # which action a reviewer says that a request meant
 
 
 class Record(Struct, array_like=True, frozen=True, order=True, gc=False):

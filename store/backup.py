@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from formats.errors import BadInput, NotFound
 from formats.records import Collection
 from store.erasures import change_erasure_mark
-from store.protocol import FORMAT_VERSION, NewerFormat, Store
+from store.migrations import check_version
+from store.protocol import Store
 from store.sqlite import SqliteStore
 
 _RESTORING = "restoring"
@@ -68,14 +69,13 @@ def restore(store: Store, path: Path, scratch: Path) -> int:
 
 @contextmanager
 def _opened_copy(path: Path, scratch: Path) -> Iterator[Store]:
-    """A store writes beside its file, and a backup may be read-only."""
+    """Opening a store can migrate it, and a backup must stay as it is."""
     scratch.mkdir(parents=True, exist_ok=True, mode=0o700)
     with TemporaryDirectory(prefix=".restore-", dir=scratch) as folder:
         copy = Path(shutil.copyfile(path, Path(folder) / "backup"))
         if (version := _format_of(copy)) is None:
             raise BadInput(f"{path} is not a Tiebreak backup, or is damaged")
-        if version > FORMAT_VERSION:
-            raise NewerFormat(str(path), version)
+        check_version(str(path), version)
         with closing(SqliteStore(copy)) as backup:
             yield backup
 

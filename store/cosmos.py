@@ -110,7 +110,7 @@ class CosmosStore(JournaledStore):
     def _translated_errors(self) -> AbstractContextManager[None]:
         return translated_errors(self.location)
 
-    def _prepare(self) -> None:
+    def _connect(self) -> None:
         client = self._client = self._client or self._account.connect()
         database = client.get_database_client(self._database)
         self._container = database.get_container_client(CONTAINER)
@@ -121,7 +121,9 @@ class CosmosStore(JournaledStore):
                 client.create_database(self._database)
             with suppress(CosmosResourceExistsError):
                 database.create_container(CONTAINER, PartitionKey("/id"), indexing_policy=_INDEXING)
-        self._check_format()
+
+    def _create_collection(self, collection: Collection) -> None:
+        """A collection is only a `kind` of item."""
 
     def _add(self, collection: Collection, records: list[Record], batch: str) -> list[bytes]:
         created = _in_parallel(self._create, (_item(collection, each, batch) for each in records))

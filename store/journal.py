@@ -15,10 +15,12 @@ from uuid import uuid4
 from formats.batching import slices
 from formats.limits import BODY_BYTES
 from formats.records import Collection, Record
+from store.migrations import migrate
 from store.protocol import CursorLost, Page, Store
-from store.state import check_format
+from store.state import read_state, update_state
 
 BATCH_RECORDS = 5000
+_VERSION_KEY = "format"
 
 
 class JournalEntry(NamedTuple):
@@ -34,6 +36,7 @@ class JournalEntry(NamedTuple):
 
 
 class JournaledStore(ABC):
+    location: str
     _prepared = False
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
@@ -74,18 +77,18 @@ class JournaledStore(ABC):
         """Prepared on first use, so that a service can start while its store is down."""
         with self._translated_errors():
             if not self._prepared:
-                self._prepare()
+                self._connect()
+                migrate(_Schema(self), self.location)
                 self._prepared = True
             yield
 
-    def _check_format(self) -> None:
-        """For `_prepare`, whose own use of the store must not prepare it again."""
-        unchecked = copy(self)
-        unchecked._prepared = True
-        check_format(cast(Store, unchecked))
+    @abstractmethod
+    def _connect(self) -> None:
+        """Makes keyed state usable."""
 
     @abstractmethod
-    def _prepare(self) -> None: ...
+    def _create_collection(self, collection: Collection) -> None:
+        """Finishes one that was begun, and leaves a whole one as it is."""
 
     @abstractmethod
     def _translated_errors(self) -> AbstractContextManager[None]:
@@ -118,6 +121,22 @@ class JournaledStore(ABC):
     @abstractmethod
     def _fetch(self, collection: Collection, ids: list[bytes]) -> list[Record]:
         """All of these that have not been deleted."""
+
+
+class _Schema:
+    """Keeps the format version in keyed state."""
+
+    def __init__(self, store: JournaledStore) -> None:
+        self.create_collection = store._create_collection
+        unchecked = copy(store)  # a migration's own use of the store must not start another
+        unchecked._prepared = True
+        self._store = cast(Store, unchecked)
+
+    def version(self) -> int:
+        return read_state(self._store, _VERSION_KEY, int) or 0
+
+    def raise_version(self, version: int) -> None:
+        update_state(self._store, _VERSION_KEY, int, lambda found: max(version, found or 0))
 
 
 def journal_name(collection: Collection) -> str:

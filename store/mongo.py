@@ -13,7 +13,13 @@ from pymongo.read_concern import ReadConcern
 from formats.batching import slices
 from formats.records import Collection, Record
 from store.journal import BATCH_RECORDS, JournaledStore, JournalEntry, journal_name
-from store.mongo_client import THROTTLE_PAUSES, THROTTLED, Document, patient, translated_errors
+from store.mongo_client import (
+    THROTTLE_PAUSES,
+    THROTTLED,
+    Document,
+    retry_throttled,
+    translated_errors,
+)
 from store.protocol import State
 
 _DUPLICATE = 11000
@@ -46,7 +52,7 @@ class MongoStore(JournaledStore):
 
     def delete(self, collection: Collection, ids: Sequence[bytes]) -> int:
         with self._ready():
-            delete = patient(self._db[collection].delete_many)
+            delete = retry_throttled(self._db[collection].delete_many)
             return sum(
                 delete({"_id": {"$in": list(some)}}).deleted_count
                 for some in slices(ids, BATCH_RECORDS)
@@ -54,11 +60,12 @@ class MongoStore(JournaledStore):
 
     def delete_before(self, collection: Collection, time: int) -> int:
         with self._ready():
-            return patient(self._db[collection].delete_many)({"time": {"$lt": time}}).deleted_count
+            delete = retry_throttled(self._db[collection].delete_many)
+            return delete({"time": {"$lt": time}}).deleted_count
 
     def get_state(self, key: str) -> State | None:
         with self._ready():
-            found = patient(self._db.state.find_one)({"_id": key})
+            found = retry_throttled(self._db.state.find_one)({"_id": key})
             return None if found is None else State(found["value"], found["version"])
 
     def list_state(self, prefix: str) -> dict[str, State]:
@@ -73,12 +80,12 @@ class MongoStore(JournaledStore):
         with self._ready():
             if expected is None:
                 return self._insert_one("state", document)
-            replace = patient(self._db.state.replace_one)
+            replace = retry_throttled(self._db.state.replace_one)
             return replace({"_id": key, "version": expected}, document).matched_count == 1
 
     def delete_state(self, key: str) -> None:
         with self._ready():
-            patient(self._db.state.delete_one)({"_id": key})
+            retry_throttled(self._db.state.delete_one)({"_id": key})
 
     def ping(self) -> None:
         self.get_state("format")
@@ -89,17 +96,17 @@ class MongoStore(JournaledStore):
     def _translated_errors(self) -> AbstractContextManager[None]:
         return translated_errors(self.location)
 
-    @patient
-    def _prepare(self) -> None:
-        self._check_format()
-        existing = self._db.list_collection_names()
-        for collection in Collection:
-            if journal_name(collection) not in existing:  # it is made last
-                self._shard(collection)
-                self._db[collection].create_index("time")
-                self._db[collection].create_index("receivedAt")
-                self._db[collection].create_index("key", sparse=True)
-                self._db[journal_name(collection)].create_index("batch")
+    def _connect(self) -> None:
+        """The driver connects by itself, and the server makes `state` at its first write."""
+
+    @retry_throttled
+    def _create_collection(self, collection: Collection) -> None:
+        if journal_name(collection) not in self._db.list_collection_names():  # it is made last
+            self._shard(collection)
+            self._db[collection].create_index("time")
+            self._db[collection].create_index("receivedAt")
+            self._db[collection].create_index("key", sparse=True)
+            self._db[journal_name(collection)].create_index("batch")
 
     def _shard(self, collection: Collection) -> None:
         """Any other key would let one `_id` in twice, or send all new records to one shard."""
@@ -121,11 +128,11 @@ class MongoStore(JournaledStore):
         pauses = iter(THROTTLE_PAUSES)
         while documents:
             try:
-                patient(self._db[collection].insert_many)(documents, ordered=False)
+                retry_throttled(self._db[collection].insert_many)(documents, ordered=False)
                 break
             except BulkWriteError as error:
                 found, left = _sort_out(documents, error)
-                # Only a round that got nowhere uses up patience.
+                # Only a round that got nowhere uses up a retry.
                 pauses = iter(THROTTLE_PAUSES) if len(left) < len(documents) else pauses
                 if (pause := next(pauses, None)) is None:
                     raise
@@ -134,23 +141,23 @@ class MongoStore(JournaledStore):
                     time.sleep(pause)
         return repeats
 
-    @patient
+    @retry_throttled
     def _batches_of(self, collection: Collection, ids: list[bytes]) -> dict[bytes, str]:
         found = self._db[collection].find({"_id": {"$in": ids}}, ["batch"])
         return {document["_id"]: document["batch"] for document in found}
 
-    @patient
+    @retry_throttled
     def _journaled(self, collection: Collection, ids: list[bytes]) -> set[bytes]:
         batches = self._batches_of(collection, ids)
         named = {"batch": {"$in": list(set(batches.values()))}}
         journaled = {e["batch"] for e in self._db[journal_name(collection)].find(named, ["batch"])}
         return {id_ for id_, batch in batches.items() if batch in journaled}
 
-    @patient
+    @retry_throttled
     def _adopt(self, collection: Collection, ids: list[bytes], batch: str) -> None:
         self._db[collection].update_many({"_id": {"$in": ids}}, {"$set": {"batch": batch}})
 
-    @patient
+    @retry_throttled
     def _last_number(self, collection: Collection) -> int:
         last = self._db[journal_name(collection)].find_one({}, ["_id"], sort=[("_id", DESCENDING)])
         return 0 if last is None else int(last["_id"])
@@ -165,14 +172,14 @@ class MongoStore(JournaledStore):
             for entry in found:
                 yield JournalEntry(entry["_id"], entry["batch"], entry["ids"], entry["size"])
 
-    @patient
+    @retry_throttled
     def _fetch(self, collection: Collection, ids: list[bytes]) -> list[Record]:
         # The journal vouches for these. Just after an election, a shard's majority view can be
         # older than the journal's, and would hide them.
         records = self._db.get_collection(collection, read_concern=ReadConcern("local"))
         return list(map(_record, records.find({"_id": {"$in": ids}})))
 
-    @patient
+    @retry_throttled
     def _insert_one(self, name: str, document: Document) -> bool:
         try:
             self._db[name].insert_one(document)

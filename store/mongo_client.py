@@ -61,7 +61,7 @@ def _cause(error: PyMongoError) -> str:
     return _DETAIL.split(str(error))[0][:200]
 
 
-def patient(operation: Callable[P, T]) -> Callable[P, T]:
+def retry_throttled(operation: Callable[P, T]) -> Callable[P, T]:
     """Waits and tries again while the whole operation is throttled."""
 
     @wraps(operation)

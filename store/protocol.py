@@ -6,22 +6,20 @@ from typing import NamedTuple, Protocol
 from formats.errors import TiebreakError
 from formats.records import Collection, Record
 
-FORMAT_VERSION = 1
-
 
 class StoreUnavailable(TiebreakError):
     """The store is down, busy or full. Nothing was acknowledged, and trying again is safe."""
 
 
 class NewerFormat(TiebreakError):
-    def __init__(self, location: str, version: int) -> None:
-        super().__init__(location, version)
+    def __init__(self, location: str, version: int, newest_known: int = 1) -> None:
+        super().__init__(location, version, newest_known)
 
     def __str__(self) -> str:
-        location, version = self.args
+        location, version, newest_known = self.args
         return (
             f"{location} has format version {version}, and this Tiebreak reads up to "
-            f"{FORMAT_VERSION}. It was left untouched: upgrade Tiebreak"
+            f"{newest_known}. It was left untouched: upgrade Tiebreak"
         )
 
 

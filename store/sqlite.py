@@ -17,22 +17,13 @@ from formats.batching import slices
 from formats.limits import MIB
 from formats.records import Collection, Record
 from store import sqlite_blocks as blocks
-from store.protocol import FORMAT_VERSION, CursorLost, NewerFormat, Page, State, StoreUnavailable
+from store.protocol import CursorLost, Page, State, StoreUnavailable
+from store.sqlite_schema import upgrade
 
 _PAGE_RECORDS = 10_000
 _PAGE_BYTES = 32 * MIB
 _BLOCKS_PER_DELETION = 50  # other writers get a turn in between
 _BUSY_SECONDS = 30
-
-_SCHEMA = f"""
-PRAGMA page_size = 16384;
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
-{"".join(map(blocks.SCHEMA.format, Collection))}
-CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL, version TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 
 
 class _Insert(NamedTuple):
@@ -203,12 +194,11 @@ class SqliteStore:
                 check_same_thread=False,
                 cached_statements=32,  # statements differ by their number of rows, and are large
             )
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
+            try:
+                upgrade(db, self.location)
+            except BaseException:
                 db.close()
-                raise NewerFormat(self.location, version)
-            if version == 0:
-                db.executescript(_SCHEMA)
+                raise
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
         db.execute("PRAGMA secure_delete = ON")

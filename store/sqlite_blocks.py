@@ -16,22 +16,6 @@ from formats.batching import slices
 from formats.limits import MIB
 from formats.records import Collection, Record
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS {0} (
-    seq INTEGER PRIMARY KEY, -- there is one writer at a time, so this is the order of commits
-    stamp TEXT NOT NULL, -- random: after a restore, the same seq can be another block's
-    earliest INTEGER NOT NULL,
-    records INTEGER NOT NULL,
-    data BLOB NOT NULL -- a MessagePack array of records; a large one is a Zstandard frame
-);
-CREATE TABLE IF NOT EXISTS {0}_ids (id BLOB PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS {0}_keys (
-    key TEXT,
-    block INTEGER,
-    PRIMARY KEY (key, block)
-) WITHOUT ROWID;
-"""
-
 _BLOCK_RECORDS = 1000
 _BLOCK_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 16 * 1024
@@ -111,8 +95,8 @@ def locate(
 ) -> Iterator[tuple[bytes, int]]:
     """Each of the ids that is stored, with its block."""
     for some in slices(ids, _BLOCK_RECORDS):
-        marks = ",".join("?" * len(some))
-        query = f"SELECT id, block FROM {collection}_ids WHERE id IN ({marks})"
+        placeholders = ",".join("?" * len(some))
+        query = f"SELECT id, block FROM {collection}_ids WHERE id IN ({placeholders})"
         yield from db.execute(query, some).fetchall()
 
 

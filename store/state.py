@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from store.protocol import FORMAT_VERSION, NewerFormat, Store
+from store.protocol import Store
 
 T = TypeVar("T")
 
@@ -36,10 +36,3 @@ def update_state(
         expected = None if state is None else state.version
         if value is None or store.put_state(key, msgspec.json.encode(value), expected):
             return value
-
-
-def check_format(store: Store) -> None:
-    """Stamp a new store with the format version, and refuse one that a later release wrote."""
-    update_state(store, "format", int, lambda found: FORMAT_VERSION if found is None else None)
-    if (version := read_state(store, "format", int) or 0) > FORMAT_VERSION:
-        raise NewerFormat(store.location, version)

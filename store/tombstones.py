@@ -16,7 +16,8 @@ from store.protocol import State, Store
 from store.state import read_state, update_state
 
 # Scans and probe results describe the assistant rather than its use, and may be a baseline.
-EXPIRING = frozenset(Collection) - {Collection.SURVEYS}
+# Labels are people's work, and hold for later requests too.
+EXPIRING = frozenset(Collection) - {Collection.SURVEYS, Collection.LABELS}
 
 _KEY = "tombstones"
 _LINKS = "tombstones/links/"

@@ -41,7 +41,7 @@ class MongoSource:
             mongo_client.connect(self._url, **_LENIENT) as client,
         ):
             self._collection = client[self._database][self._name]
-            if mongo_client.patient(self._collection.find_one)({}, ["_id"]) is None:
+            if mongo_client.retry_throttled(self._collection.find_one)({}, ["_id"]) is None:
                 raise NotFound(f"{self.location} has no documents yet")
             yield
 
@@ -49,7 +49,7 @@ class MongoSource:
         with self._collection.find({}, ["_id"], sort=[("_id", 1)], batch_size=10_000) as found:
             yield from (document["_id"] for document in found)
 
-    @mongo_client.patient
+    @mongo_client.retry_throttled
     def fetch(self, ids: Sequence[Any]) -> list[Document]:
         return list(map(_document, self._collection.find({"_id": {"$in": list(ids)}})))
 

@@ -19,7 +19,7 @@ from formats.decoding import decode_values
 from formats.errors import BadInput
 from formats.times import now_ms
 from ingest.intake import Outcome, take
-from ingest.pull.chunks import stretches
+from ingest.pull.chunks import chunks
 from ingest.pull.source import Document, Source
 from store.opening import NO_DATABASE_ADDRESS, is_cosmos, is_mongo, unquoted
 from store.protocol import CursorLost, Store
@@ -27,7 +27,8 @@ from store.state import read_state, update_state
 
 _FETCH_DOCUMENTS = 1000
 _RECENT_IDS = 100_000
-_MOST_DIGESTS = 45_000  # what fits in a state's 1 MiB; stretches past these are read each time
+_CHUNKS_KEY = "stretches"  # as the first release stored it
+_MOST_DIGESTS = 45_000  # what fits in a state's 1 MiB; chunks past these are read each time
 _SAVE_SECONDS = 1
 _REST_FACTOR = 50  # going through the ids takes up about a fiftieth of the time
 _LONGEST_REST_SECONDS = 3600
@@ -105,11 +106,11 @@ class Puller:
 
     def _reconcile(self) -> float:
         """Returns the seconds that it would have taken with nothing new to store."""
-        earlier = read_state(self.store, f"{self._key}/stretches", list[int]) or []
+        earlier = read_state(self.store, f"{self._key}/{_CHUNKS_KEY}", list[int]) or []
         pulled: list[int] = []
         started = saved_at = time.monotonic()
         storing = 0.0
-        for digest, unread in stretches(self.source.ids(), set(earlier)):
+        for digest, unread in chunks(self.source.ids(), set(earlier)):
             listed_at = time.monotonic()
             if self._read([id_ for id_ in unread if repr(id_) not in self._recent]):
                 pulled.append(digest)
@@ -156,4 +157,4 @@ class Puller:
 
     def _save_digests(self, digests: list[int]) -> None:
         kept = list(dict.fromkeys(digests))[:_MOST_DIGESTS]
-        update_state(self.store, f"{self._key}/stretches", list[int], lambda _: kept)
+        update_state(self.store, f"{self._key}/{_CHUNKS_KEY}", list[int], lambda _: kept)

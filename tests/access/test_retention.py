@@ -30,13 +30,13 @@ def test_whole_days_go_once_a_day_and_stay_gone(workspace):
     assert local.ingest(store, EVENTS).accepted == 2
 
 
-def test_surveys_and_grammars_stay(workspace):
+def test_scans_grammars_and_labels_stay(workspace):
     entries = [Entry(each, T0, b"{}", key="run") for each in Collection]
     for entry in [*entries, Entry(Collection.RESOLUTIONS, None, b"grammar")]:
         workspace.store.insert(entry.collection, [entry.to_record(None, T0)])
     apply_retention(workspace.store, 30, NOW)
     left = [(each, record.body) for each in Collection for record in workspace.store.scan(each)]
-    assert left == [("surveys", b"{}"), ("resolutions", b"grammar")]
+    assert left == [("surveys", b"{}"), ("resolutions", b"grammar"), ("labels", b"{}")]
 
 
 def test_a_run_that_died_after_deleting_is_still_announced(workspace, monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from formats.times import now_ms
 from ingest.intake import Outcome
 from ingest.pull import puller as pulling
-from ingest.pull.chunks import stretches
+from ingest.pull.chunks import chunks
 from ingest.pull.puller import Puller, open_source
 from store.protocol import StoreUnavailable
 from tests.support import local
@@ -129,13 +129,13 @@ def test_a_store_restored_under_a_running_pull_is_filled_again(follower, standal
 
 
 IDS = range(0, 16_000, 2)
-KNOWN = {stretch.digest for stretch in stretches(IDS, ())}
+KNOWN = {chunk.digest for chunk in chunks(IDS, ())}
 
 
 @given(st.sets(st.integers(-5, 16_005), max_size=4))
-def test_every_new_id_is_unread_and_only_nearby_stretches_are(toggled):
+def test_every_new_id_is_unread_and_only_nearby_chunks_are(toggled):
     ids = sorted(set(IDS) ^ toggled)
-    found = list(stretches(ids, KNOWN))
+    found = list(chunks(ids, KNOWN))
     assert {id_ for each in found for id_ in each.unread} >= toggled - set(IDS)
     assert sum(bool(each.unread) for each in found) <= 2 * len(toggled)
 

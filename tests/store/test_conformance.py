@@ -14,9 +14,10 @@ from formats.limits import MIB
 from formats.records import Collection
 from store import leases
 from store.leases import lease
+from store.migrations import FORMAT_VERSION
 from store.mongo import MongoStore
 from store.opening import EMBEDDED_FILE
-from store.protocol import FORMAT_VERSION, CursorLost, NewerFormat
+from store.protocol import CursorLost, NewerFormat
 from store.sqlite import SqliteStore
 from store.state import read_state, update_state
 from tests.support.cosmos import connection_string

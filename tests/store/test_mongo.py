@@ -69,10 +69,10 @@ def test_nothing_is_created_in_a_database_of_a_newer_format(mongo_url, cli, monk
     monkeypatch.setenv("TIEBREAK_STORE", mongo_url)
     with pymongo.MongoClient(mongo_url) as client:
         database = client.get_default_database()
-        database.state.insert_one({"_id": "format", "value": b"2", "version": "v"})
+        database.state.insert_one({"_id": "format", "value": b"99", "version": "v"})
         run = cli("summary")
         assert (run.code, database.list_collection_names()) == (1, ["state"])
-    assert "has format version 2" in run.err
+    assert "has format version 99" in run.err
 
 
 def test_figures_can_be_rebuilt_after_every_record_was_deleted(mongo_url):
