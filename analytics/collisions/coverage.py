@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from analytics.collisions.names import file_name
-from analytics.collisions.surveys import Scan
+from analytics.collisions.stored import StaticScan
 
 
 class Coverage:
-    def __init__(self, scan: Scan | None, runtime_schemas: set[str]) -> None:
+    def __init__(self, scan: StaticScan | None, runtime_schemas: set[str]) -> None:
         self._absent = "not in the scan" if scan else "no scan was imported"
         skipped = {each.schema_name: each.reason for each in scan.head.skipped} if scan else {}
         scanned = _schemas_of(scan) if scan else set()
@@ -29,7 +29,7 @@ class Coverage:
         return f"skipped ({reason})" if (reason := self._skipped[schema]) else "skipped"
 
 
-def _schemas_of(scan: Scan) -> set[str]:
+def _schemas_of(scan: StaticScan) -> set[str]:
     paired = (name for row in scan.rows for name in (row.schema_a, row.schema_b))
     return {*scan.head.schemas, *paired}
 

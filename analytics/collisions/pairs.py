@@ -19,7 +19,7 @@ from analytics.collisions.scans import (
     summarize_scan,
     tier_list,
 )
-from analytics.collisions.surveys import Scan
+from analytics.collisions.stored import StaticScan
 from analytics.facts.tables import Facts
 from analytics.figures.events import Action
 from analytics.figures.summary import known_experiment
@@ -68,7 +68,7 @@ class Pairs(Result):
 
 def list_pairs(
     facts: Facts,
-    scan: Scan | None,
+    scan: StaticScan | None,
     kind: str | None = None,
     experiment: str | None = None,
     since: int | None = None,

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from analytics.collisions.names import as_action
 from analytics.collisions.probes import Counts, Rule, Verdict, bare_name, count, top_of
-from analytics.collisions.surveys import ProbeRun, SurveyInfo
+from analytics.collisions.stored import ProbeRun, ScanInfo
 from analytics.figures.events import Action
 from formats.errors import BadInput
 from formats.result import Result
@@ -15,7 +15,7 @@ _WORST_FIRST = ("MISROUTE", "ERROR", "TIGHT", "CLEAN")
 
 
 class ComparedRun(Result):
-    run: SurveyInfo
+    run: ScanInfo
     counts: Counts = Field(description="Of the phrases that both runs have")
     unshared: int = Field(description="Phrases that only this run has")
 

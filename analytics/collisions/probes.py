@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from analytics.collisions.names import ActionName, as_action
-from analytics.collisions.surveys import ProbeRun, SurveyInfo
+from analytics.collisions.stored import ProbeRun, ScanInfo
 from analytics.figures.events import Action
 from analytics.stats.rates import Rate, rate
 from formats.result import Result
@@ -73,7 +73,7 @@ class SweepStep(Result):
 
 
 class Probes(Result):
-    run: SurveyInfo
+    run: ScanInfo
     corpus: str | None
     delta: float
     lenient: bool

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from analytics.collisions.names import agent_of, file_name
-from analytics.collisions.surveys import Scan, SurveyInfo
+from analytics.collisions.stored import ScanInfo, StaticScan
 from analytics.plan.model import Plan
 from formats.result import Result
 from formats.typeagent.scans import ScanRow
@@ -27,7 +27,7 @@ class ScanPair(Result):
     action_b: str | None
 
 
-class ScanSummary(SurveyInfo):
+class ScanSummary(ScanInfo):
     schemas: int
     skipped: list[str]
     tier1: int
@@ -48,7 +48,7 @@ def ordered(a: str, b: str) -> SchemaPair:
     return (a, b) if a <= b else (b, a)
 
 
-def tier_list(scan: Scan, plan: Plan) -> list[ScanPair]:
+def tier_list(scan: StaticScan, plan: Plan) -> list[ScanPair]:
     """By tier, and within one the shortest witness first."""
     deliberate = {_comparable(pair) for pair in plan.deliberate_pairs}
 
@@ -75,7 +75,7 @@ def tier_list(scan: Scan, plan: Plan) -> list[ScanPair]:
     ]
 
 
-def summarize_scan(scan: Scan, pairs: Iterable[ScanPair]) -> ScanSummary:
+def summarize_scan(scan: StaticScan, pairs: Iterable[ScanPair]) -> ScanSummary:
     tiers = Counter(pair.tier for pair in pairs)
     return ScanSummary(
         **dict(scan.info()),
@@ -87,7 +87,7 @@ def summarize_scan(scan: Scan, pairs: Iterable[ScanPair]) -> ScanSummary:
     )
 
 
-def check_gate(scan: Scan, baseline: Scan, plan: Plan) -> Gate:
+def check_gate(scan: StaticScan, baseline: StaticScan, plan: Plan) -> Gate:
     now, before = tier_list(scan, plan), tier_list(baseline, plan)
     new, old = summarize_scan(scan, now), summarize_scan(baseline, before)
     covered = {file_name(schema).casefold() for schema in scan.head.schemas}

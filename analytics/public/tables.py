@@ -7,7 +7,7 @@ import polars as pl
 from analytics.collisions.candidates import action_pairs, without_scores
 from analytics.collisions.probes import Rule
 from analytics.collisions.scans import tier_list
-from analytics.collisions.surveys import ProbeRun, Scan, baseline_scan, newest_probe_run
+from analytics.collisions.stored import ProbeRun, StaticScan, baseline_scan, newest_probe_run
 from analytics.facts.raw_events import CANDIDATES
 from analytics.facts.tables import Facts
 from analytics.figures.summary import known_experiment
@@ -27,12 +27,12 @@ _CANDIDATE_FIELDS = {
 
 @dataclass(frozen=True)
 class Scope:
-    """Which events the tables hold, and which surveys."""
+    """Which events the tables hold, and which scan and probe run."""
 
     experiment: str | None
     since: int | None
     until: int | None
-    scan: Scan | None
+    scan: StaticScan | None
     probe_run: ProbeRun | None
 
 
@@ -82,7 +82,7 @@ def _candidates(events: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _scan_pairs(scan: Scan | None, facts: Facts) -> pl.LazyFrame:
+def _scan_pairs(scan: StaticScan | None, facts: Facts) -> pl.LazyFrame:
     rows = [dict(pair, time=scan.time) for pair in tier_list(scan, facts.plan)] if scan else []
     return pl.LazyFrame(rows, infer_schema_length=None)
 

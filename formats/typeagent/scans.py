@@ -75,15 +75,15 @@ class ProbeRow(Struct, rename="camel"):
             raise ValueError("rows is missing")
 
 
-class SurveyKind(NamedTuple):
+class ScanKind(NamedTuple):
     name: str
     key: str  # of the records that carry a head. The others have their survey's id as their key
     head: type[ScanHead | ProbeHead]
     row: type[ScanRow | ProbeRow]
 
 
-SCAN = SurveyKind("static scan", "scans", ScanHead, ScanRow)
-PROBE_RUN = SurveyKind("probe run", "probe-runs", ProbeHead, ProbeRow)
+SCAN = ScanKind("static scan", "scans", ScanHead, ScanRow)
+PROBE_RUN = ScanKind("probe run", "probe-runs", ProbeHead, ProbeRow)
 
 
 class Part(Struct, omit_defaults=True):
@@ -115,7 +115,7 @@ def unpack_survey(value: Any) -> Iterable[Entry | Rejection] | None:
     return None
 
 
-def _unpack(kind: SurveyKind, head: Any, rows: dict[str, Any]) -> Iterator[Entry | Rejection]:
+def _unpack(kind: ScanKind, head: Any, rows: dict[str, Any]) -> Iterator[Entry | Rejection]:
     head_body = clean(head)
     scanned_at = parse(head_body, kind.head).scanned_at
     time = None if scanned_at is None else parse_timestamp(scanned_at, "scannedAt")

@@ -8,7 +8,7 @@ from datetime import date
 import polars as pl
 
 from analytics.collisions.pairs import list_pairs
-from analytics.collisions.surveys import baseline_scan
+from analytics.collisions.stored import baseline_scan
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.metrics.expressions import local_day

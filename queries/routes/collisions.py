@@ -8,13 +8,13 @@ from analytics.collisions.pairs import Pairs, list_pairs
 from analytics.collisions.probe_changes import ProbeComparison, compare_probes
 from analytics.collisions.probes import DELTA, Probes, Rule, analyze_probes
 from analytics.collisions.scans import Gate, check_gate
-from analytics.collisions.surveys import Surveys, baseline_scan, find_survey, list_surveys
+from analytics.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
 from formats.typeagent.scans import PROBE_RUN, SCAN
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = APIRouter(tags=["Collisions"])
 
-SurveyName = Annotated[str | None, Query(description="The start of an id, `newest` or `previous`")]
+ScanName = Annotated[str | None, Query(description="The start of an id, `newest` or `previous`")]
 
 
 async def _rule(delta: Annotated[float, Query(ge=0, le=1)] = DELTA, lenient: bool = False) -> Rule:
@@ -30,7 +30,7 @@ def get_pairs(
     window: Window,
     kind: str | None = None,
     experiment: str | None = None,
-    baseline: SurveyName = None,
+    baseline: ScanName = None,
 ) -> Pairs:
     """The schemas and actions that collide at runtime, against the newest static scan."""
     scan = baseline_scan(workspace.store, baseline or None)
@@ -38,32 +38,31 @@ def get_pairs(
 
 
 @router.get("/v1/pairs/gate")
-def get_gate(
-    workspace: CurrentWorkspace, scan: SurveyName = None, baseline: SurveyName = None
-) -> Gate:
+def get_gate(workspace: CurrentWorkspace, scan: ScanName = None, baseline: ScanName = None) -> Gate:
     """Whether a scan has more tier-1 pairs than the one before it."""
-    new = find_survey(workspace.store, SCAN, scan)
-    old = find_survey(workspace.store, SCAN, baseline or None, against=new.id)
+    new = find_scan(workspace.store, SCAN, scan)
+    old = find_scan(workspace.store, SCAN, baseline or None, against=new.id)
     return check_gate(new, old, workspace.plan)
 
 
 @router.get("/v1/probes")
-def get_probes(workspace: CurrentWorkspace, rule: ProbeRule, run: SurveyName = None) -> Probes:
+def get_probes(workspace: CurrentWorkspace, rule: ProbeRule, run: ScanName = None) -> Probes:
     """A probe run's verdicts, the actions that absorb others' phrases, and a sweep of delta."""
-    return analyze_probes(find_survey(workspace.store, PROBE_RUN, run), rule)
+    return analyze_probes(find_scan(workspace.store, PROBE_RUN, run), rule)
 
 
 @router.get("/v1/probes/comparison")
 def get_probe_comparison(
-    workspace: CurrentWorkspace, rule: ProbeRule, run: SurveyName = None, against: SurveyName = None
+    workspace: CurrentWorkspace, rule: ProbeRule, run: ScanName = None, against: ScanName = None
 ) -> ProbeComparison:
     """What changed since another probe run: by default, the one before."""
-    after = find_survey(workspace.store, PROBE_RUN, run)
-    before = find_survey(workspace.store, PROBE_RUN, against or None, against=after.id)
+    after = find_scan(workspace.store, PROBE_RUN, run)
+    before = find_scan(workspace.store, PROBE_RUN, against or None, against=after.id)
     return compare_probes(before, after, rule)
 
 
-@router.get("/v1/surveys")
-def get_surveys(workspace: CurrentWorkspace) -> Surveys:
+@router.get("/v1/surveys", deprecated=True, name="get_surveys")
+@router.get("/v1/scans")
+def get_scans(workspace: CurrentWorkspace) -> StoredScans:
     """The stored static scans and probe runs."""
-    return list_surveys(workspace.store)
+    return list_scans(workspace.store)

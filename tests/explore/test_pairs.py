@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from analytics.collisions.candidates import MOST_PAIRED
 from analytics.collisions.pairs import list_pairs
 from analytics.collisions.scans import tier_list
-from analytics.collisions.surveys import baseline_scan
+from analytics.collisions.stored import baseline_scan
 from formats.errors import NotFound
 from formats.times import to_ms
 from tests.explore.shapes import name, saved, scan, tie

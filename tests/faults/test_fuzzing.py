@@ -19,10 +19,10 @@ from formats.records import Collection
 from formats.traces.records import read_resolution, read_span
 from tests.support import local
 from tests.support.events import T0, collision, config, logged, otel, request
-from tiebreak.demo import surveys, traces
+from tiebreak.demo import scans, traces
 from tiebreak.demo.rollout import Rollout
 
-FILES = surveys.files(T0) | traces.files(T0)
+FILES = scans.files(T0) | traces.files(T0)
 
 
 def test_the_api_answers_as_its_description_says(api):

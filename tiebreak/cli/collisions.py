@@ -1,4 +1,4 @@
-"""tiebreak pairs, probes and surveys."""
+"""tiebreak pairs, probes and scans."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,9 +21,9 @@ from tiebreak.cli.common import (
 from tiebreak.cli.output import print_json
 
 if TYPE_CHECKING:
-    from analytics.collisions.surveys import Survey
+    from analytics.collisions.stored import Scan
     from formats.result import Result
-    from formats.typeagent.scans import SurveyKind
+    from formats.typeagent.scans import ScanKind
     from store.protocol import Store
 
 app = typer.Typer()
@@ -55,7 +55,7 @@ def pairs(
     """The schemas and actions that collide at runtime, against the newest static scan."""
     from analytics.collisions.pairs import list_pairs
     from analytics.collisions.scans import check_gate
-    from analytics.collisions.surveys import baseline_scan
+    from analytics.collisions.stored import baseline_scan
     from formats.typeagent.scans import SCAN
 
     with opened_workspace() as workspace:
@@ -100,17 +100,18 @@ def probes(
             _show(changes, as_json, output.print_comparison, top)
 
 
+@app.command("surveys", hidden=True)
 @app.command()
-def surveys(as_json: AsJson = False) -> None:
+def scans(as_json: AsJson = False) -> None:
     """The stored static scans and probe runs."""
-    from analytics.collisions.surveys import list_surveys
+    from analytics.collisions.stored import list_scans
 
     with opened_store() as store:
-        result = list_surveys(store)
+        result = list_scans(store)
     if as_json:
         print_json(result)
     else:
-        output.print_surveys(result)
+        output.print_scans(result)
 
 
 def _show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:
@@ -121,18 +122,18 @@ def _show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], t
 
 
 def _survey(
-    store: "Store", kind: "SurveyKind", name: str | None, against: str | None = None
-) -> "Survey[Any, Any]":
+    store: "Store", kind: "ScanKind", name: str | None, against: str | None = None
+) -> "Scan[Any, Any]":
     """A stored one, or one in a file, which is read and not stored."""
-    from analytics.collisions.surveys import find_survey
+    from analytics.collisions.stored import find_scan
 
     if name is None or (name.isalnum() and not Path(name).is_file()):
-        return find_survey(store, kind, name, against=against)
-    return _survey_in(Path(name), kind)
+        return find_scan(store, kind, name, against=against)
+    return _scan_in(Path(name), kind)
 
 
-def _survey_in(path: Path, kind: "SurveyKind") -> "Survey[Any, Any]":
-    from analytics.collisions.surveys import assemble
+def _scan_in(path: Path, kind: "ScanKind") -> "Scan[Any, Any]":
+    from analytics.collisions.stored import assemble
     from formats.decoding import decode_stream
     from formats.framing import inflated
     from formats.records import Collection

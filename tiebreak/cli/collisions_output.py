@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from analytics.collisions.probe_changes import ProbeComparison
     from analytics.collisions.probes import Counts, Probes
     from analytics.collisions.scans import Gate, ScanPair, ScanSummary
-    from analytics.collisions.surveys import SurveyInfo, Surveys
+    from analytics.collisions.stored import ScanInfo, StoredScans
 
 _COUNTS = (">CLEAN", ">TIGHT", ">MISROUTE", ">ERROR", ">Misrouted")
 
@@ -74,7 +74,7 @@ def _scan(scan: "ScanSummary") -> str:
     )
 
 
-def _survey(survey: "SurveyInfo") -> str:
+def _survey(survey: "ScanInfo") -> str:
     from queries.figures import moment
 
     return f"{survey.id[:8]} of {moment(survey.scanned_at)}"
@@ -133,7 +133,7 @@ def _counts(counts: "Counts") -> tuple[object, ...]:
     return counts.clean, counts.tight, counts.misroute, counts.error, share
 
 
-def print_surveys(result: "Surveys") -> None:
+def print_scans(result: "StoredScans") -> None:
     from queries.figures import moment
 
     kinds = (("static scan", result.scans), ("probe run", result.probe_runs))

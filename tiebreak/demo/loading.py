@@ -12,7 +12,7 @@ from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file
 from queries.report.archive import publish_due
-from tiebreak.demo import surveys, traces
+from tiebreak.demo import scans, traces
 from tiebreak.demo.rollout import DAYS, Rollout, file_line
 from tiebreak.jobs.reports import report_sources
 from tiebreak.settings import Settings
@@ -49,7 +49,7 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
     start = (now_ms() // DAY_MS - DAYS) * DAY_MS
     folder = settings.home / _FILES
     (folder / "retry-policy.json").write_text(json.dumps(traces.RETRY_POLICY, indent=2))
-    others = surveys.files(start) | traces.files(start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS)
+    others = scans.files(start) | traces.files(start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS)
     files = _event_files(Rollout(start, seed=seed)) | {
         (name, None): others[name] for name in others
     }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fastapi import Response
 
 from analytics.collisions.pairs import Pair
-from analytics.collisions.surveys import list_surveys
+from analytics.collisions.stored import list_scans
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.collisions import ProbeRule, get_pairs, get_probe_comparison, get_probes
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -32,7 +32,7 @@ def collisions(
     return page.render(
         "collisions",
         result=result,
-        scans=list_surveys(workspace.store).scans,
+        scans=list_scans(workspace.store).scans,
         **_heat_map(result.pairs),
     )
 
@@ -51,7 +51,7 @@ def _heat_map(pairs: Sequence[Pair]) -> dict[str, object]:
 def probes(
     page: CurrentPage, workspace: CurrentWorkspace, rule: ProbeRule, run: str | None = None
 ) -> Response:
-    runs = list_surveys(workspace.store).probe_runs
+    runs = list_scans(workspace.store).probe_runs
     if not runs:
         return page.render("probes", result=None)
     result = get_probes(workspace, rule, run)

@@ -19,8 +19,8 @@ from formats.typeagent.scans import (
     ProbeHead,
     ProbeRow,
     ScanHead,
+    ScanKind,
     ScanRow,
-    SurveyKind,
     parse,
 )
 from store.protocol import NewerFormat, Store
@@ -31,19 +31,19 @@ Head = TypeVar("Head")
 Row = TypeVar("Row")
 
 
-class SurveyInfo(Result):
+class ScanInfo(Result):
     id: str
     scanned_at: datetime
     rows: int = Field(description="A scan's pairs, or a probe run's phrases")
 
 
-class Surveys(Result):
-    scans: list[SurveyInfo] = Field(description="Newest first")
-    probe_runs: list[SurveyInfo] = Field(description="Newest first")
+class StoredScans(Result):
+    scans: list[ScanInfo] = Field(description="Newest first")
+    probe_runs: list[ScanInfo] = Field(description="Newest first")
 
 
 @dataclass(frozen=True)
-class Survey(Generic[Head, Row]):
+class Scan(Generic[Head, Row]):
     """Hashable by its id, which stands for its content: `Workspace.ask` can be given one."""
 
     id: str
@@ -51,38 +51,38 @@ class Survey(Generic[Head, Row]):
     head: Head = field(compare=False)
     rows: list[Row] = field(compare=False)
 
-    def info(self) -> SurveyInfo:
-        return SurveyInfo(id=self.id, scanned_at=to_datetime(self.time), rows=len(self.rows))
+    def info(self) -> ScanInfo:
+        return ScanInfo(id=self.id, scanned_at=to_datetime(self.time), rows=len(self.rows))
 
 
-Scan = Survey[ScanHead, ScanRow]
-ProbeRun = Survey[ProbeHead, ProbeRow]
+StaticScan = Scan[ScanHead, ScanRow]
+ProbeRun = Scan[ProbeHead, ProbeRow]
 
 
-def list_surveys(store: Store) -> Surveys:
-    def infos(kind: SurveyKind) -> list[SurveyInfo]:
+def list_scans(store: Store) -> StoredScans:
+    def infos(kind: ScanKind) -> list[ScanInfo]:
         return [
-            SurveyInfo(id=part.survey, scanned_at=to_datetime(record.time), rows=part.position)
+            ScanInfo(id=part.survey, scanned_at=to_datetime(record.time), rows=part.position)
             for record, part in _heads(store, kind)
         ]
 
-    return Surveys(scans=infos(SCAN), probe_runs=infos(PROBE_RUN))
+    return StoredScans(scans=infos(SCAN), probe_runs=infos(PROBE_RUN))
 
 
-def baseline_scan(store: Store, name: str | None = None) -> Scan | None:
+def baseline_scan(store: Store, name: str | None = None) -> StaticScan | None:
     """The named scan, or else the newest. None where none was ever imported."""
     if name is None and not _heads(store, SCAN):
         return None
-    return find_survey(store, SCAN, name)
+    return find_scan(store, SCAN, name)
 
 
 def newest_probe_run(store: Store) -> ProbeRun | None:
-    return find_survey(store, PROBE_RUN) if _heads(store, PROBE_RUN) else None
+    return find_scan(store, PROBE_RUN) if _heads(store, PROBE_RUN) else None
 
 
-def find_survey(
-    store: Store, kind: SurveyKind, name: str | None = None, *, against: str | None = None
-) -> Survey[Any, Any]:
+def find_scan(
+    store: Store, kind: ScanKind, name: str | None = None, *, against: str | None = None
+) -> Scan[Any, Any]:
     """By the start of its id, or as `newest` (the default) or `previous`.
 
     `against` is the id of the survey that it will be compared with. Where that one is stored,
@@ -96,16 +96,16 @@ def find_survey(
     return assemble(kind, [*store.find(Collection.SURVEYS, part.survey), record])
 
 
-def assemble(kind: SurveyKind, records: Iterable[Record]) -> Survey[Any, Any]:
+def assemble(kind: ScanKind, records: Iterable[Record]) -> Scan[Any, Any]:
     """Of all the records of one survey, in any order."""
     parts = [(parse(record.body, Part), record.time) for record in records]
     parts.sort(key=lambda each: each[0].position)
     last, time = parts[-1]
     rows = [parse(part.row, kind.row) for part, _ in parts if part.row]
-    return Survey(last.survey, time, parse(last.head, kind.head), rows)
+    return Scan(last.survey, time, parse(last.head, kind.head), rows)
 
 
-def _heads(store: Store, kind: SurveyKind) -> list[tuple[Record, Part]]:
+def _heads(store: Store, kind: ScanKind) -> list[tuple[Record, Part]]:
     """Newest first. Of two that were made at the same time, the one imported last."""
     records = store.find(Collection.SURVEYS, kind.key)
     records.sort(key=lambda each: (each.time, each.received_at, each.id), reverse=True)
@@ -115,7 +115,7 @@ def _heads(store: Store, kind: SurveyKind) -> list[tuple[Record, Part]]:
     return heads
 
 
-def _position(ids: list[str], kind: SurveyKind, name: str) -> int:
+def _position(ids: list[str], kind: ScanKind, name: str) -> int:
     if not ids:
         raise NotFound(f"no {kind.name} is stored; `tiebreak import FILE` stores one")
     if name in (NEWEST, PREVIOUS):
@@ -125,5 +125,5 @@ def _position(ids: list[str], kind: SurveyKind, name: str) -> int:
     if len(found) > 1:
         raise BadInput(f"{len(found)} {kind.name}s have an id that starts with {name!r}")
     if not found:
-        raise NotFound(f"there is no {kind.name} {name!r:.200}; `tiebreak surveys` lists them")
+        raise NotFound(f"there is no {kind.name} {name!r:.200}; `tiebreak scans` lists them")
     return found[0]

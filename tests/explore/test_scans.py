@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from analytics.collisions.surveys import baseline_scan, find_survey, list_surveys
+from analytics.collisions.stored import baseline_scan, find_scan, list_scans
 from formats.records import Collection
 from formats.typeagent.scans import PROBE_RUN
 from store.opening import open_store
 from tests.explore.shapes import phrase, probe_run, scan
 from tests.support.events import collision
 from tests.support.local import ingest
-from tiebreak.demo.surveys import files
+from tiebreak.demo.scans import files
 
 SCAN = scan({"a|b": "go", "a|c": "stop", "b|c": "wait"})
 GOOD = phrase("pause", "a.pause", "a.PauseAction", 0.2)
@@ -27,7 +27,7 @@ def test_a_scan_is_stored_once_however_it_is_saved_and_whoever_sends_it(workspac
     )
     assert tally(ingest(workspace.store, [SCAN], "ada")) == (3, 0, 0)
     assert tally(ingest(workspace.store, pretty, "bob")) == (0, 3, 0)
-    assert [each.rows for each in list_surveys(workspace.store).scans] == [3]
+    assert [each.rows for each in list_scans(workspace.store).scans] == [3]
 
 
 def test_a_gzipped_scan_can_be_posted(api):
@@ -36,7 +36,7 @@ def test_a_gzipped_scan_can_be_posted(api):
     assert api.get("/v1/pairs").json()["staticOnly"] == 3
 
 
-def test_a_survey_comes_back_whole_from_mongodb(mongo_url, home):
+def test_a_scan_comes_back_whole_from_mongodb(mongo_url, home):
     with closing(open_store(mongo_url, home)) as store:
         ingest(store, [SCAN])
         assert [row.witness_text for row in baseline_scan(store).rows] == ["go", "stop", "wait"]
@@ -56,7 +56,7 @@ def test_a_bad_row_is_quarantined_and_its_neighbours_kept(workspace, bad, reason
     outcome = ingest(workspace.store, [probe_run(GOOD, bad, GOOD, bad)])
     assert tally(outcome) == (2, 0, 2)
     assert reason in outcome.errors[0].reason
-    assert len(find_survey(workspace.store, PROBE_RUN).rows) == 2
+    assert len(find_scan(workspace.store, PROBE_RUN).rows) == 2
 
 
 def test_secrets_are_masked_and_unknown_fields_kept(workspace):
@@ -82,12 +82,12 @@ def test_a_scan_with_nothing_usable_never_becomes_the_baseline(workspace, change
     assert baseline_scan(workspace.store) is None
 
 
-def test_an_event_with_a_surveys_fields_is_still_an_event(workspace):
+def test_an_event_with_a_scans_fields_is_still_an_event(workspace):
     ingest(workspace.store, [collision(request="Bearer abc123", summary={}, results=[])])
     assert workspace.store.count(Collection.EVENTS) == 1
 
 
-def test_the_demos_surveys_have_every_tier_and_a_better_second_run(workspace, cli):
+def test_the_demos_scans_have_every_tier_and_a_better_second_run(workspace, cli):
     simulated = files(1_778_500_800_000)
     assert simulated == files(1_778_500_800_000)
     assert [ingest(workspace.store, each).errors for each in simulated.values()] == [[], [], []]
