@@ -5,6 +5,7 @@ from typing import Literal
 
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import model_calls
+from analytics.traces.tool_calls import tool_calls
 from formats.traces.spans import Kind, Span, clock_order
 
 GroupKind = Literal["agent", "branch", "init", "scorers"]
@@ -20,12 +21,16 @@ class Group:
     end: int
     kind: GroupKind = "agent"
     span: Span | None = None
-    utility: bool = False
+    utility_reason: str | None = None  # a sentence; None for an agent's own work
     tool_invoked: bool = False
     branched_from: str | None = None
     calls: list[Span] = field(default_factory=list)
     children: list["Group"] = field(default_factory=list)  # branches among them
     places: dict[str, int] = field(default_factory=dict)  # each span's index in its content
+
+    @property
+    def utility(self) -> bool:
+        return self.utility_reason is not None
 
     @property
     def is_phase(self) -> bool:
@@ -50,7 +55,7 @@ def group_by_agent(forest: Forest) -> Group:
 class _Grouper:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        self._calls = model_calls(forest)
+        self._calls = model_calls(forest) | tool_calls(forest)
         self._above_agent = forest.above(Kind.AGENT)
         self._above_model = forest.above(Kind.MODEL)
         self._enclosing = forest.enclosing()
@@ -62,12 +67,14 @@ class _Grouper:
         root = Group("main", "main", start, max(self._ends.values()))
         owners: dict[str, Group] = {}
         for span in spans:
+            if span.kind is Kind.SAMPLE:
+                continue
             parent = self._forest.parent.get(span.span_id)
             owner = owners[parent.span_id] if parent else root
             if not (span.kind is Kind.END and parent is owner.span):
                 owner.places[span.span_id] = len(owner.places)
-            if span.kind is Kind.TOOL or span.span_id in self._calls:
-                owner.calls.append(self._calls.get(span.span_id, span))
+            if call := self._calls.get(span.span_id):
+                owner.calls.append(call)
             opened = None if owner.is_phase else self._opened_by(span)
             if opened:
                 owner.children.append(opened)
@@ -78,6 +85,8 @@ class _Grouper:
 
     def _opened_by(self, span: Span) -> Group | None:
         if span.kind in (Kind.STEP, Kind.MODEL):
+            return None
+        if span.kind is Kind.TOOL and span.span_id not in self._calls:
             return None
         group = Group(span.span_id, span.name, span.start, self._ends[span.span_id], span=span)
         outer = self._enclosing.get(span.span_id)

@@ -48,6 +48,24 @@ def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
     )
 
 
+class Unread(Result):
+    """The spans that follow no known convention, and those that may hide a call."""
+
+    spans: int
+    like_model_calls: int
+    like_tool_calls: int
+
+
+def unread(spans: list[Span]) -> Unread:
+    """Of one trace."""
+    like = Counter(span.resembles for span in spans)
+    return Unread(
+        spans=sum(not span.understood for span in spans),
+        like_model_calls=like[Kind.MODEL],
+        like_tool_calls=like[Kind.TOOL],
+    )
+
+
 def has_agent_spans(spans: list[Span]) -> bool:
     return any(span.kind is not Kind.STEP for span in spans)
 

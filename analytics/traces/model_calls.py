@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from analytics.traces.forest import Forest
 from formats.traces.spans import Kind, Span
 
-_INHERITED = ("model", "prompt", "requested_tools", "warm_up", "error")
+_INHERITED = ("model", "prompt", "requested_tools", "warm_up", "error", "request", "reply")
 
 
 def model_calls(forest: Forest) -> dict[str, Span]:
@@ -31,6 +31,9 @@ def model_calls(forest: Forest) -> dict[str, Span]:
 
 
 def tokens(call: Span) -> int | None:
+    """The producer's own total stands: it knows whether cached tokens are part of the input."""
+    if call.total_tokens:
+        return call.total_tokens
     if call.input_tokens is None and call.output_tokens is None:
         return None
     return (call.input_tokens or 0) + (call.output_tokens or 0)
@@ -50,4 +53,5 @@ def _completed(call: Span, outer: Span) -> Span:
 def _with_tokens(call: Span, around: Span) -> Span:
     if tokens(call) is not None:
         return call
-    return replace(call, input_tokens=around.input_tokens, output_tokens=around.output_tokens)
+    counts = ("input_tokens", "output_tokens", "total_tokens")
+    return replace(call, **{name: getattr(around, name) for name in counts})

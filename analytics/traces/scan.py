@@ -3,14 +3,16 @@
 import polars as pl
 
 from analytics.facts.workspace import Workspace
+from analytics.traces.forest import Forest
 from analytics.traces.index import index_of
 from analytics.traces.repeats import Finding, Repeat, repeats, severity, writes
 from analytics.traces.stored_runs import list_runs
-from analytics.traces.stored_spans import SPANS, distinct, list_traces
+from analytics.traces.stored_spans import SPANS, distinct, list_traces, spans_in
+from analytics.traces.tool_calls import tool_calls
 from formats.result import Result
 from formats.times import HOUR_MS
 from formats.traces.policy import Policy
-from formats.traces.spans import Kind, Span, clock_order
+from formats.traces.spans import Kind, Span, by_trace, clock_order
 
 
 class RetryFindings(Result):
@@ -36,8 +38,7 @@ def retry_findings(
     risky: list[Repeat] = []
     uncovered: list[str] = []
     if policy:
-        window = int(min(window_hours * HOUR_MS, 2**53))
-        risky, uncovered = index_of(workspace, SPANS).ask(_scan, policy, window, since, until)
+        risky, uncovered = risky_repeats(workspace, policy, window_hours, since, until)
     high = sum(repeat.rule.verdict == "HIGH" for repeat in risky)
     return RetryFindings(
         scanned=policy is not None,
@@ -48,6 +49,18 @@ def retry_findings(
         offset=offset,
         findings=[repeat.finding() for repeat in risky[offset : offset + limit]],
     )
+
+
+def risky_repeats(
+    workspace: Workspace,
+    policy: Policy,
+    window_hours: float,
+    since: int | None = None,
+    until: int | None = None,
+) -> tuple[list[Repeat], list[str]]:
+    """The HIGH and MEDIUM ones, and the names of the tools that the policy does not cover."""
+    window = int(min(window_hours * HOUR_MS, 2**53))
+    return index_of(workspace, SPANS).ask(_scan, policy, window, since, until)
 
 
 def keep_current(workspace: Workspace, policy: Policy | None, window_hours: float) -> None:
@@ -67,10 +80,7 @@ def _scan(
     names = calls.group_by("name").agg(last=began.max()).collect().rows()
     uncovered = sorted(name for name, last in names if last >= since and not policy.tool(name))
     writing = [name for name, _ in names if (tool := policy.tool(name)) and tool.side_effect]
-    rows = calls.filter(pl.col("name").is_in(writing)).drop("kind").collect().iter_rows(named=True)
-    in_order = sorted(
-        (Span(parent_id=None, kind=Kind.TOOL, **row) for row in rows), key=clock_order
-    )
+    in_order = _each_once(calls.filter(pl.col("name").is_in(writing)).collect(), spans)
     risky = [
         repeat
         for repeat in repeats(writes(in_order, policy), window * 1_000_000)
@@ -78,3 +88,12 @@ def _scan(
     ]
     risky.reverse()
     return sorted(risky, key=severity), uncovered
+
+
+def _each_once(calls: pl.DataFrame, spans: pl.LazyFrame) -> list[Span]:
+    """In clock order. Only a trace that calls a tool twice needs the steps that join its calls."""
+    repeating = calls.filter(pl.len().over("trace_id", "name") > 1).select("trace_id")
+    steps = spans.filter(kind=Kind.STEP.value).join(repeating.lazy(), "trace_id", how="semi")
+    traces = by_trace(spans_in(calls) + spans_in(steps.collect()))
+    once = (call for trace in traces.values() for call in tool_calls(Forest(trace)).values())
+    return sorted(once, key=clock_order)

@@ -3,6 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from analytics.facts.workspace import Workspace
@@ -12,7 +13,7 @@ from formats.records import Collection, Record
 from formats.result import Result
 from formats.times import to_iso
 from formats.traces.records import read_span
-from formats.traces.spans import Kind
+from formats.traces.spans import Kind, Span
 
 
 class TraceSummary(Result):
@@ -32,23 +33,37 @@ class TracePage(Result):
     traces: list[TraceSummary]  # the newest first
 
 
+# Enough of a span to tell which are calls, and to count their tokens, as a timeline does.
 _SPAN_FIELDS = pl.Schema(
     {
-        **dict.fromkeys(("trace_id", "span_id", "name", "kind", "source"), pl.String()),
+        **dict.fromkeys(("trace_id", "span_id", "parent_id", "name", "kind"), pl.String()),
+        **dict.fromkeys(("source", "model", "resembles", "call_id"), pl.String()),
         **dict.fromkeys(("error", "arguments", "result"), pl.String()),
         **dict.fromkeys(("start", "end", "position"), pl.Int64()),
-        "partial": pl.Boolean(),
+        **dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), pl.Int64()),
+        **dict.fromkeys(("partial", "understood", "deferred"), pl.Boolean()),
     }
 )
 _fields_of = attrgetter(*_SPAN_FIELDS)
 
 
 def _row(record: Record) -> tuple[Any, ...] | None:
-    span = read_span(record.body)
-    return None if span is None else _fields_of(span)
+    if (span := read_span(record.body)) is None:
+        return None
+    return *_fields_of(span), span.sample and msgspec.json.encode(span.sample).decode()
 
 
-SPANS = Table(Collection.SPANS, version=1, schema=_SPAN_FIELDS, row=_row)
+SPANS = Table(
+    Collection.SPANS, version=2, schema=pl.Schema({**_SPAN_FIELDS, "sample": pl.String()}), row=_row
+)
+
+
+def spans_in(rows: pl.DataFrame) -> list[Span]:
+    """The spans of index rows, without their messages."""
+    fields = rows.to_dicts()
+    for row in fields:
+        row["sample"] = row.get("sample") and msgspec.json.decode(row["sample"])
+    return msgspec.convert(fields, list[Span])
 
 
 def list_traces(

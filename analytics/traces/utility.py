@@ -3,6 +3,11 @@
 from analytics.traces.agents import Group
 from formats.traces.spans import Kind, Span
 
+_SINGLE_TURN = (
+    "This sub-agent takes a single turn under another system prompt than its parent's, and was "
+    "not invoked as a tool."
+)
+
 
 def classify(root: Group) -> None:
     # Each with what its parent passes down: a first prompt, a tool loop, and being in a branch.
@@ -14,8 +19,9 @@ def classify(root: Group) -> None:
         calls = group.model_calls()
         prompt = calls[0].prompt if calls else None
         branched = branched or group.kind == "branch"
-        if parent_loops and prompt and parent_prompt and prompt != parent_prompt:
-            group.utility = _is_single_turn(group) and not group.tool_invoked and not branched
+        differs = parent_loops and prompt and parent_prompt and prompt != parent_prompt
+        if differs and _is_single_turn(group) and not group.tool_invoked and not branched:
+            group.utility_reason = _SINGLE_TURN
         loops = any(call.requested_tools for call in calls) if calls else parent_loops
         waiting += [(child, prompt or parent_prompt, loops, branched) for child in children]
 
@@ -26,13 +32,11 @@ def _wrap_utility_calls(group: Group) -> None:
     primary = next((call.prompt for call in loop), None)
     calls, group.calls = group.calls, []
     for call in calls:
-        if call.kind is Kind.MODEL and _is_utility(call, primary):
+        if call.kind is Kind.MODEL and (reason := _utility_reason(call, primary)):
             suffix = f"{group.id}-{group.places[call.span_id]}" if call.anonymous else call.span_id
-            group.children.append(
-                Group(
-                    f"utility-{suffix}", "utility", call.start, call.end, utility=True, calls=[call]
-                )
-            )
+            wrapper = Group(f"utility-{suffix}", "utility", call.start, call.end, calls=[call])
+            wrapper.utility_reason = reason
+            group.children.append(wrapper)
         else:
             group.calls.append(call)
 
@@ -41,10 +45,14 @@ def _is_own(call: Span) -> bool:
     return call.origin in (None, "agent")
 
 
-def _is_utility(call: Span, primary: str | None) -> bool:
-    if call.warm_up or not _is_own(call):
-        return True
-    return bool(primary and call.prompt) and call.prompt != primary and not call.requested_tools
+def _utility_reason(call: Span, primary: str | None) -> str | None:
+    if call.warm_up:
+        return "It is a cache warm-up: one word in, and at most one token out."
+    if not _is_own(call):
+        return f"Its origin is {call.origin}, not the agent."
+    if primary and call.prompt and call.prompt != primary and not call.requested_tools:
+        return "It asks for no tools, and its system prompt is not that of the agent's tool loop."
+    return None
 
 
 def _is_single_turn(group: Group) -> bool:

@@ -43,8 +43,12 @@ def _read_model_call(span: Span, attributes: dict[str, Any]) -> None:
     span.output_tokens = as_count(
         first(attributes, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
     )
-    span.requested_tools = chat.requested_tools(parsed(attributes.get("gen_ai.output.messages")))
     messages = as_objects(parsed(attributes.get("gen_ai.input.messages")))
     if instructions := attributes.get("gen_ai.system_instructions"):
         messages.insert(0, {"role": "system", "content": parsed(instructions)})
-    chat.read_request(span, messages, {"max_tokens": attributes.get("gen_ai.request.max_tokens")})
+    chat.read_exchange(
+        span,
+        messages,
+        attributes.get("gen_ai.output.messages"),
+        {"max_tokens": attributes.get("gen_ai.request.max_tokens")},
+    )

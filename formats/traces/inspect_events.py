@@ -80,11 +80,9 @@ def _read_model_call(span: Span, fields: dict[str, Any], pooled_input: Any) -> N
     span.model = as_text(fields.get("model"))
     span.origin = as_text(fields.get("origin"))
     span.error = as_text(fields.get("error"))
-    chat.read_request(span, as_objects(pooled_input or fields.get("input")), fields.get("config"))
     output = as_object(fields.get("output"))
-    for choice in as_objects(output.get("choices"))[:1]:
-        calls = as_object(choice.get("message")).get("tool_calls")
-        span.requested_tools = chat.requested_tools({"tool_calls": calls})
+    reply = as_objects(output.get("choices"))[:1]
+    chat.read_exchange(span, pooled_input or fields.get("input"), reply, fields.get("config"))
     usage = as_object(output.get("usage"))
     chat.read_usage(span, usage)
     if span.input_tokens is not None:

@@ -110,7 +110,7 @@ class _MessagePool:
         self._system = [index for index, m in self._brief.items() if m["role"] == "system"]
         self._user = [index for index, m in self._brief.items() if m["role"] == "user"]
 
-    def essentials(self, ranges: Any) -> list[chat.Message]:
+    def essentials(self, ranges: Any) -> list[dict[str, Any]]:
         system: list[int] = []
         user: list[int] = []
         for bounds in ranges if isinstance(ranges, list) else [None]:
@@ -124,10 +124,10 @@ class _MessagePool:
         return [self._brief[index] for index in system[:1] + user[-1:]]
 
 
-def _brief(message: chat.Message) -> chat.Message:
+def _brief(message: dict[str, Any]) -> dict[str, Any]:
     """Short enough to keep with every call. Texts that differ still do."""
     content = message.get("content")
-    text = chat.prompt_in(content) if message["role"] == "system" else content
+    text = chat._prompt_in(message) if message["role"] == "system" else content
     if not isinstance(text, str):
         text = None
     elif len(text) > _KEPT_CHARACTERS:

@@ -9,7 +9,6 @@ from formats.traces.spans import Kind, Row, Span
 from formats.traces.values import (
     as_count,
     as_object,
-    as_objects,
     as_text,
     captured,
     nanoseconds,
@@ -95,11 +94,10 @@ def _named_arguments(text: Any) -> Any:
 
 
 def _read_generation(span: Span, fields: dict[str, Any]) -> None:
-    request = parsed(fields.get("input"))
-    messages = as_objects(as_object(request).get("messages", request))
-    chat.read_request(span, messages, parsed(fields.get("modelParameters")))
+    chat.read_exchange(
+        span, fields.get("input"), fields.get("output"), fields.get("modelParameters")
+    )
     span.model = as_text(fields.get("model"))
-    span.requested_tools = chat.requested_tools(parsed(fields.get("output")))
     usage = as_object(parsed(fields.get("usageDetails")))
     chat.read_usage(span, usage)
     # Langfuse takes cached and reasoning tokens out of `input` and `output`.

@@ -8,11 +8,9 @@ from formats.traces import chat
 from formats.traces.spans import Kind, Row, Span
 from formats.traces.values import (
     as_object,
-    as_objects,
     as_text,
     captured,
     nanoseconds,
-    parsed,
     validated,
 )
 
@@ -78,6 +76,5 @@ def decode(row: Row) -> Span | None:
     chat.read_usage(span, data.get("usage") or as_object(data.get("data")).get("usage"))
     if span.kind is Kind.MODEL:
         span.model = as_text(data.get("model"))
-        span.requested_tools = chat.requested_tools(parsed(data.get("output")))
-        chat.read_request(span, as_objects(parsed(data.get("input"))), data.get("model_config"))
+        chat.read_exchange(span, data.get("input"), data.get("output"), data.get("model_config"))
     return span

@@ -30,9 +30,9 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
         span.model = as_text(attributes.get("llm.model_name"))
         span.input_tokens = as_count(attributes.get("llm.token_count.prompt"))
         span.output_tokens = as_count(attributes.get("llm.token_count.completion"))
-        span.requested_tools = _requested_tools(attributes)
         parameters = parsed(attributes.get("llm.invocation_parameters"))
-        chat.read_request(span, _input_messages(attributes), parameters)
+        chat.read_exchange(span, _input_messages(attributes), None, parameters)
+        span.requested_tools = _requested_tools(attributes)
 
 
 def _requested_tools(attributes: dict[str, Any]) -> tuple[str, ...]:
@@ -41,9 +41,9 @@ def _requested_tools(attributes: dict[str, Any]) -> tuple[str, ...]:
     return tuple(as_text(captured(name)) or "" for name in names)
 
 
-def _input_messages(attributes: dict[str, Any]) -> list[chat.Message]:
+def _input_messages(attributes: dict[str, Any]) -> list[dict[str, Any]]:
     """Put back together from one attribute a field, which may come in any order."""
-    messages: dict[int, chat.Message] = {}
+    messages: dict[int, dict[str, Any]] = {}
     parts: list[tuple[int, int, str]] = []
     for found in filter(None, map(_INPUT.fullmatch, attributes)):
         message = messages.setdefault(int(found[1]), {})

@@ -25,6 +25,7 @@ class Kind(StrEnum):
     SECTION = "section"  # any other span
     EVENT = "event"  # any other event
     END = "end"  # when its parent ended
+    SAMPLE = "sample"  # what the whole trace is about, and how it ended; it has no children
 
 
 class Row(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -37,6 +38,17 @@ class Row(Struct, rename="camel", omit_defaults=True, gc=False):
     data: dict[str, Any]
     context: dict[str, Any] = {}  # what its container said about it
     partial: bool = False  # unfinished, or exported without content: a full copy replaces it
+
+
+class Sample(Struct):
+    """What an Inspect trace is a run of."""
+
+    task: str | None
+    id: str | None
+    epoch: int | None
+    input: str | None
+    target: str | None
+    scores: dict[str, str]  # each scorer's value, as text
 
 
 class Span(Struct, gc=False):
@@ -52,23 +64,33 @@ class Span(Struct, gc=False):
     error: str | None = None  # empty where it failed without a message
     partial: bool = False
     paged: bool = False  # from a page of an export that went on
+    understood: bool = True  # false where it follows no known convention
+    resembles: Kind | None = None  # the call that a step looks like, though it was not read as one
 
     # A tool call's, still as text where they were written as text. None where not captured.
     arguments: Any = None
     result: Any = None
+    call_id: str | None = None
+    deferred: bool = False  # the tool did not run: it was put off, as for approval
 
     # A model call's.
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    total_tokens: int | None = None  # the producer's own, which need not be the sum
     prompt: str | None = None
     requested_tools: tuple[str, ...] = ()
     warm_up: bool = False
     origin: str | None = None
+    # In the producer's dialect, until `conversation` reads them. A request may be a function.
+    request: Any = None
+    reply: Any = None
+    lacks: str | None = None  # why some of the request is not there
 
     # Inspect's.
     anonymous: bool = False  # the producer gave it no id
     branched_from: str | None = None
+    sample: Sample | None = None
 
 
 class SpanSource(NamedTuple):

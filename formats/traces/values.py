@@ -79,6 +79,13 @@ def as_text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def written(value: Any) -> str | None:
+    """A text as it is, and any other value as JSON."""
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
 def first(fields: dict[str, Any], *names: str) -> Any:
     for name in names:
         if (value := fields.get(name)) is not None:

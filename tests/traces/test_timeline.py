@@ -128,7 +128,7 @@ def test_no_call_is_lost_among_cycles_and_orphans(shape):
     spans = [
         model(n, parent, f"Prompt {n % 3}", "charge" if n % 2 else None, tokens=(3**n, 0))
         if make is model
-        else make(n, parent)
+        else make(n, parent, name=f"span {n}")
         for n, (make, parent) in enumerate(shape, 1)
     ]
     drawn = [int(c.id, 16) for _, c in waterfall(timeline_of(otlp(*spans)).root) if c]
