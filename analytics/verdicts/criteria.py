@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from analytics.plan.model import BASELINE, RATES, Comparison, Criterion, Metric
-from analytics.stats.rates import Rate, interval, rate
+from analytics.stats.rates import Rate, rate
+from analytics.stats.sequences import bernoulli_sequence
 from analytics.verdicts.evidence import Evidence, Figures
 from analytics.verdicts.outcomes import NEEDS_DURATIONS, NEEDS_ROUNDS, NEEDS_TIMINGS
 from analytics.verdicts.results import Role, State
@@ -89,10 +90,10 @@ def proven(criterion: Criterion, reading: Reading, growth: float = 1) -> bool | 
         return None
     limits: tuple[float, ...]
     if criterion.limit == BASELINE:
-        limits = interval(other.hits, other.of) if other and other.of else (0.0, 1.0)
+        limits = bernoulli_sequence(other.hits, other.of) if other and other.of else (0.0, 1.0)
     else:
         limits = (P99_TAIL if criterion.metric is Metric.P99 else criterion.limit,)
-    ends = interval(proof.hits * growth, proof.of * growth)
+    ends = bernoulli_sequence(proof.hits * growth, proof.of * growth)
     sides = {clears(criterion, end, limit) for end in ends for limit in limits}
     return sides.pop() if len(sides) == 1 else None
 
