@@ -1,0 +1,208 @@
+"""What the first release stored opens whole, on every store. See released/README.md."""
+
+import gzip
+import hashlib
+import json
+import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from uuid import uuid4
+
+import pymongo
+import pytest
+from azure.cosmos import PartitionKey
+from bson import json_util
+from msgspec.structs import astuple
+
+from formats.records import Collection
+from store.cosmos_client import Account
+from store.migrations import FORMAT_VERSION, MIGRATIONS
+from store.sqlite import SqliteStore
+from store.state import read_state
+from tests.support.cosmos import connection_string
+from tests.support.events import jsonl, request
+from tests.support.local import service
+from tests.support.records import follow, records
+
+RELEASED = Path(__file__).parent / "released"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+LABELS = Collection.LABELS
+
+DIES_BEFORE_THE_VERSION = """
+import os, sys, pathlib
+from store import journal, opening, sqlite_schema
+for schema in (journal._Schema, sqlite_schema.SqliteSchema):
+    schema.raise_version = lambda _, version: version == 2 and os._exit(9)
+opening.open_store(sys.argv[1], pathlib.Path(sys.argv[2])).ping()
+"""
+
+
+def unpacked(name):
+    return gzip.decompress((RELEASED / name).read_bytes())
+
+
+@pytest.fixture(params=["sqlite", "mongo", "cosmos"])
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def empty(kind, request):
+    """The address of an empty store."""
+    if kind == "mongo":
+        return request.getfixturevalue("mongo_url")
+    if kind == "cosmos":
+        return connection_string(request.getfixturevalue("cosmos_endpoint"), uuid4().hex)
+    return ""
+
+
+@pytest.fixture
+def released(kind, empty, home):
+    """The address of a store as the first release left it."""
+    if kind == "mongo":
+        with pymongo.MongoClient(empty) as client:
+            for name, dump in json_util.loads(unpacked("mongo.json.gz")).items():
+                collection = client.get_default_database()[name]
+                collection.insert_many(dump["documents"])
+                for index in dump["indexes"]:
+                    collection.create_index(list(index.pop("key").items()), **index)
+    elif kind == "cosmos":
+        account = Account.parse(empty)
+        with account.connect() as client:
+            database = client.create_database(account.database)
+            container = database.create_container("records", PartitionKey("/id"))
+            for item in json.loads(unpacked("cosmos.json.gz")):
+                container.create_item(item)
+    else:
+        home.mkdir()
+        (home / "tiebreak.sqlite3").write_bytes(unpacked("tiebreak.sqlite3.gz"))
+    return empty
+
+
+def digest(content):
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def version_of(store):
+    if isinstance(store, SqliteStore):
+        with closing(sqlite3.connect(store.location)) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0]
+    return read_state(store, "format", int)
+
+
+def assert_whole(store, expected, *, except_state=()):
+    for name, wanted in expected["records"].items():
+        found, _ = follow(store, collection=Collection(name))
+        assert digest(repr(list(map(astuple, found))).encode()) == wanted, name
+        assert store.count(Collection(name)) == expected["counts"][name]
+    state = {key: digest(each.value) for key, each in store.list_state("").items()}
+    for key, wanted in expected["state"].items():
+        assert key.startswith(except_state) or state[key] == wanted, key
+    assert version_of(store) == FORMAT_VERSION
+    store.insert(LABELS, records(2))
+    assert follow(store, collection=LABELS)[0] == records(2)
+
+
+def test_each_collection_has_one_migration():
+    assert sorted(each for step in MIGRATIONS for each in step.creates) == sorted(Collection)
+    assert [step.version for step in MIGRATIONS] == list(range(1, FORMAT_VERSION + 1))
+
+
+def test_nodes_that_start_together_all_get_a_whole_store(kind, released, opened):
+    nodes, together = [opened(released) for _ in range(4)], threading.Barrier(4)
+
+    def start(node):
+        together.wait()
+        return node.insert(LABELS, records(2))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(start, nodes)) == 2
+    assert_whole(opened(released), EXPECTED[kind])
+
+
+def test_a_migration_that_was_killed_finishes_at_the_next_start(kind, released, opened, home):
+    script = [sys.executable, "-c", DIES_BEFORE_THE_VERSION, released, home]
+    assert subprocess.run(script, cwd=Path(__file__).parents[2], timeout=60).returncode == 9
+    assert_whole(opened(released), EXPECTED[kind])
+
+
+@pytest.mark.parametrize("kind", ["mongo"])
+def test_a_half_made_collection_gets_its_other_indexes(released, opened, monkeypatch):
+    create_index = pymongo.collection.Collection.create_index
+
+    def die_after_one(*args, **options):
+        create_index(*args, **options)
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pymongo.collection.Collection, "create_index", die_after_one)
+        with pytest.raises(SystemExit):
+            opened(released).ping()
+    opened(released).ping()
+    with pymongo.MongoClient(released) as client:
+        database = client.get_default_database()
+        for suffix in ("", "_journal"):
+            old, new = database[f"events{suffix}"], database[f"labels{suffix}"]
+            assert new.index_information() == old.index_information()
+
+
+def test_a_first_release_that_died_while_creating_its_store_is_finished(mongo_url, opened):
+    with pymongo.MongoClient(mongo_url) as client:
+        database = client.get_default_database()
+        database.state.insert_one({"_id": "format", "value": b"1", "version": "v"})
+        opened(mongo_url).ping()
+        assert "time_1" in database.events.index_information()
+
+
+def test_the_product_reads_all_of_it(kind, released, cli, monkeypatch, tmp_path, home):
+    monkeypatch.setenv("TIEBREAK_STORE", released)
+
+    def ask(*words):
+        return cli(*words, "--json").json
+
+    assert_contains(ask("summary")["experiments"], EXPECTED["summary"])
+    assert [each["tester"] for each in ask("testers")["testers"]] == ["Ada", "bob", "cy"]
+    assert [each["kind"] for each in ask("decisions")["decisions"]] == [
+        *("status", "sign-off", "withdraw-sign-off", "veto", "note")
+    ]
+    assert ask("verdicts", "E1.2")["verdicts"][0]["verdict"] == "abort"
+    assert ask("quarantine")["total"] == ask("runs")["total"] == 1
+    assert [each["spans"] for each in ask("traces")["traces"]] == [14, 14]
+    assert len(ask("surveys")["scans"]) == 1
+    refused = [request(600, "new", "gone"), request(-40 * 86_400_000, "expired")]
+    (file := tmp_path / "refused.jsonl").write_bytes(jsonl(refused))
+    assert ask("import", file)["erased"] == 2
+    with service(home) as api:
+        assert api.get("/v1/reports").status_code == 401
+        api.headers["Authorization"] = f"Bearer {EXPECTED[kind]['token']}"
+        report = api.get("/v1/reports/2026-W20").json()
+        assert (report["revision"], report["repeatedWrites"]["high"]) == (1, 1)
+        assert "Abort E1.2" in api.get("/v1/reports/2026-W20.html").text
+
+
+def assert_contains(found, expected):
+    """Later releases may add keys."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_contains(found[key], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_contains(*pair)
+    else:
+        assert found == pytest.approx(expected)
+
+
+def test_its_backup_restores_and_labels_join_the_next(empty, opened, cli, monkeypatch, tmp_path):
+    (old := tmp_path / "old").write_bytes(unpacked("backup.gz"))
+    monkeypatch.setenv("TIEBREAK_STORE", empty)
+    assert cli("restore", old).code == 0
+    assert old.read_bytes() == unpacked("backup.gz")
+    assert_whole(opened(empty), EXPECTED["mongo"], except_state=("lease/", "erasures"))
+
+    assert cli("backup", tmp_path / "new").code == 0
+    with closing(SqliteStore(tmp_path / "new")) as backup:
+        assert backup.count(LABELS) == 2
