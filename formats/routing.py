@@ -1,5 +1,7 @@
 """What any router does, in words that belong to none of them."""
 
+import re
+
 from msgspec import Struct
 
 UNTAGGED = "untagged"  # the experiment of what names none
@@ -7,6 +9,10 @@ EMIT = "emit"  # the switch for all collision events; every other switch is a po
 
 # The producers
 TYPEAGENT, ROUTER = "typeagent", "router"
+
+# What people put around an experiment's id when they type it as a tag
+TAG_WRAPPING = " \t\r\n\u00a0\"'`\u2018\u2019\u201c\u201d"
+TAG_DATE = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 
 
 class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -32,3 +38,8 @@ def split_name(name: str) -> tuple[str, str]:
 def agent_of(schema: str, producer: str) -> str:
     """TypeAgent's agents can have several schemas, named `agent.part`."""
     return schema.partition(".")[0] if producer == TYPEAGENT else schema
+
+
+def experiment_of(tag: str) -> str | None:
+    """The tag without surrounding spaces or quotes and without a trailing date. None if empty."""
+    return re.sub(TAG_DATE, "", tag.strip(TAG_WRAPPING)) or None

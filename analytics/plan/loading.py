@@ -9,9 +9,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 import msgspec
-import polars as pl
 
-from analytics.facts.raw_events import experiment_of
 from analytics.plan.model import (
     BASELINE,
     MANUAL,
@@ -32,7 +30,7 @@ from analytics.plan.tables import (
 )
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB
-from formats.routing import UNTAGGED
+from formats.routing import UNTAGGED, experiment_of
 
 FORMAT_VERSION = 1
 PLAN_BYTES = MIB
@@ -180,7 +178,7 @@ def _check_id(id_: str, earlier: Plan) -> None:
         raise Fault("id", "an earlier experiment has it, if letter case is ignored")
     if id_.casefold() == UNTAGGED:
         raise Fault("id", "it is the name for events without a tag")
-    if pl.select(experiment_of(pl.lit(id_))).item() != id_:
+    if experiment_of(id_) != id_:
         raise Fault("id", "no tag can match it: tags lose outer spaces, quotes and a final date")
 
 
