@@ -23,7 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _FILE_ROWS = 200_000
-_REMEMBERED_ANSWERS = 8
+_REMEMBERED_ANSWERS = 24
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from analytics.traces.evidence import (
     missing_spans,
     unrecorded_tools,
 )
+from analytics.traces.finding_groups import FindingGroup, alike, as_group
 from analytics.traces.repeats import Finding, Verdict, Write, repeats, severity, writes
 from formats.cleaning import clean_text
 from formats.errors import BadInput
@@ -40,6 +41,7 @@ class ToolUse(Result):
 class RetryAnalysis(Result):
     verdict: Verdict
     findings: list[Finding]  # the worst first; one for each call that follows another of its tool
+    groups: list[FindingGroup]  # the same findings, with those that say the same as one
     attempts: list[AttemptSummary]
     tools: list[ToolUse]
     uncovered_tools: list[str]
@@ -62,13 +64,15 @@ def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
         summaries.append(
             AttemptSummary(attempt=number, name=name, trace_ids=trace_ids, tool_calls=len(calls))
         )
-    findings = [repeat.finding() for repeat in sorted(repeats(in_order), key=severity)]
+    found = sorted(repeats(in_order), key=severity)
+    findings = [repeat.finding() for repeat in found]
     verdict = findings[0].verdict if findings else "SAFE"
     if verdict == "SAFE":
         _require_first_pages(attempts, policy)
     return RetryAnalysis(
         verdict=verdict,
         findings=findings,
+        groups=[as_group(group) for group in alike(found)],
         attempts=summaries,
         tools=tools,
         uncovered_tools=[use.tool for use in tools if use.coverage == "not-covered"],

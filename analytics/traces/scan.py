@@ -6,8 +6,7 @@ from analytics.facts.workspace import Workspace
 from analytics.traces.forest import Forest
 from analytics.traces.index import index_of
 from analytics.traces.repeats import Finding, Repeat, repeats, severity, writes
-from analytics.traces.stored_runs import list_runs
-from analytics.traces.stored_spans import SPANS, distinct, list_traces, spans_in
+from analytics.traces.stored_spans import SPANS, distinct, spans_in
 from analytics.traces.tool_calls import tool_calls
 from formats.result import Result
 from formats.times import HOUR_MS
@@ -61,13 +60,6 @@ def risky_repeats(
     """The HIGH and MEDIUM ones, and the names of the tools that the policy does not cover."""
     window = int(min(window_hours * HOUR_MS, 2**53))
     return index_of(workspace, SPANS).ask(_scan, policy, window, since, until)
-
-
-def keep_current(workspace: Workspace, policy: Policy | None, window_hours: float) -> None:
-    """Index and scan what has arrived, so that no reader has to wait for it."""
-    list_runs(workspace)
-    list_traces(workspace)
-    retry_findings(workspace, policy, window_hours)
 
 
 def _scan(

@@ -1,4 +1,4 @@
-"""The list of stored agent traces."""
+"""The index of stored spans, which the list of traces and the retry scan read."""
 
 from operator import attrgetter
 from typing import Any
@@ -6,32 +6,10 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from analytics.facts.workspace import Workspace
-from analytics.traces.calls import milliseconds
-from analytics.traces.index import Table, index_of
+from analytics.traces.index import Table
 from formats.records import Collection, Record
-from formats.result import Result
-from formats.times import to_iso
 from formats.traces.records import read_span
-from formats.traces.spans import Kind, Span
-
-
-class TraceSummary(Result):
-    trace_id: str
-    name: str  # of its first agent or solver, or else of its first span
-    source: str
-    started_at: str
-    duration_ms: float
-    spans: int
-    tool_calls: int
-    errors: int
-
-
-class TracePage(Result):
-    total: int
-    offset: int
-    traces: list[TraceSummary]  # the newest first
-
+from formats.traces.spans import Span
 
 # Enough of a span to tell which are calls, and to count their tokens, as a timeline does.
 _SPAN_FIELDS = pl.Schema(
@@ -66,41 +44,6 @@ def spans_in(rows: pl.DataFrame) -> list[Span]:
     return msgspec.convert(fields, list[Span])
 
 
-def list_traces(
-    workspace: Workspace,
-    limit: int = 50,
-    offset: int = 0,
-    since: int | None = None,
-    until: int | None = None,
-) -> TracePage:
-    """Those that began in the window."""
-    traces = index_of(workspace, SPANS).ask(_summaries)
-    if (since, until) != (None, None):
-        began = pl.col("start") // 1_000_000
-        traces = traces.filter(began >= (since or 0), True if until is None else began < until)
-    summaries = []
-    for trace in traces.slice(min(offset, len(traces)), limit).iter_rows(named=True):
-        start, end = trace.pop("start"), trace.pop("end")
-        times = {"started_at": to_iso(start // 1_000_000), "duration_ms": milliseconds(end - start)}
-        summaries.append(TraceSummary(**trace, **times))
-    return TracePage(total=len(traces), offset=offset, traces=summaries)
-
-
 def distinct(spans: pl.LazyFrame) -> pl.LazyFrame:
     """Each span once: its full copy, where it also has a partial one."""
     return spans.sort("partial", "start").unique(["trace_id", "span_id"], keep="first")
-
-
-def _summaries(spans: pl.LazyFrame) -> pl.DataFrame:
-    kind = pl.col("kind")
-    naming = (kind != Kind.AGENT.value, kind != Kind.SOLVER.value)
-    agents_first = distinct(spans).sort(*naming, "start", "position", "span_id")
-    traces = agents_first.group_by("trace_id").agg(
-        pl.first("name", "source"),
-        pl.min("start"),
-        pl.max("end"),
-        spans=pl.len(),
-        tool_calls=(kind == Kind.TOOL.value).sum(),
-        errors=pl.count("error"),
-    )
-    return traces.sort("start", "trace_id", descending=[True, False]).collect()

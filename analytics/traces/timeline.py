@@ -3,21 +3,24 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from msgspec.structs import asdict
+
 from analytics.traces.agents import Group, GroupKind, group_by_agent
 from analytics.traces.calls import excerpt, milliseconds
-from analytics.traces.evidence import missing_spans
+from analytics.traces.evidence import Unread, missing_spans, unread
+from analytics.traces.failures import failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import tokens
 from analytics.traces.utility import classify
 from formats.result import Result
 from formats.times import to_iso
-from formats.traces.spans import Kind, Span, by_trace
+from formats.traces.spans import Kind, Sample, Span, by_trace
 
 # Two levels of JSON each, so that any parser can read a timeline. Deeper agents are listed side
 # by side at this level, and keep their true `parentId` and `depth`.
 NESTED_LEVELS = 24
 
-_PHASE_ORDER = {"init": -1, "scorers": 1}
+_PHASE_ORDER = {"init": -1, "scorers": 1, "sample": 2}
 
 
 class Call(Result):
@@ -32,13 +35,38 @@ class Call(Result):
     error: str | None  # empty where it failed without a message
 
 
+class Step(Result):
+    """Any span that failed, or that looks like a call and was not understood."""
+
+    id: str
+    kind: str
+    name: str
+    offset_ms: float
+    duration_ms: float
+    error: str | None
+    resembles: str | None  # model or tool
+
+
+class SampleSummary(Result):
+    """What an Inspect trace is a run of. Long texts are cut."""
+
+    task: str | None
+    id: str | None
+    epoch: int | None
+    input: str | None
+    target: str | None
+    scores: dict[str, str]
+
+
 class Node(Result):
     id: str
     parent_id: str | None
     depth: int
     kind: GroupKind
     name: str
+    error: str | None  # the agent's own
     utility: bool
+    utility_reason: str | None
     folded: bool  # it is utility, or inside something that is
     tool_invoked: bool
     branched_from: str | None
@@ -46,8 +74,12 @@ class Node(Result):
     duration_ms: float
     total_tokens: int | None  # of everything below it; null where no call has a count
     calls: list[Call]
+    steps: list[Step]  # those that are neither a call nor an agent
     children: list["Node"]
     branches: list["Node"]
+
+
+Line = tuple[Node, Call | Step | None]
 
 
 class Timeline(Result):
@@ -59,6 +91,9 @@ class Timeline(Result):
     tool_calls: int  # the utility ones among them
     utility_tool_calls: int
     total_tokens: int | None
+    errors: list[Step]  # every failure, wherever it happened, in the order that they ended
+    unread: Unread
+    sample: SampleSummary | None
     warnings: list[str]
     root: Node
 
@@ -76,7 +111,13 @@ def timeline(spans: list[Span]) -> Timeline:
     forest = Forest(spans)
     root = group_by_agent(forest)
     classify(root)
-    nodes = _nodes(root)
+    groups = _groups(root)
+    counted = {call.span_id: call for group in groups for call in group.calls}
+    failed = failed_spans(forest, counted)
+    drawn = counted.keys() | {group.span.span_id for group in groups if group.span}
+    notable = (*failed, *(span for span in spans if span.resembles))
+    steps = {s.span_id: _step(s, root.start) for s in notable if s.span_id not in drawn}
+    nodes = _nodes(root, steps)
     calls = [(call.kind, node.folded) for node in nodes for call in node.calls]
     cycles = [f"parent links form {forest.cycles} cycle(s), each cut once"] if forest.cycles else []
     return Timeline(
@@ -88,41 +129,59 @@ def timeline(spans: list[Span]) -> Timeline:
         tool_calls=sum(kind == "tool" for kind, _ in calls),
         utility_tool_calls=calls.count(("tool", True)),
         total_tokens=nodes[0].total_tokens,
+        errors=[_step(span, root.start) for span in failed],
+        unread=unread(spans),
+        sample=next((summarize_sample(span.sample) for span in spans if span.sample), None),
         warnings=missing_spans(spans) + cycles,
         root=nodes[0],
     )
 
 
-def waterfall(root: Node) -> Iterator[tuple[Node, Call | None]]:
-    """The lines to draw, top to bottom: a node alone, or one of its calls with it."""
-    waiting: list[tuple[Node, Call | None]] = [(root, None)]
+def summarize_sample(sample: Sample) -> SampleSummary:
+    texts = {"input": excerpt(sample.input), "target": excerpt(sample.target)}
+    return SampleSummary(**asdict(sample) | texts)
+
+
+def waterfall(root: Node) -> Iterator[Line]:
+    """The lines to draw, top to bottom: a node alone, or one of its calls or steps with it."""
+    waiting: list[Line] = [(root, None)]
     while waiting:
         node, call = line = waiting.pop()
         yield line
         if call is None:
-            lines: list[tuple[Node, Call | None]] = [(node, own) for own in node.calls]
+            lines: list[Line] = [(node, own) for own in node.calls]
+            lines += [(node, step) for step in node.steps]
             lines += [(child, None) for child in node.children + node.branches]
             waiting += sorted(lines, key=_line_order)[::-1]
 
 
-def _line_order(line: tuple[Node, Call | None]) -> tuple[int, float]:
+def _line_order(line: Line) -> tuple[int, float]:
     item = line[1] or line[0]
     return _PHASE_ORDER.get(item.kind, 0), item.offset_ms
 
 
-def _nodes(root: Group) -> list[Node]:
+def _groups(root: Group) -> list[Group]:
+    groups = [root]
+    for group in groups:
+        groups += group.children
+    return groups
+
+
+def _nodes(root: Group, steps: dict[str, Step]) -> list[Node]:
     """Linked into a tree, and listed with every parent before its children."""
     placed: list[tuple[Node, Node | None]] = []
     waiting: list[tuple[Group, Node | None, Node | None]] = [(root, None, None)]
     while waiting:
         group, parent, holder = waiting.pop()
         node = _node(group, parent, root.start)
+        node.steps = [steps.pop(id_) for id_ in group.places if id_ in steps]
         placed.append((node, parent))
         if holder:
             (holder.branches if group.kind == "branch" else holder.children).append(node)
         group.children.sort(key=lambda child: (_PHASE_ORDER.get(child.kind, 0), child.start))
         holder = node if node.depth < NESTED_LEVELS else holder
         waiting += [(child, node, holder) for child in reversed(group.children)]
+    placed[0][0].steps += steps.values()  # a sample is in no agent
     for node, parent in reversed(placed):
         if parent and node.total_tokens is not None:
             parent.total_tokens = (parent.total_tokens or 0) + node.total_tokens
@@ -138,7 +197,9 @@ def _node(group: Group, parent: Node | None, origin: int) -> Node:
         depth=parent.depth + 1 if parent else 0,
         kind=group.kind,
         name=group.name,
+        error=excerpt(group.span.error) if group.span else None,
         utility=group.utility,
+        utility_reason=group.utility_reason,
         folded=group.utility or (parent is not None and parent.folded),
         tool_invoked=group.tool_invoked,
         branched_from=group.branched_from,
@@ -146,6 +207,7 @@ def _node(group: Group, parent: Node | None, origin: int) -> Node:
         duration_ms=milliseconds(group.end - max(group.start, origin)),
         total_tokens=sum(counts) if counts else None,
         calls=calls,
+        steps=[],
         children=[],
         branches=[],
     )
@@ -162,4 +224,16 @@ def _call(span: Span, origin: int) -> Call:
         output_tokens=span.output_tokens,
         total_tokens=tokens(span),
         error=excerpt(span.error),
+    )
+
+
+def _step(span: Span, origin: int) -> Step:
+    return Step(
+        id=span.span_id,
+        kind=span.kind,
+        name=span.model or span.name,
+        offset_ms=milliseconds(span.start - origin),
+        duration_ms=milliseconds(span.end - span.start),
+        error=excerpt(span.error),
+        resembles=span.resembles,
     )

@@ -78,7 +78,7 @@ def decode(row: Row) -> Span | None:
     """None for a row that is no span. Raises `BadInput` for one that is not valid."""
     span = _DECODERS[row.format](row)
     if span is not None:
-        span.partial = row.partial
+        span.partial, span.row = row.partial, row
         if span.kind is Kind.TOOL:
             span.arguments, span.result = _as_written(span.arguments), _as_written(span.result)
     return span

@@ -66,6 +66,7 @@ class Span(Struct, gc=False):
     paged: bool = False  # from a page of an export that went on
     understood: bool = True  # false where it follows no known convention
     resembles: Kind | None = None  # the call that a step looks like, though it was not read as one
+    row: Row | None = None  # what it was read from
 
     # A tool call's, still as text where they were written as text. None where not captured.
     arguments: Any = None

@@ -7,10 +7,13 @@ from fastapi import APIRouter, Depends, Query, Request
 from analytics.traces import retry
 from analytics.traces.evidence import Evidence, examine
 from analytics.traces.inputs import load_policy, stored_source
+from analytics.traces.outline import SpanFilter, SpanPage, SpanSort, list_spans
 from analytics.traces.retry import RetryAnalysis
-from analytics.traces.scan import RetryFindings, retry_findings
-from analytics.traces.stored_spans import TracePage, list_traces
+from analytics.traces.scanner import GroupedFindings, Scanner
+from analytics.traces.span_detail import SpanDetail, span_detail
+from analytics.traces.stored_outlines import stored_outline
 from analytics.traces.timeline import Timelines, timelines
+from analytics.traces.trace_list import Sort, TracePage, TraceQuery, list_traces
 from formats.errors import BadInput
 from formats.traces.policy import Policy, parse_policy
 from formats.traces.spans import SpanSource
@@ -19,16 +22,36 @@ from queries.routes.dependencies import CurrentWorkspace, Limit, Offset, Window
 router = APIRouter(tags=["Traces"])
 
 
-def _policy(
-    request: Request,
-    policy: Annotated[
-        str | None, Query(description="A retry policy as JSON. Default: the service's own")
-    ] = None,
-) -> Policy | None:
+_PolicyText = Annotated[
+    str | None, Query(description="A retry policy as JSON. Default: the service's own")
+]
+Search = Annotated[
+    str, Query(max_length=500, description="Every word must match, in any order and letter case")
+]
+
+
+def _policy(request: Request, policy: _PolicyText = None) -> Policy | None:
     if policy is not None:
         return parse_policy(policy.encode())
     path = request.app.state.settings.retry_policy
     return load_policy(path) if path else None
+
+
+def _scanner(request: Request, policy: _PolicyText = None) -> Scanner:
+    settings = request.app.state.settings
+    if policy is not None:
+        return Scanner(parse_policy(policy.encode()), settings.retry_window_hours)
+    return Scanner.from_file(settings.retry_policy, settings.retry_window_hours)
+
+
+def _query(
+    search: Search = "",
+    failed: Annotated[bool, Query(description="Only those in which something failed")] = False,
+    findings: Annotated[bool, Query(description="Only those with a risky repeat")] = False,
+    sort: Annotated[Sort, Query(description="The newest, or the largest, first")] = "time",
+    reverse: bool = False,
+) -> TraceQuery:
+    return TraceQuery(search, failed, findings, sort, reverse)
 
 
 def _attempts(
@@ -39,15 +62,44 @@ def _attempts(
 
 
 RetryPolicy = Annotated[Policy | None, Depends(_policy)]
+CurrentScanner = Annotated[Scanner, Depends(_scanner)]
+WantedTraces = Annotated[TraceQuery, Depends(_query)]
 Attempts = Annotated[list[SpanSource], Depends(_attempts)]
 
 
 @router.get("/v1/traces")
 def get_traces(
-    workspace: CurrentWorkspace, window: Window, limit: Limit = 50, offset: Offset = 0
+    workspace: CurrentWorkspace,
+    window: Window,
+    query: WantedTraces,
+    scanner: CurrentScanner,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> TracePage:
-    """The stored agent traces that began in the window, newest first."""
-    return list_traces(workspace, limit, offset, *window)
+    """The stored agent traces that began in the window, searched by name, id and tool."""
+    return list_traces(workspace, limit, offset, *window, query, scanner)
+
+
+@router.get("/v1/traces/{id:path}/spans/{span:path}")
+def get_span(id: str, span: str, workspace: CurrentWorkspace) -> SpanDetail:
+    """All that a span holds: a model call's conversation, or a tool's arguments and result."""
+    return span_detail(stored_outline(workspace, id), span)
+
+
+@router.get("/v1/traces/{id:path}/spans")
+def get_spans(
+    id: str,
+    workspace: CurrentWorkspace,
+    search: Search = "",
+    failed: Annotated[bool, Query(description="Only those that failed")] = False,
+    unread: Annotated[bool, Query(description="Only those that were not understood")] = False,
+    sort: Annotated[SpanSort, Query(description="As a tree, or the longest first")] = "tree",
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> SpanPage:
+    """A trace's spans, without their content."""
+    wanted = SpanFilter(search, failed, unread)
+    return list_spans(stored_outline(workspace, id), wanted, sort, limit, offset)
 
 
 @router.get("/v1/traces/{id:path}/timeline")
@@ -84,7 +136,7 @@ def get_retry_findings(
     window: Window,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> RetryFindings:
+) -> GroupedFindings:
     """Risky repeats among all stored traces, by the time of the later call."""
     hours = request.app.state.settings.retry_window_hours
-    return retry_findings(workspace, policy, hours, *window, limit, offset)
+    return Scanner(policy, hours).findings(workspace, *window, limit, offset)

@@ -15,7 +15,7 @@ from analytics.traces.evidence import examine
 from analytics.traces.inputs import stored_source
 from analytics.traces.scan import retry_findings
 from analytics.traces.stored_runs import list_runs
-from analytics.traces.stored_spans import list_traces
+from analytics.traces.trace_list import list_traces
 from formats.errors import BadInput
 from formats.records import Collection
 from formats.traces.policy import parse_policy
@@ -117,7 +117,7 @@ def test_a_span_is_stored_once_and_listed_in_pages(any_workspace):
     resent = spans[0] | {"name": "as a collector rewrote it"}
     assert take(any_workspace, otlp(*spans), otlp(resent)) == [(3, 0, 0), (0, 1, 0)]
     assert list_traces(any_workspace).total == 3
-    take(any_workspace, otlp(tool(2, 1, trace=2, at=5, failed=True)))
+    take(any_workspace, otlp(tool(2, 1, name="mail", trace=2, at=5, failed=True)))
     page = list_traces(any_workspace, limit=1, offset=1)
     (trace,) = page.traces
     assert (page.total, int(trace.trace_id, 16), trace.duration_ms) == (3, 2, 4000)

@@ -1,4 +1,4 @@
-"""tiebreak traces, timeline, analyze-retry and retries."""
+"""tiebreak traces, timeline, spans, analyze-retry and retries."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tiebreak.cli import spans_output
 from tiebreak.cli import traces_input as inputs
 from tiebreak.cli import traces_output as show
 from tiebreak.cli.common import (
@@ -26,6 +27,10 @@ app = typer.Typer()
 PolicyFile = Annotated[
     Path | None, typer.Option("--policy", help="A retry policy. Default: TIEBREAK_RETRY_POLICY.")
 ]
+Search = Annotated[
+    str, typer.Option(metavar="WORDS", help="Only those with every word, in any order and case.")
+]
+Failed = Annotated[bool, typer.Option("--failed", help="Only those in which something failed.")]
 
 _TRIPPED_BY = {"high": ("HIGH",), "medium": ("HIGH", "MEDIUM"), "never": ()}
 
@@ -36,6 +41,18 @@ def traces(
         list[str] | None,
         typer.Argument(metavar="[TRACE]...", help="Stored trace ids, files or folders."),
     ] = None,
+    search: Search = "",
+    failed: Failed = False,
+    findings: Annotated[
+        bool, typer.Option("--findings", help="Only those with a risky repeat.")
+    ] = False,
+    sort: Annotated[
+        Literal["time", "duration", "tokens", "errors"],
+        typer.Option(case_sensitive=False, help="The newest, or the largest, first."),
+    ] = "time",
+    reverse: Annotated[bool, typer.Option("--reverse", help="Sort the other way.")] = False,
+    since: Since = None,
+    until: Until = None,
     policy: PolicyFile = None,
     limit: Limit = 50,
     offset: Offset = 0,
@@ -45,13 +62,23 @@ def traces(
     if sources:
         from analytics.traces.evidence import examine
 
+        if search or failed or findings or sort != "time" or reverse or since or until:
+            raise typer.BadParameter(
+                "searching, filtering and sorting are for the list of stored traces; "
+                "`tiebreak spans TRACE` searches within one"
+            )
         evidence = examine(inputs.spans(sources, whole=False), inputs.policy(policy))
         (print_json if as_json else show.evidence)(evidence)
         return
-    from analytics.traces.stored_spans import list_traces
+    from analytics.traces.scanner import Scanner
+    from analytics.traces.trace_list import TraceQuery, list_traces
 
+    query = TraceQuery(search, failed, findings, sort, reverse)
+    scanner = Scanner.from_file(policy or settings().retry_policy, settings().retry_window_hours)
     with opened_workspace() as workspace:
-        (print_json if as_json else show.trace_page)(list_traces(workspace, limit, offset))
+        bounds = window(workspace, since, until)
+        page = list_traces(workspace, limit, offset, *bounds, query, scanner)
+    (print_json if as_json else show.trace_page)(page)
 
 
 @app.command()
@@ -70,6 +97,38 @@ def timeline(
         print_json(result)
     else:
         show.timelines(result, unfold=utility)
+
+
+@app.command()
+def spans(
+    source: Annotated[str, typer.Argument(metavar="TRACE", help="A stored trace's id, or a file.")],
+    span: Annotated[str | None, typer.Argument(help="Show all that this span holds.")] = None,
+    trace: Annotated[
+        str | None, typer.Option(metavar="ID", help="Which trace, of a file that holds several.")
+    ] = None,
+    search: Search = "",
+    failed: Failed = False,
+    unread: Annotated[
+        bool, typer.Option("--unread", help="Only those that were not understood.")
+    ] = False,
+    sort: Annotated[
+        Literal["tree", "duration"],
+        typer.Option(case_sensitive=False, help="As a tree, or the longest first."),
+    ] = "tree",
+    limit: Limit = 200,
+    offset: Offset = 0,
+    as_json: AsJson = False,
+) -> None:
+    """A trace's spans; or what was said in one: its conversation, or its arguments and result."""
+    from analytics.traces.outline import Outline, SpanFilter, list_spans
+    from analytics.traces.span_detail import span_detail
+
+    outline = Outline(inputs.one_trace(source, trace))
+    if span is not None:
+        (print_json if as_json else spans_output.detail)(span_detail(outline, span))
+        return
+    page = list_spans(outline, SpanFilter(search, failed, unread), sort, limit, offset)
+    (print_json if as_json else spans_output.span_page)(page)
 
 
 @app.command()
@@ -113,10 +172,10 @@ def retries(
     as_json: AsJson = False,
 ) -> None:
     """Risky repeats among all stored traces."""
-    from analytics.traces.scan import retry_findings
+    from analytics.traces.scanner import Scanner
 
     rules, hours = inputs.policy(policy), settings().retry_window_hours
     with opened_workspace() as workspace:
         bounds = window(workspace, since, until)
-        result = retry_findings(workspace, rules, hours, *bounds, limit, offset)
+        result = Scanner(rules, hours).findings(workspace, *bounds, limit, offset)
     (print_json if as_json else show.retry_findings)(result)

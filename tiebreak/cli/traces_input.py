@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from formats.errors import NotFound
+from formats.errors import BadInput, NotFound
 from tiebreak.cli.common import opened_store, settings
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_IDS_SHOWN = 10
 _FILE_ENDINGS = (".json", ".jsonl", ".pb", ".gz", ".eval")
 
 
@@ -37,6 +38,18 @@ def attempts(sources: list[str], whole: bool = True) -> "list[SpanSource]":
 
 def spans(sources: list[str], whole: bool = True) -> "list[Span]":
     return [span for attempt in attempts(sources, whole) for span in attempt.spans]
+
+
+def one_trace(source: str, trace_id: str | None) -> "list[Span]":
+    from formats.traces.spans import by_trace
+
+    traces = by_trace(spans([source], whole=False))
+    if trace_id is None and len(traces) == 1:
+        (trace_id,) = traces
+    if trace_id is None or trace_id not in traces:
+        ids = ", ".join(list(traces)[:_IDS_SHOWN]) + (", …" if len(traces) > _IDS_SHOWN else "")
+        raise BadInput(f"{source}: choose one of its {len(traces):,} traces with --trace: {ids}")
+    return traces[trace_id]
 
 
 def read_sources(

@@ -3,39 +3,58 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tiebreak.cli.output import print_lines, print_table, say
+from formats.text_format import counted
+from tiebreak.cli.output import complain, print_lines, print_table, say
+from tiebreak.cli.spans_output import label, ms
 
 if TYPE_CHECKING:
     from analytics.traces.evidence import Evidence
-    from analytics.traces.repeats import CallEvidence, Finding
+    from analytics.traces.finding_groups import FindingGroup
+    from analytics.traces.repeats import CallEvidence
     from analytics.traces.retry import RetryAnalysis
-    from analytics.traces.scan import RetryFindings
-    from analytics.traces.stored_spans import TracePage
-    from analytics.traces.timeline import Timeline, Timelines
+    from analytics.traces.scanner import GroupedFindings
+    from analytics.traces.timeline import SampleSummary, Timeline, Timelines
+    from analytics.traces.trace_list import TracePage, TraceSummary
 
 _COLOURS = {"HIGH": "bold red", "MEDIUM": "bold yellow", "SAFE": "bold green"}
 _MOST_SHOWN = 200
 
 
 def trace_page(page: "TracePage") -> None:
+    headings = ["Trace", "Started", "Name", "Format", ">Time", ">Spans", ">Tools", ">Tokens"]
     rows = [
         (
-            t.trace_id,
-            t.started_at,
-            t.name,
-            t.source,
-            _ms(t.duration_ms),
-            t.spans,
-            t.tool_calls,
-            t.errors,
+            *(t.trace_id, t.started_at, t.name, t.source, ms(t.duration_ms), t.spans),
+            *(t.tool_calls, t.total_tokens, t.errors, "; ".join(_remarks(t))),
         )
         for t in page.traces
     ]
     if rows:
-        print_table(
-            ["Trace", "Started", "Name", "Format", ">Time", ">Spans", ">Tools", ">Errors"], rows
-        )
-    say(f"{len(rows):,} of {page.total:,} stored traces. `tiebreak traces TRACE` shows one.", "dim")
+        print_table([*headings, ">Errors", "Notes"], rows)
+    of = (
+        "stored traces"
+        if page.total == page.stored
+        else f"that match, among {page.stored:,} stored"
+    )
+    say(f"{len(rows):,} of {page.total:,} {of}. `tiebreak timeline TRACE` shows one.", "dim")
+    for warning in page.warnings:
+        complain(f"warning: {warning}")
+
+
+def _remarks(trace: "TraceSummary") -> Iterator[str]:
+    if trace.error is not None:
+        yield f"failed: {trace.error[:80] or 'no message'}"
+    if trace.findings:
+        yield counted(trace.findings, "finding")
+    if trace.unread.spans:
+        yield f"{counted(trace.unread.spans, 'span')} not understood"
+    if trace.sample:
+        yield from _sample(trace.sample, 60)
+
+
+def _sample(sample: "SampleSummary", characters: int | None = None) -> Iterator[str]:
+    texts = {"input": sample.input} | {f"score {name}": v for name, v in sample.scores.items()}
+    return (f"{name}: {text[:characters]}" for name, text in texts.items() if text)
 
 
 def evidence(result: "Evidence") -> None:
@@ -57,6 +76,9 @@ def evidence(result: "Evidence") -> None:
 def timelines(result: "Timelines", unfold: bool) -> None:
     for each in result.timelines:
         say(f"{each.trace_id}, started {each.started_at}", "bold")
+        if sample := each.sample:
+            say(f"Task {sample.task or 'unknown'}, sample {sample.id}, epoch {sample.epoch or 1}")
+            print_lines(_sample(sample))
         print_lines(_waterfall(each, unfold))
         state = "shown" if unfold else "folded"
         say(
@@ -64,27 +86,32 @@ def timelines(result: "Timelines", unfold: bool) -> None:
             f"{state}: {each.utility_calls:,} model, {each.utility_tool_calls:,} tool."
             + (" --utility shows them." if each.utility_calls and not unfold else "")
         )
+        for failure in each.errors[:_MOST_SHOWN]:
+            say(f"Span {failure.id}: {label(failure)}", "red")
+        _rest(len(each.errors))
+        if each.unread.spans:
+            unread = counted(each.unread.spans, "span")
+            say(f"Not understood: {unread}. `tiebreak spans TRACE --unread` lists them.")
         print_lines(f"Warning: {warning}" for warning in each.warnings)
 
 
 def _waterfall(timeline: "Timeline", unfold: bool) -> Iterator[str]:
-    from analytics.traces.timeline import NESTED_LEVELS, waterfall
+    from analytics.traces.timeline import NESTED_LEVELS, Step, waterfall
 
     yield f"{'Start':>12} {'Time':>12} {'Tokens':>9}"
     for node, call in waterfall(timeline.root):
         if node.folded and not unfold:
             continue
         item = call or node
-        tokens = "" if item.total_tokens is None else f"{item.total_tokens:,}"
+        count = None if isinstance(item, Step) else item.total_tokens
+        tokens = "" if count is None else f"{count:,}"
         indent = "  " * (min(node.depth, NESTED_LEVELS) + bool(call))
-        label = f"{item.kind} {item.name}"
-        if call and call.error is not None:
-            label += f" (failed: {call.error or 'no message'})"
-        elif not call and node.utility:
-            label += " (utility)"
+        text = label(item)
+        if not call and node.utility:
+            text += f" (utility: {node.utility_reason})"
         elif not call and node.branched_from:
-            label += f" (from {node.branched_from})"
-        yield f"{_ms(item.offset_ms):>12} {_ms(item.duration_ms):>12} {tokens:>9}  {indent}{label}"
+            text += f" (from {node.branched_from})"
+        yield f"{ms(item.offset_ms):>12} {ms(item.duration_ms):>12} {tokens:>9}  {indent}{text}"
 
 
 def retry_analysis(result: "RetryAnalysis") -> None:
@@ -94,28 +121,32 @@ def retry_analysis(result: "RetryAnalysis") -> None:
     )
     if not result.findings:
         say("No tool that the policy marks as side-effecting was called twice.")
-    _findings(result.findings[:_MOST_SHOWN], result.uncovered_tools)
-    _rest(len(result.findings))
+    _findings(result.groups[:_MOST_SHOWN], result.uncovered_tools)
+    _rest(len(result.groups))
     print_lines(f"Warning: {warning}" for warning in result.warnings)
 
 
-def retry_findings(result: "RetryFindings") -> None:
+def retry_findings(result: "GroupedFindings") -> None:
     if not result.scanned:
         say("Nothing was scanned: give --policy, or set TIEBREAK_RETRY_POLICY.")
         return
     say(
         f"{result.high:,} HIGH and {result.medium:,} MEDIUM among calls at most "
-        f"{result.window_hours:g} hours apart; {len(result.findings):,} shown."
+        f"{result.window_hours:g} hours apart, in {counted(result.total_groups or 0, 'group')}; "
+        f"{len(result.groups):,} shown."
     )
-    _findings(result.findings, result.uncovered_tools)
+    _findings(result.groups, result.uncovered_tools)
 
 
-def _findings(findings: list["Finding"], uncovered: list[str]) -> None:
+def _findings(findings: list["FindingGroup"], uncovered: list[str]) -> None:
     for finding in findings:
         say()
         say(f"{finding.verdict} {finding.code}: {finding.tool}", _COLOURS[finding.verdict])
         lines = [
             finding.message,
+            f"{finding.findings:,} such findings among {finding.calls:,} calls. One of them:"
+            if finding.findings > 1
+            else None,
             *_call("earlier", finding.earlier),
             *_call("later", finding.later),
         ]
@@ -125,9 +156,9 @@ def _findings(findings: list["Finding"], uncovered: list[str]) -> None:
         say(f"Not covered by the policy, so not judged: {', '.join(uncovered)}")
 
 
-def _call(label: str, call: "CallEvidence") -> Iterator[str]:
+def _call(side: str, call: "CallEvidence") -> Iterator[str]:
     attempt = f"attempt {call.attempt}, " if call.attempt else ""
-    yield f"{label:<8} {attempt}{call.started_at}, trace {call.trace_id}, span {call.span_id}"
+    yield f"{side:<8} {attempt}{call.started_at}, trace {call.trace_id}, span {call.span_id}"
     fields = ", ".join(f"{name}={value or 'missing'}" for name, value in call.identity.items())
     said = call.error or call.result
     yield f"{'':<8} {fields}; {call.outcome}{f': {said}' if said else ''}"
@@ -136,7 +167,3 @@ def _call(label: str, call: "CallEvidence") -> Iterator[str]:
 def _rest(total: int) -> None:
     if total > _MOST_SHOWN:
         say(f"{total - _MOST_SHOWN:,} more are in --json.", "dim")
-
-
-def _ms(duration: float) -> str:
-    return f"{duration:,.1f} ms"

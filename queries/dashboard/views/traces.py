@@ -11,11 +11,12 @@ from analytics.traces.index import index_of
 from analytics.traces.inputs import stored_source
 from analytics.traces.stored_spans import SPANS
 from analytics.traces.timeline import Timeline, timelines, waterfall
+from analytics.traces.trace_list import list_traces
 from formats.traces.policy import Policy
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.tables import CSV_ROWS
 from queries.routes.dependencies import CurrentWorkspace, Window
-from queries.routes.traces import RetryPolicy, get_retry_findings, get_traces
+from queries.routes.traces import RetryPolicy, get_retry_findings
 
 router = page_router()
 
@@ -31,7 +32,7 @@ def traces(
     page.fetched(
         "findings", retries.findings, (retries.high or 0) + (retries.medium or 0), _FINDINGS
     )
-    result = get_traces(workspace, window, *page.span("traces"))
+    result = list_traces(workspace, *page.span("traces"), *window)
     page.fetched("traces", result.traces, result.total)
     return page.render("traces", retries=retries)
 

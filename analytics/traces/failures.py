@@ -1,0 +1,23 @@
+"""The spans of a trace that failed, of whatever kind."""
+
+from analytics.traces.forest import Forest
+from formats.traces.spans import Kind, Span
+
+
+def failed_spans(forest: Forest, calls: dict[str, Span]) -> list[Span]:
+    """In the order that they ended, which puts a cause before the parents that it failed.
+
+    `calls` has each call once, so a call that was traced twice fails once.
+    """
+    failed: list[Span] = []
+    below: set[tuple[str, Kind]] = set()  # spans with a failed call of this kind under them
+    for recorded in reversed(forest.top_down):
+        span = calls.get(recorded.span_id, recorded)
+        is_call = span.span_id in calls
+        if span.error is not None and (is_call or (span.span_id, span.kind) not in below):
+            failed.append(span)
+        if parent := forest.parent.get(span.span_id):
+            kinds = [kind for kind in (Kind.MODEL, Kind.TOOL) if (span.span_id, kind) in below]
+            kinds += [span.kind] if is_call and span.error is not None else []
+            below.update((parent.span_id, kind) for kind in kinds)
+    return sorted(failed, key=lambda span: (span.kind is Kind.SAMPLE, span.end))
