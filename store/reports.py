@@ -1,26 +1,40 @@
-"""The weekly reports, one value each."""
+"""The weekly reports: one value for each, and one for each of its earlier revisions."""
 
-import msgspec
+from msgspec import Struct, json
 
 from formats.errors import TooLarge
 from formats.limits import MIB
 from store.protocol import NewerFormat, State, Store
 
 _PREFIX = "report/"
+_EARLIER = "report-revision/"
 _FORMAT = 1
 
 
-class Inputs(msgspec.Struct, frozen=True):
-    """Digests of what a report was made from, to tell cheaply that it still holds."""
+class Tally(Struct, frozen=True):
+    """Of stored records. No plan, setting, name or release changes it."""
 
-    week: str  # of the week's own events
-    history: str  # of everything up to the week's end
-    erasures: str | None  # the store's erasure mark
+    in_week: int
+    to_end_of_week: int
+    last_received: int
 
 
-class StoredReport(msgspec.Struct, frozen=True):
-    inputs: Inputs
+class Inputs(Struct, frozen=True):
+    """What the store held when a report was last checked."""
+
+    time_zone: str
+    events: Tally
+    tool_spans: Tally
+    erasures: str | None  # changes whenever records were removed
+
+
+class StoredReport(Struct, frozen=True):
     content: bytes  # the report's JSON, deflated
+    checked: Inputs | None = None  # None as the first release stored it
+    plan: str | None = None  # digests of what it was built with, where that is known
+    retry_policy: str | None = None
+    trace_ids: dict[str, list[str]] = {}  # of the testers that it names, who may be renamed later
+    earlier_revisions: tuple[int, ...] = ()  # those that were kept
     format: int = _FORMAT
 
 
@@ -38,14 +52,30 @@ def read_reports(store: Store) -> dict[str, StoredReport]:
 
 def write_report(store: Store, week: str, report: StoredReport, expected: str | None) -> bool:
     """False where another writer got in first."""
-    value = msgspec.json.encode(report)
+    return store.put_state(_PREFIX + week, _encoded(week, report), expected)
+
+
+def read_revision(store: Store, week: str, number: int) -> tuple[StoredReport | None, str | None]:
+    """One that a later revision replaced."""
+    state = store.get_state(f"{_EARLIER}{week}/{number}")
+    return (None, None) if state is None else (_decoded(store, state), state.version)
+
+
+def write_revision(
+    store: Store, week: str, number: int, report: StoredReport, expected: str | None = None
+) -> bool:
+    return store.put_state(f"{_EARLIER}{week}/{number}", _encoded(week, report), expected)
+
+
+def _encoded(week: str, report: StoredReport) -> bytes:
+    value = json.encode(report)
     if len(value) > MIB:
         raise TooLarge(f"the report of {week} is over 1 MiB; move old experiments out of the plan")
-    return store.put_state(_PREFIX + week, value, expected)
+    return value
 
 
 def _decoded(store: Store, state: State) -> StoredReport:
-    report = msgspec.json.decode(state.value, type=StoredReport)
+    report = json.decode(state.value, type=StoredReport)
     if report.format > _FORMAT:
-        raise NewerFormat(f"a report in {store.location}", report.format)
+        raise NewerFormat(f"a report in {store.location}", report.format, _FORMAT)
     return report

@@ -1,62 +1,59 @@
-"""Which weeks are due a report, and whether what a report rests on has changed."""
+"""Which weeks are due a report, and how many records the store holds for each."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
-from xxhash import xxh3_64_hexdigest
 
 from analytics.facts.tables import Facts
-from analytics.metrics.expressions import local_day
-from formats.times import to_ms
+from analytics.facts.workspace import Workspace
+from analytics.traces.index import index_of
+from analytics.traces.stored_spans import SPANS
+from formats.times import HOUR_MS, to_ms
+from formats.traces.spans import Kind
 from queries.report.building import Sources
 from queries.report.weeks import Week
-from store.decisions import StoredDecision, read_decisions
+from store.decisions import read_decisions
 from store.erasures import erasure_mark
-from store.reports import Inputs
+from store.reports import Inputs, Tally
 
 WEEKS_BACK = 260  # anything older is taken for a wrong clock
 QUIET_WEEKS = 8  # a longer silence is a pause in the rollout, and gets no reports
 
-Digests = Mapping[date, int]  # by Monday
+_SLOT_MS = HOUR_MS // 4  # in every time zone, a week begins on a quarter of an hour
+
+
+class Slot(NamedTuple):
+    start: int
+    records: int
+    last_received: int
 
 
 @dataclass(frozen=True)
 class History:
-    """All that the reports of finished weeks are made from. Equal histories give equal reports."""
+    """All that decides whether a finished week's report is written or revised."""
 
     this_week: Week
     erasures: str | None
-    events: Digests
-    decisions: Sequence[StoredDecision]
-    repeats: Mapping[date, int]
+    events: Sequence[Slot]
+    tool_spans: Sequence[Slot]
+    active: frozenset[Week]  # with a collision, a request, a decision or a risky repeat
 
     def weeks_due(self) -> set[Week]:
         """Those in which something happened, and the short silences after them."""
-        zone = self.this_week.time_zone
-        active = {Week(monday, zone) for monday in (*self.events, *self.repeats)}
-        active |= {Week.containing(each.time, zone) for each in self.decisions}
-        due = {week for week in active if self.this_week + -WEEKS_BACK <= week}
+        due = {week for week in self.active if self.this_week + -WEEKS_BACK <= week}
         for week, following in pairwise(sorted({*due, self.this_week})):
             if (apart := (following.monday - week.monday).days // 7) - 1 <= QUIET_WEEKS:
                 due.update(week + n for n in range(1, apart))
         return due
 
     def inputs(self, week: Week) -> Inputs:
-        return Inputs(
-            week=_digest([self.events.get(week.monday), self.repeats.get(week.monday)]),
-            history=_digest(
-                [
-                    sorted(each for each in self.events.items() if each[0] <= week.monday),
-                    [each.id for each in self.decisions if each.time < week.end],
-                ]
-            ),
-            erasures=self.erasures,
-        )
+        tallies = _tally(self.events, week), _tally(self.tool_spans, week)
+        return Inputs(week.time_zone, *tallies, self.erasures)
 
 
 def read_history(sources: Sources, now: int) -> History:
@@ -64,45 +61,68 @@ def read_history(sources: Sources, now: int) -> History:
     workspace = sources.workspace
     week = Week.containing(now, workspace.plan.time_zone)
     found = sources.repeats(None, week.start, limit=0)
+    times = [
+        *workspace.ask(_active_slots, week.start),
+        *_repeat_times(sources, week, (found.high or 0) + (found.medium or 0)),
+        *(each.time for each in read_decisions(workspace.store) if each.time < week.start),
+    ]
+    # Two days past this week's start, so that it covers a report in any other time zone.
+    until = week.start + 48 * HOUR_MS
     return History(
         this_week=week,
         erasures=erasure_mark(workspace.store),
-        events=workspace.ask(_digests, week.start),
-        decisions=[each for each in read_decisions(workspace.store) if each.time < week.start],
-        repeats=_repeats_by_week(sources, week, (found.high or 0) + (found.medium or 0)),
+        events=workspace.ask(_event_slots, until),
+        tool_spans=_tool_span_slots(workspace, until),
+        active=frozenset(Week.containing(time, week.time_zone) for time in times),
     )
 
 
 @lru_cache(1)
-def _repeats_by_week(sources: Sources, this_week: Week, total: int) -> Counter[date]:
+def _repeat_times(sources: Sources, this_week: Week, total: int) -> list[int]:
     """Worked out again only when their total changes."""
     findings = sources.repeats(None, this_week.start, limit=total).findings
-    times = (to_ms(datetime.fromisoformat(each.later.started_at)) for each in findings)
-    return Counter(Week.containing(time, this_week.time_zone).monday for time in times)
+    return [to_ms(datetime.fromisoformat(each.later.started_at)) for each in findings]
 
 
-def _digest(parts: Iterable[object]) -> str:
-    return xxh3_64_hexdigest(repr(parts).encode())
-
-
-_READ = {
-    "collisions": ("event_id", "chosen_schema", "diverged"),
-    "requests": ("time", "switched_off"),
-    "colliding": (
-        *("time", "switched_off", "received", "duration_ms", "in_database"),
-        *("rating", "category", "resolved"),
-    ),
-}
-
-
-def _digests(facts: Facts, until: int) -> Digests:
-    """A sum of hashes, which no order of rows changes, of the columns that reports read."""
-    facts = facts.between(None, until)
-    sums = pl.concat(
-        getattr(facts, table)
-        .group_by(local_day(facts.plan.time_zone).alias("day"))
-        .agg(digest=pl.struct("experiment", "tester", *columns).hash().cast(pl.Int128).sum())
-        for table, columns in _READ.items()
+def _tally(slots: Sequence[Slot], week: Week) -> Tally:
+    start, end = week.start, week.end
+    so_far = [each for each in slots if each.start < end]
+    return Tally(
+        in_week=sum(each.records for each in so_far if each.start >= start),
+        to_end_of_week=sum(each.records for each in so_far),
+        last_received=max((each.last_received for each in so_far), default=0),
     )
-    weekly = sums.group_by(pl.col("day").dt.truncate("1w")).agg(pl.sum("digest"))
-    return dict(weekly.collect().iter_rows())
+
+
+def _slot(time: pl.Expr) -> pl.Expr:
+    return (time // _SLOT_MS * _SLOT_MS).alias("slot")
+
+
+def _active_slots(facts: Facts, until: int) -> list[int]:
+    facts = facts.between(None, until)
+    tables = (facts.collisions, facts.requests)
+    slots = pl.concat(each.select(_slot(pl.col("time"))).unique() for each in tables)
+    return slots.unique().collect().to_series().to_list()
+
+
+def _event_slots(facts: Facts, until: int) -> list[Slot]:
+    slots = (
+        facts.between(None, until)
+        .raw_events.group_by(_slot(pl.col("time")))
+        .agg(pl.col("record_id").hash().n_unique(), pl.max("received_at"))
+    )
+    return list(map(Slot._make, slots.sort("slot").collect().iter_rows()))
+
+
+def _tool_span_slots(workspace: Workspace, until: int) -> list[Slot]:
+    return index_of(workspace, SPANS).ask(_count_tool_spans, until)
+
+
+def _count_tool_spans(spans: pl.LazyFrame, until: int) -> list[Slot]:
+    began = pl.col("start") // 1_000_000
+    slots = (
+        spans.filter(began < until, kind=Kind.TOOL.value)
+        .group_by(_slot(began))
+        .agg(pl.struct("trace_id", "span_id", "partial").n_unique())
+    )
+    return [Slot(start, count, 0) for start, count in slots.sort("slot").collect().iter_rows()]

@@ -1,45 +1,60 @@
 """Takes the names of forgotten testers out of a report, and leaves its figures."""
 
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import polars as pl
+import msgspec
 
-from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from queries.report.model import Report
-from store.tombstones import read_tombstones
+from analytics.health.inventory import list_testers
+from store.reports import StoredReport
+from store.tombstones import Tombstones
 
 FORMER_TESTER = "a former tester"
 
-_FREE_TEXT = ("tester", "message", "reason", "detail", "author", "note")
+_FREE_TEXT = ("tester", "message", "reason", "detail", "author", "note", "result")
 
 
-def without_forgotten(report: Report, workspace: Workspace) -> Report:
-    """A tester who has no record left is forgotten, under whichever name the report knew them."""
-    tombstones = read_tombstones(workspace.store)
+def trace_ids_in(content: bytes, workspace: Workspace) -> dict[str, list[str]]:
+    """Of the testers that a report names."""
+    named = _testers(_texts(_document(content)))
+    testers = workspace.ask(list_testers).testers
+    return {each.tester: each.trace_ids for each in testers if each.tester in named}
+
+
+def without_forgotten(report: StoredReport, tombstones: Tombstones | None) -> StoredReport:
+    """Under whichever name the report knew them. One that names none comes back as it is."""
     if tombstones is None:
         return report
-    document = report.model_dump(mode="json")
-    texts = list(_texts(document))
-    names = {holder[key] for holder, key in texts if key == "tester"} - workspace.ask(_testers)
+    texts = list(_texts(document := _document(report.content)))
+    candidates = _testers(texts)
     for holder, key in texts:
-        if key in ("author", "note"):
-            words = [holder[key], *re.findall(r"\w(?:[\w.@-]*\w)?", holder[key])]
-            names.update(filter(tombstones.covers, words))
+        if key in ("author", "note", "result"):
+            candidates.update([holder[key], *re.findall(r"\w(?:[\w.@-]*\w)?", holder[key])])
+    names = set(filter(tombstones.covers, candidates)) | {
+        name for name, ids in report.trace_ids.items() if any(map(tombstones.covers_trace, ids))
+    }
     if not (names := names - {FORMER_TESTER}):
         return report
     choices = "|".join(map(re.escape, sorted({FORMER_TESTER, *names}, key=len, reverse=True)))
     pattern = re.compile(rf"(?<!\w)(?:{choices})(?!\w)")
     for holder, key in texts:
         holder[key] = pattern.sub(FORMER_TESTER, holder[key])
-    return Report.model_validate(document)
+    return msgspec.structs.replace(
+        report,
+        content=zlib.compress(msgspec.json.encode(document)),
+        trace_ids={name: ids for name, ids in report.trace_ids.items() if name not in names},
+    )
 
 
-def _testers(facts: Facts) -> set[str]:
-    tables = (facts.raw_events, facts.collisions, facts.requests)
-    return set(pl.concat(each.select("tester").unique() for each in tables).collect()["tester"])
+def _document(content: bytes) -> Any:
+    return msgspec.json.decode(zlib.decompress(content))
+
+
+def _testers(texts: Iterable[tuple[dict[str, Any], str]]) -> set[str]:
+    return {holder[key] for holder, key in texts if key == "tester"}
 
 
 def _texts(value: Any) -> Iterator[tuple[dict[str, Any], str]]:

@@ -1,6 +1,8 @@
 """The weekly reports. They are in the store, so every node serves them all."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse, Response
 
 from queries.report.archive import list_reports, stored_report
@@ -9,6 +11,10 @@ from queries.report.weeks import Week
 from queries.routes.dependencies import CurrentWorkspace
 
 router = APIRouter(tags=["Reports"])
+
+Revision = Annotated[
+    int | None, Query(ge=1, le=10**9, description="An earlier one. By default, the latest")
+]
 
 
 class MarkdownResponse(Response):
@@ -22,22 +28,26 @@ def get_reports(workspace: CurrentWorkspace) -> Reports:
 
 
 @router.get("/v1/reports/{week}.html", response_class=HTMLResponse)
-def get_report_html(week: str, request: Request, workspace: CurrentWorkspace) -> str:
+def get_report_html(
+    week: str, request: Request, workspace: CurrentWorkspace, revision: Revision = None
+) -> str:
     """One self-contained page."""
     from queries.report.rendering import as_html  # the chart libraries take a second to load
 
-    return as_html(get_report(week, workspace), request.app.state.settings.notice)
+    return as_html(get_report(week, workspace, revision), request.app.state.settings.notice)
 
 
 @router.get("/v1/reports/{week}.md", response_class=MarkdownResponse)
-def get_report_markdown(week: str, request: Request, workspace: CurrentWorkspace) -> str:
+def get_report_markdown(
+    week: str, request: Request, workspace: CurrentWorkspace, revision: Revision = None
+) -> str:
     """The same without charts."""
     from queries.report.rendering import as_markdown
 
-    return as_markdown(get_report(week, workspace), request.app.state.settings.notice)
+    return as_markdown(get_report(week, workspace, revision), request.app.state.settings.notice)
 
 
 @router.get("/v1/reports/{week}")
-def get_report(week: str, workspace: CurrentWorkspace) -> Report:
+def get_report(week: str, workspace: CurrentWorkspace, revision: Revision = None) -> Report:
     """The figures behind both. A week is written as 2026-W20."""
-    return stored_report(workspace.store, Week.parse(week, workspace.plan.time_zone))
+    return stored_report(workspace.store, Week.parse(week, workspace.plan.time_zone), revision)

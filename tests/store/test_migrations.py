@@ -24,7 +24,7 @@ from store.migrations import FORMAT_VERSION, MIGRATIONS
 from store.sqlite import SqliteStore
 from store.state import read_state
 from tests.support.cosmos import connection_string
-from tests.support.events import jsonl, request
+from tests.support.events import collision, jsonl, logged, request
 from tests.support.local import service
 from tests.support.records import follow, records
 
@@ -182,6 +182,25 @@ def test_the_product_reads_all_of_it(kind, released, cli, monkeypatch, tmp_path,
         report = api.get("/v1/reports/2026-W20").json()
         assert (report["revision"], report["repeatedWrites"]["high"]) == (1, 1)
         assert "Abort E1.2" in api.get("/v1/reports/2026-W20.html").text
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+@pytest.mark.parametrize("change", ["late event", "forget"])
+def test_its_report_stands_until_its_events_change(released, cli, tmp_path, change):
+    def report(*options):
+        found = cli("report", "--week", "2026-W20", "--json", *options).json
+        events = found["verdicts"][1]["figures"]["events"]
+        return found["revision"], events, found["repeatedWrites"]["high"]
+
+    if change == "forget":
+        assert cli("forget", "bob").code == 0
+        assert report() == (2, 4, 1)
+    else:
+        assert report() == (1, 8, 1)
+        (file := tmp_path / "late.jsonl").write_bytes(jsonl([logged(collision(9, "late"))]))
+        cli("import", file)
+        assert report() == (2, 9, 1)
+    assert report("--revision", 1) == (1, 8, 1)
 
 
 def assert_contains(found, expected):

@@ -1,24 +1,30 @@
 """When reports are written, revised and left alone."""
 
+import json
 import zlib
 from contextlib import closing
 from datetime import datetime
 
+import msgspec
 import pytest
 
 from analytics.facts import forgetting
+from analytics.facts.workspace import Workspace
+from analytics.traces.inputs import load_policy
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, to_ms
 from queries.report.archive import list_reports, publish_due, stored_report, withhold_forgotten
 from queries.report.building import Sources
 from queries.report.weeks import Week
-from store.reports import read_reports
+from store.names import name_tester
+from store.reports import StoredReport
 from store.retention import apply_retention
 from tests.support.events import T0, collision
 from tests.support.local import ingest, load, service
 from tests.support.processes import eventually
 from tests.verdicts.traffic import traffic
+from tiebreak.demo import traces
 from tiebreak.settings import Settings
 
 
@@ -33,8 +39,10 @@ def baseline_in(workspace, week):
 
 
 def stored_text(workspace):
-    reports = read_reports(workspace.store).values()
-    return "".join(zlib.decompress(each.content).decode() for each in reports)
+    """Of every revision."""
+    states = sorted(workspace.store.list_state("report").items())
+    reports = [msgspec.json.decode(state.value, type=StoredReport) for _, state in states]
+    return "".join(f"{zlib.decompress(each.content)} {each.trace_ids}" for each in reports)
 
 
 def test_a_week_follows_the_plans_time_zone():
@@ -67,16 +75,75 @@ def test_it_catches_up_with_verdicts_as_of_each_weeks_end(workspace):
 def test_only_a_late_event_revises_a_report(workspace):
     load(workspace, traffic({"n": 6}))
     publish(workspace, day=7)
-    untouched = workspace.store.list_state("report/")
+    untouched = stored_text(workspace)
 
     load(workspace, traffic({"n": 6}) + traffic({"n": 1, "days": [7]}), uploader="collector")
     ingest(workspace.store, b'{"kind": 1}\n')
     publish(workspace, day=8)
-    assert workspace.store.list_state("report/") == untouched
+    assert stored_text(workspace) == untouched
 
     load(workspace, traffic({"n": 1, "days": [4]}))
     assert publish(workspace, day=8) == {"2026-W20": 2}
     assert baseline_in(workspace, "2026-W20").figures.events == 7
+
+
+def test_earlier_revisions_stay_readable(workspace, cli, api):
+    for day in range(3):
+        load(workspace, traffic({"n": 1, "days": [day]}))
+        publish(workspace, day=7)
+
+    def events(**revision):
+        report = api.get("/v1/reports/2026-W20", params=revision).json()
+        return report["revision"], report["verdicts"][1]["figures"]["events"]
+
+    assert [events(revision=n) for n in (1, 2, 3)] == [(1, 1), (2, 2), (3, 3)]
+    assert events() == (3, 3)
+    assert api.get("/v1/reports/2026-W20.md?revision=4").status_code == 404
+    assert "/v1/reports/2026-W20.html?revision=2" in api.get("/reports").text
+    assert cli("report", "--week", "2026-W20", "--revision", 1, "--json").json["revision"] == 1
+
+
+def test_no_plan_name_or_missing_policy_rewrites_it(workspace, tmp_path, cli):
+    (file := tmp_path / "policy.json").write_text(json.dumps(traces.RETRY_POLICY))
+    load(workspace, traffic({"n": 6}))
+    publish_due(with_policy := Sources(workspace, load_policy(file), 24), T0 + 7 * DAY_MS)
+    for name, content in traces.files(T0).items():
+        (tmp_path / name).write_bytes(content)
+        cli("import", tmp_path / name)
+    publish_due(with_policy, T0 + 7 * DAY_MS)  # the traces came late
+    untouched = stored_text(workspace)
+
+    name_tester(workspace.store, "ada", "Ada")
+    other_plan = msgspec.structs.replace(workspace.plan, time_zone="Pacific/Kiritimati")
+    restarted = Workspace(workspace.store, tmp_path / "other", other_plan)
+    assert publish(restarted, day=8) == {"2026-W20": 2}
+    assert stored_text(workspace) == untouched
+    assert cli("report", "--week", "2026-W20", "--json").json["repeatedWrites"]["high"] == 1
+
+    load(workspace, traffic({"n": 1, "days": [4]}))
+    assert publish(workspace, day=8) == {"2026-W20": 3}
+    assert stored_report(workspace.store, Week.parse("2026-W20", "UTC")).repeated_writes.high == 1
+
+
+def test_retention_makes_no_quiet_tester_a_former_one(workspace):
+    load(workspace, traffic({"n": 4, "testers": ["zelda"]}, {"n": 4, "days": [7]}))
+    publish(workspace, day=14)
+    untouched = stored_text(workspace)
+    assert apply_retention(workspace.store, days=7, now=T0 + 14 * DAY_MS)
+    publish(workspace, day=14)
+    withhold_forgotten(workspace)
+    assert stored_text(workspace) == untouched
+
+
+def test_a_tester_is_forgotten_under_an_earlier_name_too(workspace, cli, monkeypatch):
+    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    load(workspace, traffic({"n": 6, "testers": ["ada", "trace-7"]}))
+    name_tester(workspace.store, "trace-7", "Zelda")
+    publish(workspace, day=7)
+    name_tester(workspace.store, "trace-7", "Sheik")
+    cli("forget", "Sheik")
+    publish(workspace, day=7)
+    assert not any(name in stored_text(workspace) for name in ("Zelda", "Sheik", "trace-7"))
 
 
 def test_absurd_times_and_long_pauses_get_no_reports(workspace):

@@ -22,10 +22,13 @@ def report(
         Path | None,
         typer.Option(file_okay=False, help="The folder to write to. By default, this one."),
     ] = None,
+    revision: Annotated[
+        int | None, typer.Option(min=1, help="A stored revision, as it was written.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a week's report as WEEK.md and WEEK.html. With --json alone, print its figures."""
-    from queries.report.archive import report_of
+    from queries.report.archive import report_of, stored_report
     from queries.report.weeks import Week
     from tiebreak.jobs.reports import report_sources
 
@@ -35,7 +38,10 @@ def report(
             wanted = Week.containing(now, zone) + -1 if week is None else Week.parse(week, zone)
         except BadInput as error:
             raise typer.BadParameter(str(error), param_hint="--week") from None
-        result = report_of(report_sources(settings(), workspace), wanted, now)
+        if revision is None:
+            result = report_of(report_sources(settings(), workspace), wanted, now)
+        else:
+            result = stored_report(workspace.store, wanted, revision)
     if as_json:
         print_json(result)
     else:
