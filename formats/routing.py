@@ -1,11 +1,20 @@
-"""What any router does, in words that belong to none of them."""
+"""What any router does, in words that belong to none of them.
+
+A producer turns each of its records into one `Event`. An event's copies can come through several
+channels, and a field that one copy lacks is None.
+"""
 
 import re
 
 from msgspec import Struct
 
 UNTAGGED = "untagged"  # the experiment of what names none
-EMIT = "emit"  # the switch for all collision events; every other switch is a point's name
+STATIC = "static"  # the point of collisions that are found at start-up, and not in a request
+CLARIFY_STRATEGIES = ("user-clarify", "preference-clarify")  # these ask the user
+
+# The settings. `emit` switches all collision events, and `detect` those of one point.
+EXPERIMENT, EMIT, DETECT, STRATEGY = "experiment", "emit", "detect", "strategy"
+ON, OFF = "on", "off"
 
 # The producers
 TYPEAGENT, ROUTER = "typeagent", "router"
@@ -23,6 +32,78 @@ class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
     non_optional_count: float | None = None
     wildcard_char_count: float | None = None
     priority_rank: float | None = None
+
+
+class Event(Struct, gc=False):
+    """A plain one is counted, and shows that its sender was active."""
+
+    producer: str
+    name: str  # the producer's own, to show to people
+    channel: str
+    sees_ratings: bool  # had the user rated the request, this channel would tell
+    time: int
+    trace_id: str | None  # a lasting id of the user
+    session_id: str | None
+    activation_id: str | None  # one launch of the assistant
+    request_id: str | None
+
+
+class Request(Event):
+    """The user asked for something. Its experiment follows from the settings at the time."""
+
+
+class Collision(Event):
+    event_id: int  # a 64-bit hash of all that its copies agree on
+    kind: str  # its point
+    strategy: str
+    classifier: str | None
+    elapsed_ms: float | None
+    request: str | None  # the text
+    note: str | None
+    tag: str | None  # its experiment, as it was typed
+    candidates: str | None  # JSON of a list of `Candidate`. None in a copy without tag or picks
+    chosen_schema: str | None
+    chosen_action: str | None
+    first_match_schema: str | None
+    first_match_action: str | None
+
+
+class Route(Collision):
+    """A request and how it was routed, in one. It is a collision only where it `collided`."""
+
+    collided: bool
+
+
+class Outcome(Event):
+    """Part of what became of a request."""
+
+    success: bool | None = None
+    cancelled: bool = False
+    ended: bool = False  # the request as a whole
+    acted: bool = False  # something was done for the user, other than asking them
+    action: str | None = None
+    rated: bool = False  # with no `rating`, an earlier one was taken back
+    rating: str | None = None  # `up` or `down`
+    category: str | None = None  # `wrong-agent` is a misroute
+
+
+class SettingChange(Event):
+    """A command. It may have changed nothing, or nothing that matters here."""
+
+    command: str
+    argument: str | None
+    partial: bool  # this copy lacks the argument, so a whole one overrules it
+    setting: str | None = None
+    point: str | None = None  # of `detect` and `strategy`
+    value: str | None = None  # None where this copy cannot say
+
+
+class CarriedSetting(Event):
+    """How a conversation stood when the events that showed it expired."""
+
+    last_seen: int
+    tag: str | None
+    switched_off: str  # `emit` and the points that are not detected, with spaces between
 
 
 def full_name(schema: str, action: str) -> str:
