@@ -45,6 +45,7 @@ class Workspace:
     def __init__(self, store: Store, home: Path, plan: Plan) -> None:
         self.store = store
         self.plan = plan
+        self.plan_source: Callable[[], Plan] = lambda: self.plan  # asked by each refresh
         # Other stores may be used from the same data folder. The embedded one moves with it.
         embedded = isinstance(store, SqliteStore)
         name = "embedded" if embedded else xxh3_64_hexdigest(store.location.encode())
@@ -73,13 +74,13 @@ class Workspace:
         with self._refreshing:
             started = now_ms()
             catalog = self.deriver(rebuild)
-            names = tester_names(self.store)
-            version = (catalog.revision, frozenset(names.items()))
+            plan, names = self.plan_source(), tester_names(self.store)
+            version = (catalog.revision, plan, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
-                facts = open_facts(self._folder, catalog, self.plan, names)
+                facts = open_facts(self._folder, catalog, plan, names)
                 snapshot = _Snapshot(version, facts, self.precomputed_queries)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
-                self._snapshot = snapshot
+                self._snapshot, self.plan = snapshot, plan
             self.refreshed_at = started
 
     @property

@@ -96,6 +96,7 @@ class Page:
             page=self,
             tables=self._tables,
             notice=app.settings.notice,
+            plan_problem=app.scheduler.plan_file and app.scheduler.plan_file.problem,
             refreshed_at=app.workspace.refreshed_at,
             token_name=getattr(state, "token_name", None),
             can_administer=getattr(state, "can_administer", False),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from analytics.facts.workspace import Workspace
+from analytics.plan.reloading import PlanFile
 from ingest.intake import Outcome
 from tiebreak.settings import Settings
 
@@ -28,3 +29,4 @@ class JobContext:
     workspace: Workspace
     records_arrived: Callable[[str, Outcome], None]  # by which door; counts them, and refreshes
     stopping: threading.Event  # a long run should end soon once this is set
+    plan_file: PlanFile | None  # None with the built-in plan

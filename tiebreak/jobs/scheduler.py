@@ -12,20 +12,22 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from analytics.facts.workspace import Workspace
 from analytics.figures.summary import summarize
+from analytics.plan.model import Plan
+from analytics.plan.reloading import PlanFile
 from formats.cleaning import clean_text
 from formats.errors import TiebreakError
 from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
-from tiebreak.jobs import pull, reports, retention, traces, verdicts, watch
+from tiebreak.jobs import plan, pull, reports, retention, traces, verdicts, watch
 from tiebreak.jobs.job import Job, JobContext
 from tiebreak.service.metrics import Metrics
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_AREAS = (pull, reports, retention, traces, verdicts, watch)
+_AREAS = (plan, pull, reports, retention, traces, verdicts, watch)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
 
@@ -35,10 +37,15 @@ class Scheduler:
         self.metrics = Metrics(workspace)
         self.last_runs: dict[str, JobRun] = {}
         self._workspace = workspace
-        self._context = JobContext(settings, workspace, self.records_arrived, threading.Event())
+        self.plan_file = PlanFile(settings.plan, workspace.plan) if settings.plan else None
+        if self.plan_file:
+            workspace.plan_source = self.plan_file.current
+        self._context = JobContext(
+            settings, workspace, self.records_arrived, threading.Event(), self.plan_file
+        )
         self._arrived = threading.Event()
         # When cores are short, taking events in comes before summarising them.
-        self._deriving = Workers(1, settings.open_workspace, niceness=15)
+        self._deriving = Workers(1, partial(_deriving_workspace, settings), niceness=15)
         if settings.ingest_workers:
             workspace.deriver = partial(self._deriving.run, Workspace.derive)
         workspace.precomputed_queries.append((summarize, None, None))
@@ -106,6 +113,11 @@ class Scheduler:
         self.last_runs[job.name] = JobRun(
             name=job.name, started_at=started, seconds=round(seconds, 3), failure=failure
         )
+
+
+def _deriving_workspace(settings: Settings) -> Workspace:
+    """Deriving reads no plan, and a worker must start even while the plan file is broken."""
+    return Workspace(settings.open_store(), settings.home, Plan(()))
 
 
 def _now() -> datetime:
