@@ -3,9 +3,12 @@
 import polars as pl
 
 from analytics.facts.raw_events import CANDIDATES
+from formats.routing import TYPEAGENT
 
 # Pairs grow with the square of a list's length, and real lists have a handful.
 MOST_PAIRED = 100
+
+_LIST = ["candidates", "producer"]
 
 
 def without_scores() -> pl.Expr:
@@ -14,23 +17,35 @@ def without_scores() -> pl.Expr:
 
 
 def action_pairs(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Each row again for every two distinct actions among its `candidates`, the lesser as `a`."""
+    """Each row again for every two distinct actions among its `candidates`, the lesser as `a`.
+
+    A number, `list`, takes the place of the candidates' JSON, which every pair would else copy.
+    """
+    rows = rows.with_columns(list=pl.struct(_LIST).hash())
+    schema = pl.col("schemaName")
     actions = (
-        rows.select("candidates")
-        .unique()
-        .with_columns(each=pl.col("candidates").str.json_decode(CANDIDATES))
+        rows.unique("list")
+        .select("list", "producer", each=pl.col("candidates").str.json_decode(CANDIDATES))
         .explode("each")
         .unnest("each")
-        .select("candidates", schema="schemaName", action="actionName")
+        .select("list", schema=schema, action="actionName", agent=_agent_of(schema))
         .drop_nulls()
         .unique(maintain_order=True)
-        .filter(pl.int_range(pl.len()).over("candidates") < MOST_PAIRED)
+        .filter(pl.int_range(pl.len()).over("list") < MOST_PAIRED)
     )
-    a, b = (actions.rename({"schema": f"schema_{x}", "action": f"action_{x}"}) for x in "ab")
+    a, b = (actions.select("list", pl.exclude("list").name.suffix(f"_{x}")) for x in "ab")
     same_schema = pl.col("schema_a") == pl.col("schema_b")
     lesser = pl.when(same_schema).then(pl.col("action_a") < pl.col("action_b"))
-    pairs = a.join(b, on="candidates").filter(
-        lesser.otherwise(pl.col("schema_a") < pl.col("schema_b"))
+    pairs = (
+        a.join(b, on="list")
+        .filter(lesser.otherwise(pl.col("schema_a") < pl.col("schema_b")))
+        .with_columns(same_agent=pl.col("agent_a") == pl.col("agent_b"))
+        .drop("agent_a", "agent_b")
     )
-    agent_a, agent_b = (pl.col(f"schema_{x}").str.split(".").list.first() for x in "ab")
-    return rows.join(pairs.with_columns(same_agent=agent_a == agent_b), on="candidates")
+    return rows.drop("candidates").join(pairs, on="list")
+
+
+def _agent_of(schema: pl.Expr) -> pl.Expr:
+    """`formats.routing.agent_of`, for a column."""
+    first_part = schema.str.split(".").list.first()
+    return pl.when(pl.col("producer") == TYPEAGENT).then(first_part).otherwise(schema)

@@ -11,7 +11,7 @@ class Coverage:
     def __init__(self, scan: StaticScan | None, runtime_schemas: set[str]) -> None:
         self._absent = "not in the scan" if scan else "no scan was imported"
         skipped = {each.schema_name: each.reason for each in scan.head.skipped} if scan else {}
-        scanned = _schemas_of(scan) if scan else set()
+        scanned = schemas_of(scan) if scan else set()
         self._renamed = _runtime_names(scanned | skipped.keys(), runtime_schemas)
         self._scanned = set(map(self.runtime_name, scanned))
         self._skipped = {self.runtime_name(name): reason for name, reason in skipped.items()}
@@ -29,7 +29,7 @@ class Coverage:
         return f"skipped ({reason})" if (reason := self._skipped[schema]) else "skipped"
 
 
-def _schemas_of(scan: StaticScan) -> set[str]:
+def schemas_of(scan: StaticScan) -> set[str]:
     paired = (name for row in scan.rows for name in (row.schema_a, row.schema_b))
     return {*scan.head.schemas, *paired}
 

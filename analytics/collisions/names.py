@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from analytics.figures.events import Action
+from formats.routing import full_name
 
 ActionName = tuple[str, str]  # a schema, and an action of it
 
@@ -26,7 +27,7 @@ def as_action(name: ActionName) -> Action:
 
 
 def action_text(action: Action) -> str:
-    return f"{action.schema_name}.{action.action_name}"
+    return full_name(action.schema_name, action.action_name)
 
 
 def parse_order(texts: Iterable[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from analytics.collisions.candidates import action_pairs, without_scores
 from analytics.collisions.coverage import Coverage
-from analytics.collisions.names import agent_of, as_action
+from analytics.collisions.names import as_action
 from analytics.collisions.points import at_point
 from analytics.collisions.scans import (
     ScanPair,
@@ -24,9 +24,12 @@ from analytics.facts.tables import Facts
 from analytics.figures.events import Action
 from analytics.figures.summary import known_experiment
 from formats.result import Result
+from formats.routing import TYPEAGENT, agent_of
 from formats.times import to_datetime
 
-Status = Literal["both", "runtime-only", "not-scanned", "static-only"]
+Status = Literal["both", "runtime-only", "not-scanned", "not-applicable", "static-only"]
+
+_SCANNED_POINT = "grammarMatch"  # a static scan reads grammars, and nothing else
 
 _SCHEMAS = ("schema_a", "schema_b")
 _ACTIONS = ("schema_a", "action_a", "schema_b", "action_b")
@@ -44,7 +47,10 @@ class Sightings(Result):
 class Pair(Sightings):
     schema_a: str
     schema_b: str
-    status: Status = Field(description="`runtime-only` was scanned, and the scan missed it")
+    status: Status = Field(
+        description="`runtime-only` was scanned, and the scan missed it. `not-applicable` "
+        "collided only where no grammar decides"
+    )
     not_scanned: dict[str, str] = Field(description="Each schema that the scan lacks, with why")
     scan: ScanPair | None = Field(description="The scan's record of it, with its tier")
 
@@ -59,11 +65,23 @@ class Pairs(Result):
     in_baseline: int = Field(description="Those of them that the scan holds")
     runtime_only: int
     not_scanned: int
+    not_applicable: int
     static_only: int
     baseline: ScanSummary | None
     pairs: list[Pair] = Field(description="The most events first, then the scan's own by tier")
     action_pairs: list[ActionPair] = Field(description="Also those within one schema")
     tier_list: list[ScanPair] = Field(description="The whole scan: by tier, then shortest witness")
+    points: list[str] = Field(description="Those of all collisions, whatever the filters")
+    producers: list[str] = Field(description="Likewise")
+
+    @property
+    def scannable(self) -> bool:
+        """Whether it makes sense to speak of a static scan, which only TypeAgent has."""
+        return self.baseline is not None or not self.producers or TYPEAGENT in self.producers
+
+    def with_status(self, status: Status | None) -> list[Pair]:
+        """Without one, all that were seen at runtime."""
+        return [each for each in self.pairs if (each.status == status if status else each.events)]
 
 
 def list_pairs(
@@ -75,18 +93,22 @@ def list_pairs(
     until: int | None = None,
 ) -> Pairs:
     point = at_point(facts, kind)
+    sources = facts.collisions.select("kind", "producer").unique().collect()
     facts = facts.of(experiment and known_experiment(facts, experiment)).between(None, until)
     events = facts.collisions.filter(point)
     found = action_pairs(_candidate_lists(events, since).lazy()).collect()
     seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), _SCHEMAS, since)
     tiers = tier_list(scan, facts.plan) if scan else []
-    pairs = _compare(seen, Coverage(scan, {*found["schema_a"], *found["schema_b"]}), tiers)
+    own = found.filter(producer=TYPEAGENT).select(_SCHEMAS).unique()
+    coverage = Coverage(scan, {*own["schema_a"], *own["schema_b"]})
+    pairs = _compare(seen, set(own.iter_rows()), coverage, tiers)
     statuses = Counter(pair.status for pair in pairs)
     return Pairs(
         runtime=len(seen),
         in_baseline=statuses["both"],
         runtime_only=statuses["runtime-only"],
         not_scanned=statuses["not-scanned"],
+        not_applicable=statuses["not-applicable"],
         static_only=statuses["static-only"],
         baseline=summarize_scan(scan, tiers) if scan else None,
         pairs=pairs,
@@ -95,13 +117,15 @@ def list_pairs(
             for names, sightings in _sightings(found, _ACTIONS, since).items()
         ],
         tier_list=tiers,
+        points=sorted(set(sources["kind"])),
+        producers=sorted(set(sources["producer"])),
     )
 
 
 def _candidate_lists(events: pl.LazyFrame, since: int | None) -> pl.DataFrame:
     time = pl.col("time")
     return (
-        events.group_by(without_scores(), "kind")
+        events.group_by(without_scores(), "kind", "producer")
         .agg(events=(time >= (since or 0)).sum(), first=time.min(), last=time.max())
         .collect()
     )
@@ -113,9 +137,9 @@ def _sightings(
     """By the `by` columns, the most events first."""
     kinds = pl.col("kind").filter(pl.col("events") > 0).unique().sort()
     rows = (
-        found.unique(["candidates", "kind", *by])
-        .group_by(*by, "same_agent")
-        .agg(pl.sum("events"), pl.min("first"), pl.max("last"), kinds=kinds)
+        found.unique(["list", "kind", *by])
+        .group_by(*by)
+        .agg(pl.any("same_agent"), pl.sum("events"), pl.min("first"), pl.max("last"), kinds=kinds)
         .filter(pl.col("events") > 0)
         .sort(-pl.col("events").cast(pl.Int64), *by)
     )
@@ -133,7 +157,10 @@ def _sightings(
 
 
 def _compare(
-    seen: dict[SchemaPair, Sightings], coverage: Coverage, tiers: list[ScanPair]
+    seen: dict[SchemaPair, Sightings],
+    typeagents: set[SchemaPair],
+    coverage: Coverage,
+    tiers: list[ScanPair],
 ) -> list[Pair]:
     static = {
         ordered(coverage.runtime_name(each.schema_a), coverage.runtime_name(each.schema_b)): each
@@ -141,11 +168,16 @@ def _compare(
     }
 
     def pair(a: str, b: str) -> Pair:
-        gaps = coverage.gaps((a, b))
-        status: Status = "not-scanned" if gaps else "runtime-only"
+        same_agent = agent_of(a, TYPEAGENT) == agent_of(b, TYPEAGENT)
+        sightings = seen.get((a, b)) or Sightings(same_agent=same_agent)
+        gaps = coverage.gaps((a, b)) if (a, b) in typeagents else {}
+        status: Status = "not-applicable"
         if (a, b) in static:
             status = "both" if (a, b) in seen else "static-only"
-        sightings = seen.get((a, b)) or Sightings(same_agent=agent_of(a) == agent_of(b))
+        elif gaps:
+            status = "not-scanned"
+        elif (a, b) in typeagents and _SCANNED_POINT in sightings.kinds:
+            status = "runtime-only"
         return Pair(
             schema_a=a,
             schema_b=b,

@@ -1,14 +1,18 @@
 """Two probe runs, compared phrase by phrase."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from analytics.collisions.names import as_action
-from analytics.collisions.probes import Counts, Rule, Verdict, bare_name, count, top_of
+from analytics.collisions.probes import Counts, Rule, Verdict, count, phrase_key, top_of
 from analytics.collisions.stored import ProbeRun, ScanInfo
 from analytics.figures.events import Action
 from formats.errors import BadInput
 from formats.result import Result
 from formats.typeagent.scans import ProbeRow
+
+Effect = Literal["fixed", "broken"]
 
 _RIGHT = ("CLEAN", "TIGHT")
 _WORST_FIRST = ("MISROUTE", "ERROR", "TIGHT", "CLEAN")
@@ -25,6 +29,7 @@ class Change(Result):
     expected: Action
     before: Verdict
     after: Verdict
+    effect: Effect | None
     top_before: Action | None
     top_after: Action | None
 
@@ -36,6 +41,9 @@ class ProbeComparison(Result):
     after: ComparedRun
     fixed: int = Field(description="Misrouted before, and CLEAN or TIGHT after")
     broken: int = Field(description="CLEAN or TIGHT before, and misrouted after")
+    shared: int = Field(description="Phrases that both runs have")
+    compared: int = Field(description="Those of them that neither run ended in an error")
+    now_errors: int = Field(description="CLEAN or TIGHT before, and ERROR after")
     changes: list[Change] = Field(description="Phrases whose verdict changed, new misroutes first")
 
 
@@ -59,23 +67,33 @@ def compare_probes(before: ProbeRun, after: ProbeRun, rule: Rule) -> ProbeCompar
             counts=count(each.after for each in shared),
             unshared=len(new) - len(shared),
         ),
-        fixed=sum(each.before == "MISROUTE" and each.after in _RIGHT for each in changes),
-        broken=sum(each.before in _RIGHT and each.after == "MISROUTE" for each in changes),
+        fixed=sum(each.effect == "fixed" for each in changes),
+        broken=sum(each.effect == "broken" for each in changes),
+        shared=len(shared),
+        compared=sum("ERROR" not in (each.before, each.after) for each in shared),
+        now_errors=sum(each.before in _RIGHT and each.after == "ERROR" for each in changes),
         changes=sorted(changes, key=lambda each: _WORST_FIRST.index(each.after)),
     )
 
 
 def _by_phrase(run: ProbeRun) -> dict[tuple[str, str, str], ProbeRow]:
-    return {(row.schema_name, bare_name(row.action_name), row.phrase_text): row for row in run.rows}
+    return {phrase_key(row): row for row in run.rows}
 
 
 def _change(old: ProbeRow, new: ProbeRow, rule: Rule) -> Change:
     top_before, top_after = top_of(old), top_of(new)
+    before, after = rule.verdict(old), rule.verdict(new)
+    effect: Effect | None = None
+    if before == "MISROUTE" and after in _RIGHT:
+        effect = "fixed"
+    elif before in _RIGHT and after == "MISROUTE":
+        effect = "broken"
     return Change(
         phrase_text=new.phrase_text,
         expected=as_action((new.schema_name, new.action_name)),
-        before=rule.verdict(old),
-        after=rule.verdict(new),
+        before=before,
+        after=after,
+        effect=effect,
         top_before=as_action(top_before) if top_before else None,
         top_after=as_action(top_after) if top_after else None,
     )

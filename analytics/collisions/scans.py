@@ -6,10 +6,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from analytics.collisions.names import agent_of, file_name
+from analytics.collisions.coverage import schemas_of
+from analytics.collisions.names import file_name
 from analytics.collisions.stored import ScanInfo, StaticScan
 from analytics.plan.model import Plan
+from formats.errors import BadInput
 from formats.result import Result
+from formats.routing import TYPEAGENT, agent_of
 from formats.typeagent.scans import ScanRow
 
 TEST_AGENT = "vampire"
@@ -35,12 +38,23 @@ class ScanSummary(ScanInfo):
     tier3: int
 
 
+class SharedSchemas(Result):
+    """Those that both scans read."""
+
+    schemas: int
+    tier1: int = Field(description="The scan's pairs among them")
+    baseline_tier1: int
+
+
 class Gate(Result):
-    tripped: bool = Field(description="The scan has more tier-1 pairs than the baseline")
+    tripped: bool = Field(
+        description="More tier-1 pairs than the baseline, on the shared schemas or in all"
+    )
+    shared: SharedSchemas
     scan: ScanSummary
     baseline: ScanSummary
     added: list[ScanPair] = Field(description="In tier 1 now, and not in the baseline's")
-    removed: list[ScanPair]
+    removed: list[ScanPair] = Field(description="Gone from tier 1, although still scanned")
     no_longer_scanned: list[str] = Field(description="Schemas whose pairs may only seem to be gone")
 
 
@@ -48,13 +62,17 @@ def ordered(a: str, b: str) -> SchemaPair:
     return (a, b) if a <= b else (b, a)
 
 
+def is_deliberate(schemas: SchemaPair, plan: Plan) -> bool:
+    """Whether the two are meant to collide."""
+    agents = (agent_of(schema, TYPEAGENT) for schema in schemas)
+    return TEST_AGENT in agents or _comparable(schemas) in map(_comparable, plan.deliberate_pairs)
+
+
 def tier_list(scan: StaticScan, plan: Plan) -> list[ScanPair]:
     """By tier, and within one the shortest witness first."""
-    deliberate = {_comparable(pair) for pair in plan.deliberate_pairs}
 
     def tier(row: ScanRow) -> Tier:
-        schemas = (row.schema_a, row.schema_b)
-        if TEST_AGENT in map(agent_of, schemas) or _comparable(schemas) in deliberate:
+        if is_deliberate((row.schema_a, row.schema_b), plan):
             return 3
         return 2 if row.has_placeholders else 1
 
@@ -90,16 +108,30 @@ def summarize_scan(scan: StaticScan, pairs: Iterable[ScanPair]) -> ScanSummary:
 def check_gate(scan: StaticScan, baseline: StaticScan, plan: Plan) -> Gate:
     now, before = tier_list(scan, plan), tier_list(baseline, plan)
     new, old = summarize_scan(scan, now), summarize_scan(baseline, before)
-    covered = {file_name(schema).casefold() for schema in scan.head.schemas}
+    covered = _comparable(schemas_of(scan))
+    both = covered & _comparable(schemas_of(baseline))
+
+    def among_both(pairs: list[ScanPair]) -> list[ScanPair]:
+        return [each for each in pairs if _comparable((each.schema_a, each.schema_b)) <= both]
+
+    shared = SharedSchemas(
+        schemas=len(both),
+        tier1=sum(each.tier == 1 for each in among_both(now)),
+        baseline_tier1=sum(each.tier == 1 for each in among_both(before)),
+    )
+    # The totals alone let lost schemas pay for new pairs. They still catch a new schema's.
+    tripped = shared.tier1 > shared.baseline_tier1 or new.tier1 > old.tier1
+    lost = sorted(each for each in schemas_of(baseline) if not _comparable([each]) <= covered)
+    if lost and not both and not tripped:
+        raise BadInput("the scan has none of the baseline's schemas: nothing to compare")
     return Gate(
-        tripped=new.tier1 > old.tier1,
+        tripped=tripped,
+        shared=shared,
         scan=new,
         baseline=old,
         added=_tier1_only_in(now, before),
-        removed=_tier1_only_in(before, now),
-        no_longer_scanned=sorted(
-            each for each in baseline.head.schemas if file_name(each).casefold() not in covered
-        ),
+        removed=_tier1_only_in(among_both(before), now),
+        no_longer_scanned=lost,
     )
 
 

@@ -1,28 +1,33 @@
-"""Static scans and probe results. Either is a survey: a head, and rows that are a record each."""
+"""What TypeAgent's collision tools write: scans, probe runs, translation runs, neighbourhoods."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, NamedTuple, TypeVar
+import re
+from typing import Annotated, Any, BinaryIO
 
-import msgspec
-from msgspec import Meta, Raw, Struct
-from xxhash import xxh3_64_hexdigest
+from msgspec import Meta, Struct, field
 
-from formats.cleaning import clean
+from formats import framing
 from formats.errors import BadInput
-from formats.records import Collection, Entry, Rejection
-from formats.times import parse_timestamp
-from formats.typeagent.events import explain
+from formats.typeagent.embeddings import unpack_embeddings
+from formats.typeagent.scan_records import (
+    Head,
+    Items,
+    Name,
+    ScanKind,
+    numbered,
+    unpack_rows,
+    without,
+)
+from formats.typeagent.similarity import VECTOR_KEYS, unpack_similarity, unpack_similarity_text
 
-VERSION = 1
-
-T = TypeVar("T")
-_Name = Annotated[str, Meta(min_length=1)]
+REAL_REQUEST = "real-request"  # the `model` of a corpus phrase that somebody really typed
 
 # Recomputed from the rows, and in a large run too long for one record.
-_PROBE_TALLIES = ("perAction", "perModel", "perStyle", "misrouteEdges")
-_ABSENT = Raw()
+_TALLIES = ("perAction", "perModel", "perStyle", "misrouteEdges")
 _EVENT_KEYS = ("eventName", "strategy", "severity")
+
+_SIMILARITY_START = re.compile(rb'\W*\{\s*"(scan"\s*:\s*\{|applied"\s*:\s*\[)')
+_EMBEDDINGS_START = re.compile(rb'\W*\[\s*\[\s*"(%b):' % "|".join(VECTOR_KEYS).encode())
 
 
 class SkippedSchema(Struct, rename="camel"):
@@ -37,8 +42,8 @@ class ScanHead(Struct, rename="camel"):
 
 
 class ScanRow(Struct, rename="camel"):
-    schema_a: _Name
-    schema_b: _Name
+    schema_a: Name
+    schema_b: Name
     witness: list[str] | None = None
     witness_text: str = ""
     has_placeholders: bool = False
@@ -46,8 +51,7 @@ class ScanRow(Struct, rename="camel"):
     match_b: Any = None
 
 
-class ProbeHead(Struct, rename="camel"):
-    scanned_at: int | float | str | None = None
+class ProbeHead(Head):
     corpus: str | None = None
 
 
@@ -63,8 +67,8 @@ class PhraseSource(Struct):
 
 
 class ProbeRow(Struct, rename="camel"):
-    schema_name: _Name
-    action_name: _Name
+    schema_name: Name
+    action_name: Name
     phrase_text: str
     phrase_sources: list[PhraseSource] | None = None
     rows: list[Ranked] | None = None
@@ -75,81 +79,90 @@ class ProbeRow(Struct, rename="camel"):
             raise ValueError("rows is missing")
 
 
-class ScanKind(NamedTuple):
-    name: str
-    key: str  # of the records that carry a head. The others have their survey's id as their key
-    head: type[ScanHead | ProbeHead]
-    row: type[ScanRow | ProbeRow]
+class TranslationRow(Struct, rename="camel"):
+    expected_schema: Name
+    expected_action: Name
+    phrase_text: str
+    outcome: Name  # CLEAN, MISROUTE, CLARIFY, INVALID or ERROR
+    chosen_schema: str | None = None
+    chosen_action: str | None = None
 
 
-SCAN = ScanKind("static scan", "scans", ScanHead, ScanRow)
-PROBE_RUN = ScanKind("probe run", "probe-runs", ProbeHead, ProbeRow)
+class NeighborhoodsHead(Struct):
+    scanned_at: int | float | str | None = field(default=None, name="builtAt")
 
 
-class Part(Struct, omit_defaults=True):
-    """A record's body. The last row carries the head, so a survey is listed once it is whole."""
-
-    version: int
-    survey: str  # a hash of its content
-    position: int  # from 1; 0 in the one record of a survey without rows
-    row: Raw = _ABSENT
-    head: Raw = _ABSENT
+class Sample(Struct):
+    phrase: str = ""
 
 
-def unpack_survey(value: Any) -> Iterable[Entry | Rejection] | None:
-    """The records of a scan or a probe run. None for any other value."""
+class Edge(Struct):
+    """Phrases that were meant for one action and went to another, by their full names."""
+
+    meant: Name = field(name="from")
+    taken: Name = field(name="to")
+    count: Annotated[int, Meta(ge=0)] = 1
+    samples: list[Sample | str] | None = None
+
+
+class NeighborhoodEvidence(Struct, rename="camel"):
+    misroute_edges: list[Edge] | None = None  # of the ranker
+    translator_misroute_edges: list[Edge] | None = None  # of the language model
+
+
+class Neighborhood(Struct):
+    evidence: NeighborhoodEvidence
+
+
+SCAN = ScanKind("static scan", "scans", ScanHead, ScanRow, "pair")
+PROBE_RUN = ScanKind("probe run", "probe-runs", ProbeHead, ProbeRow, "phrase")
+TRANSLATION_RUN = ScanKind("translation run", "translation-runs", Head, TranslationRow, "phrase")
+NEIGHBORHOODS = ScanKind(
+    "neighbourhoods file", "neighborhoods", NeighborhoodsHead, Neighborhood, "neighbourhood"
+)
+
+
+def unpack_survey(value: Any) -> Items | None:
+    """The records of a parsed JSON value. None where no collision tool wrote it."""
     if not isinstance(value, dict) or any(key in value for key in _EVENT_KEYS):
         return None
     if "collisions" in value and ("scannedAt" in value or "schemas" in value):
-        pairs = value["collisions"]
-        if not isinstance(pairs, dict):
-            raise BadInput('collisions: expected an object with a record for each "A|B"')
-        head = {key: field for key, field in value.items() if key != "collisions"}
-        rows = {f"collisions[{json.dumps(key)}]": pairs[key] for key in sorted(pairs)}
-        return list(_unpack(SCAN, head, rows))
-    if isinstance(value.get("summary"), dict) and isinstance(value.get("results"), list):
-        head = {key: field for key, field in value.items() if key not in ("summary", "results")}
-        head |= {key: field for key, field in value["summary"].items() if key not in _PROBE_TALLIES}
-        rows = {f"results[{n}]": result for n, result in enumerate(value["results"])}
-        return list(_unpack(PROBE_RUN, head, rows))
-    return None
+        return _static_scan(value)
+    if isinstance(value.get("summary"), dict) and "results" in value:
+        return _run(value)
+    if "neighborhoods" in value and ("builtAt" in value or "sources" in value):
+        rows = numbered("neighborhoods", value["neighborhoods"])
+        return unpack_rows(NEIGHBORHOODS, without(value, "neighborhoods", "gravity"), rows)
+    return unpack_similarity(value)
 
 
-def _unpack(kind: ScanKind, head: Any, rows: dict[str, Any]) -> Iterator[Entry | Rejection]:
-    head_body = clean(head)
-    scanned_at = parse(head_body, kind.head).scanned_at
-    time = None if scanned_at is None else parse_timestamp(scanned_at, "scannedAt")
-    bodies = []
-    for place, row in rows.items():
-        try:
-            parse(body := clean(row), kind.row)
-            bodies.append(body)
-        except BadInput as error:
-            yield Rejection(f"{place:.120}: {error}", json.dumps(row).encode())
-    if rows and not bodies:
-        return  # an empty survey would pass for one that found nothing
-    survey = _content_hash([head_body, *bodies])
-    parts = [Part(VERSION, survey, n, Raw(body)) for n, body in enumerate(bodies, 1)]
-    parts = parts or [Part(VERSION, survey, 0)]
-    parts[-1].head = Raw(head_body)
-    for part in parts:
-        yield Entry(
-            Collection.SURVEYS,
-            time,
-            msgspec.json.encode(part),
-            key=kind.key if part.head else survey,
-            identity=f"{survey}/{part.position}".encode(),  # whoever uploads it
-        )
+def unpack_scan_file(stream: BinaryIO) -> Items | None:
+    """The records of the two files that are read as a whole. None for any other.
+
+    A similarity scan is too large to parse at once, and a cache's vectors are judged together.
+    """
+    start = framing.peek(stream, 256)
+    if _EMBEDDINGS_START.match(start):
+        return unpack_embeddings(framing.read_document(stream))
+    if not _SIMILARITY_START.match(start) or framing.is_json_lines(stream):
+        return None
+    items = unpack_similarity_text(framing.read_document(stream))
+    stream.seek(0)
+    return items
 
 
-def _content_hash(bodies: Iterable[bytes]) -> str:
-    """Whatever the order of the keys, which a formatter may have sorted."""
-    values = [msgspec.json.decode(body) for body in bodies]
-    return xxh3_64_hexdigest(msgspec.json.encode(values, order="sorted"))
+def _static_scan(value: dict[str, Any]) -> Items:
+    pairs = value["collisions"]
+    if not isinstance(pairs, dict):
+        raise BadInput('collisions: expected an object with a record for each "A|B"')
+    rows = ((f"collisions[{json.dumps(key)}]", pairs[key]) for key in sorted(pairs))
+    return unpack_rows(SCAN, without(value, "collisions"), rows)
 
 
-def parse(body: bytes | Raw, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(body, type=shape)
-    except msgspec.DecodeError as error:
-        raise BadInput(explain(error)) from None
+def _run(value: dict[str, Any]) -> Items:
+    rows = list(numbered("results", value["results"]))
+    head = without(value, "summary", "results") | without(value["summary"], *_TALLIES)
+    translated = "strategyUsed" in head or any(
+        isinstance(row, dict) and "expectedSchema" in row and "rows" not in row for _, row in rows
+    )
+    return unpack_rows(TRANSLATION_RUN if translated else PROBE_RUN, head, rows)

@@ -25,9 +25,11 @@ from queries.dashboard.views import (
     experiment,
     health,
     overview,
+    probes,
     reference,
     reports,
     runs,
+    similar,
     traces,
     what_if,
 )
@@ -37,7 +39,7 @@ __all__ = ["assets", "error_page", "forms", "pages", "sign_in_page", "wants_page
 _VIEWS = (overview, experiment, what_if, collisions, events, runs, traces, reports, health)
 
 pages = APIRouter(include_in_schema=False)
-for view in (*_VIEWS, reference):
+for view in (*_VIEWS, similar, probes, reference):
     pages.include_router(view.router)
 
 forms = experiment.forms

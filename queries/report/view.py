@@ -14,7 +14,12 @@ from queries.report.model import Change, NewPair, Report
 from queries.verdict_text import main_rate, main_rate_name
 
 _URGENCY = ("abort", "promote", "hold", "no-data")
-_SCAN_SAYS = {"both": "found", "runtime-only": "missed", "not-scanned": "not scanned"}
+_SCAN_SAYS = {
+    "both": "found",
+    "runtime-only": "missed",
+    "not-scanned": "not scanned",
+    "not-applicable": "does not apply",
+}
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
-"""Pairs and probes."""
+"""Pairs, probes and the stored scans."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
 from analytics.collisions.pairs import Pairs, list_pairs
+from analytics.collisions.probe_analysis import Probes, probes_of
 from analytics.collisions.probe_changes import ProbeComparison, compare_probes
-from analytics.collisions.probes import DELTA, Probes, Rule, analyze_probes
+from analytics.collisions.probes import DELTA, Rule
 from analytics.collisions.scans import Gate, check_gate
 from analytics.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
-from formats.typeagent.scans import PROBE_RUN, SCAN
+from formats.typeagent.scans import PROBE_RUN, SCAN, TRANSLATION_RUN
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = APIRouter(tags=["Collisions"])
@@ -46,9 +47,13 @@ def get_gate(workspace: CurrentWorkspace, scan: ScanName = None, baseline: ScanN
 
 
 @router.get("/v1/probes")
-def get_probes(workspace: CurrentWorkspace, rule: ProbeRule, run: ScanName = None) -> Probes:
-    """A probe run's verdicts, the actions that absorb others' phrases, and a sweep of delta."""
-    return analyze_probes(find_scan(workspace.store, PROBE_RUN, run), rule)
+def get_probes(
+    workspace: CurrentWorkspace, rule: ProbeRule, run: ScanName = None, translation: ScanName = None
+) -> Probes:
+    """A probe run's verdicts, its misroutes by pattern, and the language model's picks."""
+    store = workspace.store
+    translated = find_scan(store, TRANSLATION_RUN, translation) if translation else None
+    return probes_of(store, workspace.plan, find_scan(store, PROBE_RUN, run), rule, translated)
 
 
 @router.get("/v1/probes/comparison")
@@ -64,5 +69,5 @@ def get_probe_comparison(
 @router.get("/v1/surveys", deprecated=True, name="get_surveys")
 @router.get("/v1/scans")
 def get_scans(workspace: CurrentWorkspace) -> StoredScans:
-    """The stored static scans and probe runs."""
+    """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
     return list_scans(workspace.store)

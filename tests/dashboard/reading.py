@@ -58,7 +58,10 @@ def crawl(api, alike=1):
         for _, href in pages[address].links:
             parts = urlsplit(href := href.partition("#")[0])
             query = parse_qs(parts.query)
-            shape = (parts.path, *sorted(query.keys() - {"since", "until"}), *query.get("csv", ()))
+            names = sorted(query.keys() - {"since", "until"})
+            # Every filter goes with every table's pages and CSV, but each of those is tried once.
+            tables = query.get("csv") or [name for name in names if name.endswith("-page")][-1:]
+            shape = (parts.path, "csv" in query, *(tables or names))
             if href and href not in seen and shapes[shape] < (alike if "id" in query else 1):
                 seen.add(href)
                 shapes[shape] += 1

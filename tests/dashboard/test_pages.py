@@ -13,7 +13,7 @@ from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
 from tests.traces import wire
 
 LISTS = {"/", "/what-if", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
-LISTS |= {"/health", "/docs", "/experiment"}
+LISTS |= {"/health", "/docs", "/experiment", "/similar"}
 DETAILS = {"/request", "/run", "/trace"}
 HOSTILE = "../a/?x=1&y#<script>alert(1)</script><img src=x onerror=f()>\"'{{7*7}}"
 

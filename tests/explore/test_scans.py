@@ -90,7 +90,7 @@ def test_an_event_with_a_scans_fields_is_still_an_event(workspace):
 def test_the_demos_scans_have_every_tier_and_a_better_second_run(workspace, cli):
     simulated = files(1_778_500_800_000)
     assert simulated == files(1_778_500_800_000)
-    assert [ingest(workspace.store, each).errors for each in simulated.values()] == [[], [], []]
+    assert not any(ingest(workspace.store, each).errors for each in simulated.values())
     assert {each["tier"] for each in cli("pairs", "--json").json["tierList"]} == {1, 2, 3}
     comparison = cli("probes", "--against", "previous", "--json").json
     assert comparison["fixed"] > comparison["broken"]

@@ -15,7 +15,7 @@ _MODULES = {
     "Take events in": ("importing", "ship", "pull"),
     "Read the figures": ("figures", "events"),
     "Decide": ("verdicts",),
-    "Explore": ("what_if", "collisions", "tables"),
+    "Explore": ("what_if", "collisions", "similarity", "tables"),
     "Explain traces": ("runs", "traces"),
     "Administer": ("access", "upkeep"),
 }

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from formats.errors import BadInput
+from formats.text_format import counted
 from tiebreak.cli import collisions_output as output
+from tiebreak.cli import probes_output
 from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
@@ -18,19 +20,20 @@ from tiebreak.cli.common import (
     opened_workspace,
     window,
 )
-from tiebreak.cli.output import print_json
+from tiebreak.cli.output import complain, print_json
 
 if TYPE_CHECKING:
+    from analytics.collisions.probe_changes import ProbeComparison
     from analytics.collisions.stored import Scan
     from formats.result import Result
-    from formats.typeagent.scans import ScanKind
+    from formats.typeagent.scan_records import ScanKind
     from store.protocol import Store
 
 app = typer.Typer()
 
 Shown = TypeVar("Shown", bound="Result")
 
-_NAMED = "a file, the start of an id, `newest` or `previous`"
+NAMED = "a file, the start of an id, `newest` or `previous`"
 
 Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
 Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
@@ -43,7 +46,7 @@ def pairs(
     since: Since = None,
     until: Until = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="SCAN", help=f"The scan to compare with: {_NAMED}.")
+        str | None, typer.Option(metavar="SCAN", help=f"The scan to compare with: {NAMED}.")
     ] = None,
     gate: Annotated[
         str | None,
@@ -61,20 +64,30 @@ def pairs(
     with opened_workspace() as workspace:
         store = workspace.store
         if gate is not None:
-            new = _survey(store, SCAN, gate)
-            verdict = check_gate(new, _survey(store, SCAN, baseline, new.id), workspace.plan)
-            _show(verdict, as_json, output.print_gate, top)
+            new = named_scan(store, SCAN, gate)
+            verdict = check_gate(new, named_scan(store, SCAN, baseline, new.id), workspace.plan)
+            show(verdict, as_json, output.print_gate, top)
+            if as_json and verdict.no_longer_scanned:
+                complain(f"warning: {output.lost_schemas(verdict)}")
             raise typer.Exit(GATE_TRIPPED if verdict.tripped else 0)
-        scan = baseline_scan(store) if baseline is None else _survey(store, SCAN, baseline)
+        scan = baseline_scan(store) if baseline is None else named_scan(store, SCAN, baseline)
         result = workspace.ask(list_pairs, scan, kind, experiment, *window(workspace, since, until))
-    _show(result, as_json, output.print_pairs, top)
+    show(result, as_json, output.print_pairs, top)
 
 
 @app.command()
 def probes(
-    run: Annotated[str | None, typer.Argument(help=f"The probe run: {_NAMED}.")] = None,
+    run: Annotated[str | None, typer.Argument(help=f"The probe run: {NAMED}.")] = None,
     against: Annotated[
         str | None, typer.Option(metavar="RUN", help="Show what changed since this run.")
+    ] = None,
+    fail_on: Annotated[
+        Literal["broken", "never"],
+        typer.Option(case_sensitive=False, help="With --against: exit 3 if any phrase broke."),
+    ] = "never",
+    translation: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="The translation run to set beside the ranker's picks."),
     ] = None,
     delta: Annotated[float, typer.Option(help="A lead under this is TIGHT.")] = 0.05,
     lenient: Annotated[
@@ -83,27 +96,49 @@ def probes(
     top: Top = 15,
     as_json: AsJson = False,
 ) -> None:
-    """CLEAN, TIGHT and MISROUTE of the newest probe run, with a sweep of delta."""
+    """CLEAN, TIGHT and MISROUTE of the newest probe run, and its misroutes by pattern."""
+    from analytics.collisions.probe_analysis import probes_of
     from analytics.collisions.probe_changes import compare_probes
-    from analytics.collisions.probes import Rule, analyze_probes
-    from formats.typeagent.scans import PROBE_RUN
+    from analytics.collisions.probes import Rule
+    from formats.typeagent.scans import PROBE_RUN, TRANSLATION_RUN
 
     if not 0 <= delta <= 1:
         raise typer.BadParameter("must be between 0 and 1", param_hint="--delta")
-    with opened_store() as store:
-        after, rule = _survey(store, PROBE_RUN, run), Rule(delta, lenient)
+    if fail_on == "broken" and against is None:
+        raise typer.BadParameter("needs --against RUN to compare with", param_hint="--fail-on")
+    if translation is not None and against is not None:
+        raise typer.BadParameter("does not go with --against", param_hint="--translation")
+    with opened_workspace() as workspace:
+        store = workspace.store
+        after, rule = named_scan(store, PROBE_RUN, run), Rule(delta, lenient)
         if against is None:
-            result = analyze_probes(after, rule)
-            _show(result, as_json, output.print_probes, top)
-        else:
-            changes = compare_probes(_survey(store, PROBE_RUN, against), after, rule)
-            _show(changes, as_json, output.print_comparison, top)
+            translated = named_scan(store, TRANSLATION_RUN, translation) if translation else None
+            result = probes_of(store, workspace.plan, after, rule, translated)
+            show(result, as_json, probes_output.print_probes, top)
+            return
+        changes = compare_probes(named_scan(store, PROBE_RUN, against), after, rule)
+    show(changes, as_json, probes_output.print_comparison, top)
+    if fail_on == "broken":
+        _gate_on_broken(changes)
+
+
+def _gate_on_broken(changes: "ProbeComparison") -> None:
+    """A phrase that could not be probed is not known to be whole."""
+    if changes.before.unshared:
+        complain(f"warning: the run lacks {counted(changes.before.unshared, 'earlier phrase')}")
+    if changes.broken:
+        raise typer.Exit(GATE_TRIPPED)
+    if not changes.compared:
+        raise BadInput("no phrase was probed in both runs, so there is nothing to compare")
+    if changes.now_errors:
+        phrases = counted(changes.now_errors, "phrase")
+        raise BadInput(f"{phrases} went from right to ERROR, and may be broken; probe again")
 
 
 @app.command("surveys", hidden=True)
 @app.command()
 def scans(as_json: AsJson = False) -> None:
-    """The stored static scans and probe runs."""
+    """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
     from analytics.collisions.stored import list_scans
 
     with opened_store() as store:
@@ -114,43 +149,24 @@ def scans(as_json: AsJson = False) -> None:
         output.print_scans(result)
 
 
-def _show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:
+def show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:
     if as_json:
         print_json(result)
     else:
         as_text(result, top)
 
 
-def _survey(
+def is_file_name(name: str) -> bool:
+    """Or else it names something stored."""
+    return not name.isalnum() or Path(name).is_file()
+
+
+def named_scan(
     store: "Store", kind: "ScanKind", name: str | None, against: str | None = None
 ) -> "Scan[Any, Any]":
     """A stored one, or one in a file, which is read and not stored."""
-    from analytics.collisions.stored import find_scan
+    from analytics.collisions.stored import find_scan, read_scan
 
-    if name is None or (name.isalnum() and not Path(name).is_file()):
-        return find_scan(store, kind, name, against=against)
-    return _scan_in(Path(name), kind)
-
-
-def _scan_in(path: Path, kind: "ScanKind") -> "Scan[Any, Any]":
-    from analytics.collisions.stored import assemble
-    from formats.decoding import decode_stream
-    from formats.framing import inflated
-    from formats.records import Collection
-    from formats.times import now_ms
-
-    if not path.is_file():
-        raise BadInput(f"{path} is not a file")
-    entries = []
-    try:
-        with path.open("rb") as file, inflated(file) as content:
-            for decoded in decode_stream(content):
-                if decoded.rejections:  # with a row missing, a gate could pass wrongly
-                    raise BadInput(decoded.rejections[0].reason)
-                entries += decoded.entries
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-    heads = [each.key for each in entries if each.key == kind.key]
-    if len(heads) != 1 or any(each.collection != Collection.SURVEYS for each in entries):
-        raise BadInput(f"{path} is not one {kind.name}")
-    return assemble(kind, (each.to_record(None, now_ms()) for each in entries))
+    if name is not None and is_file_name(name):
+        return read_scan(Path(name), kind)
+    return find_scan(store, kind, name, against=against)

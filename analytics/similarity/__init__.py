@@ -1,0 +1,1 @@
+"""Actions that look alike, set against those that were really confused."""

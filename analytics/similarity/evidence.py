@@ -1,0 +1,110 @@
+"""Where real confusions are found: in events, runs, neighbourhoods, labels and spreadsheets."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from analytics.collisions.candidates import action_pairs, without_scores
+from analytics.collisions.probes import Rule, top_of
+from analytics.collisions.stored import (
+    Neighborhoods,
+    ProbeRun,
+    Scan,
+    TranslationRun,
+    all_scans,
+    read_scan,
+)
+from analytics.facts.tables import Facts
+from analytics.facts.workspace import Workspace
+from analytics.similarity.confusions import Confusion, Evidence, Source
+from formats.routing import full_name
+from formats.typeagent.scan_records import ScanKind
+from formats.typeagent.scans import NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN, Edge
+
+EVIDENCE_KINDS = (NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN)
+
+_Found = tuple[list[Confusion], set[str]]  # with the actions that were probed
+
+
+def stored_evidence(workspace: Workspace) -> Iterator[Evidence]:
+    """All of it. Real requests come first, since they make the best samples."""
+    yield workspace.ask(_at_runtime)
+    for kind in EVIDENCE_KINDS:
+        yield from map(evidence_in, all_scans(workspace.store, kind))
+
+
+def evidence_in(scan: Scan[Any, Any]) -> Evidence:
+    read: dict[ScanKind, Callable[[Any], _Found]] = {
+        NEIGHBORHOODS: _neighborhoods,
+        PROBE_RUN: _probes,
+        TRANSLATION_RUN: _translations,
+    }
+    confusions, probed = read[scan.kind](scan)
+    return Evidence(f"{scan.kind.name} {scan.id[:8]}", confusions, frozenset(probed))
+
+
+def evidence_in_file(path: Path) -> Evidence:
+    return evidence_in(read_scan(path, *EVIDENCE_KINDS))
+
+
+def _at_runtime(facts: Facts) -> Evidence:
+    """A `static` event is a warning at start-up, which no request caused."""
+    lists = (
+        facts.collisions.filter(pl.col("kind") != "static")
+        .group_by(without_scores(), "producer")
+        .agg(events=pl.len(), sample=pl.min("request"))
+    )
+    pairs = (
+        action_pairs(lists)
+        .group_by("schema_a", "action_a", "schema_b", "action_b")
+        .agg(pl.sum("events"), pl.min("sample"))
+        .sort(pl.all())
+    )
+    confusions = [
+        Confusion("runtime", full_name(*names[:2]), full_name(*names[2:]), events, _said(sample))
+        for *names, events, sample in pairs.collect().iter_rows()
+    ]
+    return Evidence("collision events", confusions)
+
+
+def _probes(run: ProbeRun) -> _Found:
+    confusions, probed = [], set()
+    for row in run.rows:
+        if (verdict := Rule().verdict(row)) != "ERROR" and (top := top_of(row)):
+            probed.add(meant := full_name(row.schema_name, row.action_name))
+            if verdict == "MISROUTE":
+                confusions.append(Confusion("probe", meant, full_name(*top), 1, (row.phrase_text,)))
+    return confusions, probed
+
+
+def _translations(run: TranslationRun) -> _Found:
+    confusions, probed = [], set()
+    for row in run.rows:
+        if row.outcome in ("CLEAN", "MISROUTE"):
+            probed.add(meant := full_name(row.expected_schema, row.expected_action))
+        if row.outcome == "MISROUTE" and row.chosen_schema and row.chosen_action:
+            taken = full_name(row.chosen_schema, row.chosen_action)
+            confusions.append(Confusion("language_model", meant, taken, 1, (row.phrase_text,)))
+    return confusions, probed
+
+
+def _neighborhoods(found: Neighborhoods) -> _Found:
+    # An edge is listed in every neighbourhood that has both of its actions.
+    edges: dict[tuple[Source, str, str], Edge] = {}
+    for row in found.rows:
+        for edge in row.evidence.misroute_edges or ():
+            edges["probe", edge.meant, edge.taken] = edge
+        for edge in row.evidence.translator_misroute_edges or ():
+            edges["language_model", edge.meant, edge.taken] = edge
+    confusions = [
+        Confusion(*key, edge.count, _said(*(getattr(s, "phrase", s) for s in edge.samples or ())))
+        for key, edge in edges.items()
+        if edge.count
+    ]
+    return confusions, {each.a for each in confusions}
+
+
+def _said(*texts: Any) -> tuple[str, ...]:
+    return tuple(filter(None, texts))
