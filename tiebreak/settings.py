@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     pull_collection: str = "dispatcherlogs"
     pull_seconds: float = Field(30, gt=0)
 
+    notify: SecretStr | None = None
     webhook_url: SecretStr | None = None
     notice: str | None = None
     public_url: str | None = None

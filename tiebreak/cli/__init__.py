@@ -17,7 +17,7 @@ _MODULES = {
     "Decide": ("verdicts",),
     "Explore": ("what_if", "collisions", "similarity", "tables"),
     "Explain traces": ("runs", "traces"),
-    "Administer": ("access", "upkeep"),
+    "Administer": ("access", "notify", "upkeep"),
 }
 
 app = typer.Typer(

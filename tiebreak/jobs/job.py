@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from analytics.facts.workspace import Workspace
 from analytics.plan.reloading import PlanFile
@@ -22,6 +22,10 @@ class Job:
     run: Callable[[], object]
     exclusive: bool = False  # among all processes on the store; the others skip their turn
 
+    def is_failing(self, failures_in_a_row: int) -> bool:
+        """A frequent job gets a few tries, so that one lost connection wakes nobody."""
+        return failures_in_a_row >= 3 or failures_in_a_row * self.every_seconds >= 30
+
 
 @dataclass(frozen=True)
 class JobContext:
@@ -30,3 +34,5 @@ class JobContext:
     records_arrived: Callable[[str, Outcome], None]  # by which door; counts them, and refreshes
     stopping: threading.Event  # a long run should end soon once this is set
     plan_file: PlanFile | None  # None with the built-in plan
+    # Why each job is failing, or None where it works. One that is still in doubt is left out.
+    failures: dict[str, str | None] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import partial
@@ -20,14 +21,14 @@ from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
-from tiebreak.jobs import plan, pull, reports, retention, traces, verdicts, watch
+from tiebreak.jobs import alerts, plan, pull, reports, retention, traces, verdicts, watch
 from tiebreak.jobs.job import Job, JobContext
 from tiebreak.service.metrics import Metrics
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_AREAS = (plan, pull, reports, retention, traces, verdicts, watch)
+_AREAS = (alerts, plan, pull, reports, retention, traces, verdicts, watch)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
 
@@ -43,6 +44,7 @@ class Scheduler:
         self._context = JobContext(
             settings, workspace, self.records_arrived, threading.Event(), self.plan_file
         )
+        self._failures_in_a_row: Counter[str] = Counter()
         self._arrived = threading.Event()
         # When cores are short, taking events in comes before summarising them.
         self._deriving = Workers(1, partial(_deriving_workspace, settings), niceness=15)
@@ -108,6 +110,9 @@ class Scheduler:
             log.error(
                 "job failed", extra={"job": job.name, "cause": failure}, exc_info=not expected
             )
+        self._failures_in_a_row[job.name] = self._failures_in_a_row[job.name] + 1 if failure else 0
+        if not failure or job.is_failing(self._failures_in_a_row[job.name]):
+            self._context.failures[job.name] = failure
         seconds = time.monotonic() - clock
         self.metrics.job_seconds.labels(job.name).observe(seconds)
         self.last_runs[job.name] = JobRun(

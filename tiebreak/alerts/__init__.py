@@ -1,0 +1,1 @@
+"""Tells TIEBREAK_NOTIFY what needs attention, once."""
