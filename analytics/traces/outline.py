@@ -6,6 +6,7 @@ from heapq import nlargest
 from typing import Any, Literal, NamedTuple
 
 from analytics.traces.calls import excerpt, milliseconds
+from analytics.traces.evidence import TraceEvidence, examine
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import model_calls, tokens
 from analytics.traces.timeline import Node, timeline, waterfall
@@ -13,11 +14,18 @@ from analytics.traces.tool_calls import tool_calls
 from formats.cleaning import clean_text
 from formats.result import Result
 from formats.traces.conversation import conversation
+from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span
 
 SpanSort = Literal["tree", "duration"]
 
+NAMING_KINDS = (Kind.SAMPLE, Kind.AGENT, Kind.SOLVER)  # the first of these names a trace
+
 _SLOWEST = 10
+_NO_SAMPLE = (
+    "The task, the sample's input and its score were not stored with this trace. If it came "
+    "from a whole Inspect log, import that log again."
+)
 
 
 class Line(Result):
@@ -65,6 +73,26 @@ class Outline:
         self._ends = self._forest.ends()
         self.failures = [failure.id for failure in self.timeline.errors]
         self._failed = set(self.failures)
+        self.sample = next((span.sample for span in spans if span.sample), None)
+        self._recorded = spans
+        self._evidence: dict[Policy | None, TraceEvidence] = {}
+
+    @property
+    def name(self) -> str:
+        """As the list of traces has it."""
+        spans = self._recorded
+        naming = (span for kind in NAMING_KINDS for span in spans if span.kind is kind)
+        return clean_text(next(naming, spans[0]).name)
+
+    @property
+    def lacks(self) -> str | None:
+        is_inspect = self._recorded[0].source == "inspect"
+        return _NO_SAMPLE if is_inspect and self.sample is None else None
+
+    def evidence(self, policy: Policy | None) -> TraceEvidence:
+        if policy not in self._evidence:
+            self._evidence = {policy: examine(self._recorded, policy).traces[0]}
+        return self._evidence[policy]
 
     @cached_property
     def by_agent(self) -> dict[str, Line]:

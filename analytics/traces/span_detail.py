@@ -1,10 +1,11 @@
 """All that one span holds: a model call's conversation, a tool's arguments and result."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 from pydantic import Field
 
+from analytics.traces.calls import excerpt
 from analytics.traces.outline import Line, Outline
 from formats.cleaning import clean_text
 from formats.errors import NotFound
@@ -66,6 +67,33 @@ def span_detail(outline: Outline, span_id: str) -> SpanDetail:
             for request in message.tool_calls:
                 request.span_id = _answer_to(request, span, outline)
     return detail
+
+
+class Said(NamedTuple):
+    span_id: str
+    text: str | None  # cut to length
+
+
+class Story(NamedTuple):
+    """What the top agent was asked, and what it answered in the end."""
+
+    request: Said | None = None
+    reply: Said | None = None
+
+
+def story(outline: Outline) -> Story:
+    calls = [line for line in outline.by_agent.values() if line.kind == "model" and not line.folded]
+    if not calls:
+        return Story()
+    top = min(line.depth for line in calls)
+    own = [line.id for line in calls if line.depth == top]
+    sent = conversation(outline.spans[own[0]]).messages
+    asked = [message.text for message in sent if message.role == "user" and message.text]
+    answered = [m.text for m in conversation(outline.spans[own[-1]]).reply if m.text]
+    return Story(
+        request=Said(own[0], excerpt(asked[-1])) if asked else None,
+        reply=Said(own[-1], excerpt(answered[-1])) if answered else None,
+    )
 
 
 def _masked(text: Any) -> str | None:

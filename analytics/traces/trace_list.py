@@ -15,6 +15,7 @@ from analytics.traces.failures import failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.index import index_of
 from analytics.traces.model_calls import model_calls, tokens
+from analytics.traces.outline import NAMING_KINDS
 from analytics.traces.scanner import NO_POLICY, Scanner
 from analytics.traces.stored_spans import SPANS, distinct, spans_in
 from analytics.traces.timeline import SampleSummary, summarize_sample
@@ -171,7 +172,7 @@ def _tallied(workspace: Workspace, traces: pl.DataFrame) -> list[_Tally]:
 
 
 def _tally_each(spans: pl.LazyFrame, ids: tuple[str, ...]) -> dict[str, _Tally]:
-    rows = spans.filter(pl.col("trace_id").is_in(ids)).collect()
+    rows = distinct(spans.filter(pl.col("trace_id").is_in(ids))).collect()
     return {id_: _tally(trace) for id_, trace in by_trace(spans_in(rows)).items()}
 
 
@@ -192,7 +193,7 @@ def _tally(spans: list[Span]) -> _Tally:
 
 def _summaries(spans: pl.LazyFrame) -> pl.DataFrame:
     kind, start = pl.col("kind"), pl.col("start")
-    naming = [kind != each.value for each in (Kind.SAMPLE, Kind.AGENT, Kind.SOLVER)]
+    naming = [kind != each.value for each in NAMING_KINDS]
     agents_first = distinct(spans).sort(*naming, "start", "position", "span_id")
     traces = agents_first.group_by("trace_id").agg(
         pl.first("name", "source", "sample"),

@@ -2,8 +2,11 @@ import os
 from contextlib import ExitStack, closing
 
 import pytest
+from playwright.sync_api import sync_playwright
 
+from tests.dashboard.browsing import watched
 from tests.support import local
+from tests.support.processes import program
 from tiebreak.demo.loading import demo_settings, load_demo, start_afresh
 
 
@@ -29,3 +32,15 @@ def demo(loaded_demo):
                 local.service(loaded_demo.home, refresh_seconds=60, **own)
             )
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    with ExitStack() as pages:
+        yield lambda api, **options: pages.enter_context(watched(browser, api, **options))

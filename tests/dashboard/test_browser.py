@@ -1,66 +1,13 @@
 """Walks through the dashboard in Chromium. A console error or an outside request fails a test."""
 
-import os
 import re
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.dashboard.browsing import PHONE, check, link
 from tests.support import local
 from tests.support.access import issue
-from tests.support.processes import need, program
-
-PHONE = {"viewport": {"width": 375, "height": 700}}
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@contextmanager
-def watched(browser, api, **options):
-    origin, problems = str(api.base_url).rstrip("/"), []
-
-    def on_console(message):
-        # Asking for a token is a 401 by design, and Chromium logs every such status.
-        if message.type == "error" and "status of 401" not in message.text:
-            problems.append(message.text)
-
-    with browser.new_context(base_url=origin, **options) as context:
-        page = context.new_page()
-        page.on("console", on_console)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda sent: sent.url.startswith(origin) or problems.append(sent.url))
-        yield page
-    assert problems == []
-
-
-@pytest.fixture
-def visit(browser):
-    with ExitStack() as pages:
-        yield lambda api, **options: pages.enter_context(watched(browser, api, **options))
-
-
-def check(page):
-    """No serious accessibility finding, and nothing sticks out sideways."""
-    page.wait_for_load_state()
-    page.evaluate(
-        Path(need(os.environ.get("AXE_CORE"), "AXE_CORE, the path of axe.min.js")).read_text()
-    )
-    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], page.url
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name).first
 
 
 def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
@@ -125,23 +72,6 @@ def test_arrow_keys_walk_a_replay_run(visit, demo):
     expect(shown).to_contain_text(second["utterance"])
     page.reload()
     expect(shown).to_contain_text(second["utterance"])
-
-
-def test_a_retry_finding_leads_to_a_waterfall_with_its_utility_calls_folded(visit, demo):
-    page = visit(demo)
-    page.goto("/traces")
-    expect(page.locator("#findings .sides").first).to_contain_text(
-        re.compile("Earlier(.|\n)*Later")
-    )
-    check(page)
-    page.locator("#findings .sides a").first.click()
-    expect(link(page, "2 utility calls hidden")).to_be_visible()
-    expect(page.locator(".line.folded")).to_have_count(0)
-    link(page, "2 utility calls hidden").click()
-    expect(page.locator(".line.model.folded")).to_have_count(2)
-    page.locator(".line.failed").click()
-    expect(page.locator(".waterfall details[open]")).to_contain_text("order_id")
-    check(page)
 
 
 def test_an_admin_signs_in_vetoes_and_signs_out(visit, home, workspace):

@@ -49,7 +49,8 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
     start = (now_ms() // DAY_MS - DAYS) * DAY_MS
     folder = settings.home / _FILES
     (folder / "retry-policy.json").write_text(json.dumps(traces.RETRY_POLICY, indent=2))
-    others = scans.files(start) | traces.files(start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS)
+    morning = start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS
+    others = scans.files(start) | traces.files(morning) | traces.long_runs(morning + 6 * HOUR_MS)
     files = _event_files(Rollout(start, seed=seed)) | {
         (name, None): others[name] for name in others
     }

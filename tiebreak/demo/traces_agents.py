@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from formats.times import to_iso
 
@@ -24,59 +24,107 @@ class _Span:
     error: str | None = None
 
 
+class _Message(NamedTuple):
+    role: str
+    text: str = ""
+    call: tuple[str, str, dict[str, Any]] | None = None  # its id, the tool and the arguments
+
+    def as_genai(self) -> dict[str, Any]:
+        id_, name, arguments = self.call or (None, None, None)
+        if self.role == "tool":
+            result = {"type": "tool_call_response", "id": id_, "name": name, "response": self.text}
+            return {"role": "tool", "parts": [result]}
+        parts: list[dict[str, Any]] = [{"type": "text", "content": self.text}] if self.text else []
+        if self.call:
+            parts.append({"type": "tool_call", "id": id_, "name": name, "arguments": arguments})
+        return {"role": self.role, "parts": parts}
+
+    def as_openai(self) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": self.role, "content": self.text}
+        id_, name, arguments = self.call or (None, None, None)
+        if self.role == "tool":
+            message["tool_call_id"] = id_
+        elif self.call:
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            message["tool_calls"] = [{"id": id_, "type": "function", "function": function}]
+        return message
+
+
 class Recording:
     def __init__(self, random: Random, start_ms: int) -> None:
         self._random, self._now = random, start_ms
         self._parent: str | None = None
+        self._prompt, self._history = "", list[_Message]()
         self.trace_id = random.randbytes(16).hex()
         self.spans: list[_Span] = []
 
     @contextmanager
-    def agent(self, name: str) -> Iterator[None]:
+    def agent(self, name: str, prompt: str, task: str, error: str | None = None) -> Iterator[None]:
         attributes = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name}
         span = self._add(5, attributes, {"type": "agent", "name": name})
-        self._parent = span.id
+        outer = self._parent, self._prompt, self._history
+        self._parent, self._prompt, self._history = span.id, prompt, [_Message("user", task)]
         yield
-        span.end_ms, self._parent = self._now, span.parent_id
+        span.end_ms, span.error = self._now, error
+        self._parent, self._prompt, self._history = outer
 
-    def model(self, prompt: str, text: str, asks: str | None = None, max_tokens: int = 120) -> None:
-        read, written = self._random.randint(300, 900), self._random.randint(1, max_tokens)
-        requests = [asks] if asks else []
-        parts = [{"type": "tool_call", "name": name} for name in requests]
+    def answer(self, text: str) -> None:
+        self._say(_Message("assistant", text))
+
+    def aside(self, prompt: str, text: str, answer: str, max_tokens: int = 20) -> None:
+        """A call that is no part of the agent's conversation."""
+        self._model(prompt, [_Message("user", text)], _Message("assistant", answer), max_tokens)
+
+    def use(
+        self,
+        tool: str,
+        arguments: dict[str, Any],
+        result: str | None,
+        saying: str = "",
+        ms: int = 0,
+    ) -> None:
+        """The model asks for a tool, which then runs. Without a result, it times out."""
+        call = (f"call_{self._random.randbytes(4).hex()}", tool, arguments)
+        self._say(_Message("assistant", saying, call))
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": tool,
+            "gen_ai.tool.call.id": call[0],
+            "gen_ai.tool.call.arguments": arguments,
+            "gen_ai.tool.call.result": result or "",
+        }
+        data = {"type": "function", "name": tool, "input": json.dumps(arguments), "output": result}
+        ms = ms or (self._random.randint(80, 400) if result else _TIMEOUT_MS)
+        span = self._add(ms, attributes, data)
+        span.error = None if result else f"{tool} timed out after {ms // 1000} s"
+        self._history.append(_Message("tool", result or f"Error: {span.error}", call))
+
+    def _say(self, reply: _Message) -> None:
+        self._model(self._prompt, self._history, reply, 400)
+        self._history.append(reply)
+
+    def _model(self, prompt: str, sent: list[_Message], reply: _Message, max_tokens: int) -> None:
+        read = 250 + sum(20 + len(message.text) // 4 for message in sent)
+        written = min(max_tokens, len(reply.text) // 4 + self._random.randint(10, 40))
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.request.model": _MODEL,
             "gen_ai.request.max_tokens": max_tokens,
             "gen_ai.system_instructions": [{"type": "text", "content": prompt}],
-            "gen_ai.input.messages": [
-                {"role": "user", "parts": [{"type": "text", "content": text}]}
-            ],
-            "gen_ai.output.messages": [{"role": "assistant", "parts": parts}],
+            "gen_ai.input.messages": [message.as_genai() for message in sent],
+            "gen_ai.output.messages": [reply.as_genai()],
             "gen_ai.usage.input_tokens": read,
             "gen_ai.usage.output_tokens": written,
         }
-        tool_calls = [{"type": "function", "function": {"name": name}} for name in requests]
         span_data = {
             "type": "generation",
             "model": _MODEL,
             "model_config": {"max_tokens": max_tokens},
-            "input": [{"role": "system", "content": prompt}, {"role": "user", "content": text}],
-            "output": [{"role": "assistant", "tool_calls": tool_calls}],
+            "input": [message.as_openai() for message in (_Message("system", prompt), *sent)],
+            "output": [reply.as_openai()],
             "usage": {"input_tokens": read, "output_tokens": written},
         }
         self._add(250 + 12 * written, attributes, span_data)
-
-    def tool(self, name: str, arguments: dict[str, Any], result: str | None) -> None:
-        """Without a result, it times out."""
-        attributes = {
-            "gen_ai.operation.name": "execute_tool",
-            "gen_ai.tool.name": name,
-            "gen_ai.tool.call.arguments": arguments,
-            "gen_ai.tool.call.result": result or "",
-        }
-        data = {"type": "function", "name": name, "input": json.dumps(arguments), "output": result}
-        span = self._add(self._random.randint(80, 400) if result else _TIMEOUT_MS, attributes, data)
-        span.error = None if result else "the payment gateway timed out"
 
     def _add(self, ms: int, attributes: dict[str, Any], span_data: dict[str, Any]) -> _Span:
         span_id = self._random.randbytes(8).hex()

@@ -1,77 +1,204 @@
-"""Agent traces: risky retries among all of them, and one as a waterfall."""
+"""Agent traces: the list with its risky retries, and the viewer of one."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+from urllib.parse import parse_qs
 
-import polars as pl
-from fastapi import Response
+from fastapi import Depends, Query, Response
 
-from analytics.facts.workspace import Workspace
-from analytics.traces.evidence import TraceEvidence, examine
-from analytics.traces.index import index_of
-from analytics.traces.inputs import stored_source
-from analytics.traces.stored_spans import SPANS
-from analytics.traces.timeline import Timeline, timelines, waterfall
+from analytics.traces.finding_groups import alike, as_group
+from analytics.traces.outline import Outline
+from analytics.traces.repeats import Repeat, Rule
+from analytics.traces.scanner import NO_POLICY
+from analytics.traces.span_detail import span_detail, story
+from analytics.traces.stored_outlines import stored_outline
 from analytics.traces.trace_list import list_traces
-from formats.traces.policy import Policy
-from queries.dashboard.page import CurrentPage, page_router
-from queries.dashboard.tables import CSV_ROWS
+from formats.traces.spans import Span
+from queries.dashboard import trace_marks
+from queries.dashboard.page import CurrentPage, Page, page_router
+from queries.dashboard.text import url
+from queries.dashboard.trace_view import Row, Target, TraceView, Zoom
 from queries.routes.dependencies import CurrentWorkspace, Window
-from queries.routes.traces import RetryPolicy, get_retry_findings
+from queries.routes.traces import CurrentScanner, WantedTraces
 
 router = page_router()
 
-_FINDINGS, _LINES = 3, 200
+_GROUPS, _LINES = 5, 200
 
 
 @router.get("/traces")
 def traces(
-    page: CurrentPage, workspace: CurrentWorkspace, policy: RetryPolicy, window: Window
+    page: CurrentPage,
+    workspace: CurrentWorkspace,
+    scanner: CurrentScanner,
+    window: Window,
+    query: WantedTraces,
 ) -> Response:
-    span = page.span("findings", _FINDINGS)
-    retries = get_retry_findings(page.request, workspace, policy, window, *span)
-    page.fetched(
-        "findings", retries.findings, (retries.high or 0) + (retries.medium or 0), _FINDINGS
+    retries = scanner.findings(workspace, *window, *page.span("findings", _GROUPS))
+    rows = retries.findings if "csv" in page.query else retries.groups
+    page.fetched("findings", rows, retries.total_groups or 0, _GROUPS)
+    unscanned = None if scanner.policy else scanner.problem or NO_POLICY
+    if query.findings and unscanned:
+        result = list_traces(workspace, 0, 0, *window)
+        page.fetched("traces", [], 0)
+    else:
+        result = list_traces(workspace, *page.span("traces"), *window, query, scanner)
+        page.fetched("traces", result.traces, result.total)
+    return page.render(
+        "traces",
+        result=result,
+        query=query,
+        retries=retries,
+        scanner=scanner,
+        unscanned=unscanned,
+        back=page.here().partition("?")[2] or None,
     )
-    result = list_traces(workspace, *page.span("traces"), *window)
-    page.fetched("traces", result.traces, result.total)
-    return page.render("traces", retries=retries)
+
+
+class _Link(NamedTuple):
+    """From a call of this trace to the other call of a repeat."""
+
+    rule: Rule
+    is_later: bool  # the call that it leads from
+    other: Span
+
+
+class _Viewer:
+    """What both the page and its pane for one span are drawn from."""
+
+    def __init__(
+        self,
+        view: Annotated[TraceView, Query()],
+        workspace: CurrentWorkspace,
+        scanner: CurrentScanner,
+    ) -> None:
+        self.outline = outline = stored_outline(workspace, view.id)
+        self.scanner = scanner
+        self.has_calls = bool(outline.timeline.model_calls or outline.timeline.tool_calls)
+        self.view = view if self.has_calls else view.but(view="all")
+        trace_id = outline.timeline.trace_id
+        self.repeats = [
+            repeat
+            for repeat in scanner.repeats(workspace)
+            if trace_id in (repeat.earlier.span.trace_id, repeat.later.span.trace_id)
+        ]
+        self.links = _links(self.repeats, trace_id)
+        self.targets: dict[Target, list[str]] = {
+            "failure": outline.failures,
+            "slow": list(outline.slowest),
+            "finding": [id_ for id_ in outline.by_agent if id_ in self.links],
+        }
+
+    def context(self, view: TraceView) -> dict[str, Any]:
+        return {
+            "view": view,
+            "outline": self.outline,
+            "timeline": self.outline.timeline,
+            "detail": span_detail(self.outline, view.span) if view.span else None,
+            "story": None if view.span else story(self.outline),
+            "targets": self.targets,
+            "links": self.links,
+            "laid_out": trace_marks.laid_out,
+        }
+
+
+Viewer = Annotated[_Viewer, Depends(_Viewer)]
+
+
+@router.get("/trace/span")
+def trace_span(page: CurrentPage, viewer: Viewer) -> Response:
+    """The pane alone, which the page fetches when a line is opened."""
+    return page.html("trace_span", **viewer.context(viewer.view))
 
 
 @router.get("/trace")
 def trace(
-    id: str,
     page: CurrentPage,
-    workspace: CurrentWorkspace,
-    policy: RetryPolicy,
-    utility: bool = False,
+    viewer: Viewer,
+    # What a control asks for. The address that the page gives for itself has only the outcome.
+    following: Annotated[Target | None, Query(alias="next")] = None,
+    previous: Target | None = None,
+    zoom: Zoom | None = None,
+    toggle: str | None = None,
+    all_lines: Annotated[Literal["fold", "unfold"] | None, Query(alias="all")] = None,
+    control: bool = False,
 ) -> Response:
-    indexed = index_of(workspace, SPANS).ask(_count_spans, id)
-    # Until a trace is indexed, nothing tells when it changes.
-    analyze = _analyzed if indexed else _analyzed.__wrapped__
-    timeline, evidence = analyze(workspace, id, policy, indexed)
-    lines = [line for line in waterfall(timeline.root) if utility or not line[0].folded]
+    outline, view = viewer.outline, viewer.view
+    if jump := following or previous:
+        view = view.jumped(viewer.targets[jump], 1 if following else -1)
+    if zoom:
+        view = view.zoomed(zoom, outline)
+    if toggle:
+        view = view.toggled(toggle)
+    if all_lines:
+        view = view.but(fold=(), depth=_top_fold(view, outline) if all_lines == "fold" else None)
+    # A link to a span shows its line. A control may well hide it, and a page may not hold it.
+    if jump or not (control or "spans-page" in page.query):
+        view = view.revealing(outline)
+    rows = view.rows(outline)
+    limit, offset = _page_of(page, rows, toggle or view.span)
+    shown = rows[offset : offset + limit]
+    page.fetched("spans", [row.line for row in shown], len(rows), _LINES)
+    _own_findings(page, viewer.repeats)
+    window = view.window(outline)
+    return page.render(
+        "trace",
+        **viewer.context(view),
+        rows=shown,
+        number=offset // _LINES + 1,
+        pages=-(-len(rows) // _LINES),
+        matches=sum(row.matches for row in rows),
+        elsewhere=_matches_elsewhere(view, outline),
+        findings=len(viewer.repeats),
+        has_calls=viewer.has_calls,
+        evidence=outline.evidence(viewer.scanner.policy),
+        scanner=viewer.scanner,
+        window=window,
+        bar=lambda line: trace_marks.bar(line, window),
+        minimap=trace_marks.minimap(outline, viewer.links),
+        map_columns=trace_marks.MAP_COLUMNS,
+        crumb=url("/traces", parse_qs(view.back or "")),
+    )
+
+
+def _links(repeats: Sequence[Repeat], trace_id: str) -> dict[str, list[_Link]]:
+    """By span id; the worst first, as the repeats are."""
+    links: dict[str, list[_Link]] = {}
+    for rule, earlier, later in repeats:
+        for own, other in ((earlier, later), (later, earlier)):
+            if own.span.trace_id == trace_id:
+                links.setdefault(own.span.span_id, []).append(_Link(rule, own is later, other.span))
+    return links
+
+
+def _top_fold(view: TraceView, outline: Outline) -> int:
+    """A lone root stays open, or folding all would leave one line."""
+    return int(sum(line.depth == 0 for line in view.lines(outline).values()) == 1)
+
+
+def _page_of(page: Page, rows: Sequence[Row], line_id: str | None) -> tuple[int, int]:
+    """The page that the address names, or else the one that holds this line."""
     limit, offset = page.span("spans", _LINES)
-    rows = [
-        (call or node).model_dump(exclude={"calls", "children", "branches"})
-        | {"depth": node.depth + bool(call), "folded": node.folded}
-        for node, call in lines[offset : offset + limit]
-    ]
-    page.fetched("spans", rows, len(lines), _LINES)
-    findings = get_retry_findings(page.request, workspace, policy, (None, None), CSV_ROWS).findings
-    own = [f for f in findings if timeline.trace_id in (f.earlier.trace_id, f.later.trace_id)]
-    page.table("findings", own, _FINDINGS)
-    calls = {each.span_id: each for each in evidence.tool_calls}
-    return page.render("trace", timeline=timeline, evidence=evidence, calls=calls, utility=utility)
+    if "spans-page" in page.query:
+        return limit, offset
+    at = next((n for n, row in enumerate(rows) if row.line.id == line_id), 0)
+    return limit, 0 if "csv" in page.query else at // limit * limit
 
 
-def _count_spans(spans: pl.LazyFrame, trace_id: str) -> int:
-    return int(spans.filter(trace_id=trace_id).select(pl.len()).collect().item())
+def _own_findings(page: Page, repeats: Sequence[Repeat]) -> None:
+    limit, offset = page.span("findings", _GROUPS)
+    if "csv" in page.query:
+        page.fetched("findings", [repeat.finding() for repeat in repeats[:limit]], len(repeats))
+        return
+    groups = alike(repeats)
+    shown = [as_group(group) for group in groups[offset : offset + limit]]
+    page.fetched("findings", shown, len(groups), _GROUPS)
 
 
-@lru_cache(maxsize=2)
-def _analyzed(
-    workspace: Workspace, trace_id: str, policy: Policy | None, _indexed_spans: int
-) -> tuple[Timeline, TraceEvidence]:
-    """Remembered while the trace keeps its size: a long one takes seconds, and has many pages."""
-    spans = stored_source(workspace.store, trace_id, whole=False).spans
-    return timelines(spans).timelines[0], examine(spans, policy).traces[0]
+def _matches_elsewhere(view: TraceView, outline: Outline) -> int:
+    """Those that the view of calls, or the zoom, leaves out."""
+    if not view.is_filtered:
+        return 0
+    shown = {row.line.id for row in view.rows(outline)}
+    found = outline.matching(outline.by_span.values(), view.wanted)
+    return sum(line.id not in shown for line in found)
