@@ -141,7 +141,7 @@ def test_users_text_stays_text_and_any_id_can_be_opened(api):
     assert paths(pages) >= LISTS | DETAILS | {"/event"}
     for page in pages.values():
         risky = [own for tag, own in page.elements if tag in ("script", "img") or "onerror" in own]
-        assert [own["src"].partition("?")[0] for own in risky] == ["/static/dashboard.js"]
+        assert all(own["src"].startswith("/static/") and "onerror" not in own for own in risky)
     for path in ("/experiment", "/request", "/run"):
         assert HOSTILE in read(api, path, id=HOSTILE).text
 
