@@ -5,6 +5,7 @@ all on network shares. A poll of a quiet tree costs one `stat` for each folder a
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,11 +25,6 @@ class _Listing(NamedTuple):
     files: list[Path]
 
 
-def holds_collisions(path: Path) -> bool:
-    """Any other JSON Lines file may be an OTel log, or something private."""
-    return path.name.lower().startswith("collision-events")
-
-
 class Finder:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -38,6 +34,8 @@ class Finder:
     def files(self) -> dict[Path, Stamp | None]:
         """Every JSON Lines file, rotated ones too. An equal stamp means an unchanged file."""
         self.unreadable = {}
+        if self._root.is_file():
+            return {path: _stamp(path) for path in _with_rotated(self._root)}
         self._listings = dict(self._walk())
         found = (path for listing in self._listings.values() for path in listing.files)
         return {path: _stamp(path) for path in sorted(found)}
@@ -57,6 +55,12 @@ class Finder:
                 continue
             yield folder, listing
             pending += listing.folders
+
+
+def _with_rotated(file: Path) -> list[Path]:
+    """Such as routes.jsonl.1 and routes.jsonl-20260511.gz, which may end in lines not yet sent."""
+    rotated = re.compile(re.escape(file.name) + r"[.-][0-9][0-9._-]*(\.gz)?")
+    return [*sorted(each for each in file.parent.glob("*") if rotated.fullmatch(each.name)), file]
 
 
 def _list(folder: Path, stamp: Stamp | None) -> _Listing:

@@ -1,40 +1,51 @@
-"""What of a line may leave the machine."""
+"""Which lines may leave the machine, and what of each."""
 
 import json
-import re
+from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import Any
+from enum import Enum
 
-from formats.cleaning import clean, is_clean, load
+from formats import route_files
+from formats.cleaning import NOT_UTF8, clean, is_clean, load
 from formats.errors import BadInput
 from formats.masking import mask
-from formats.routing import Candidate
-from formats.typeagent.events import PREFIX
+from formats.typeagent import log_files
 
-# For a line that cannot be parsed: the name must come before any nested object.
-_BROKEN_DISPATCHER_EVENT = re.compile(rb'[^{]*\{[^{]*"event":\s*"' + PREFIX.encode())
-
-# Fields that TypeAgent fills with its own names, ids and figures. Listing what stays, and not what
-# goes, keeps back the text in fields that it adds later.
-_NEVER_TYPED = {
-    *("event", "eventName", "severity", "timestamp", "body"),
-    *("traceId", "spanId", "correlationId", "activationId", "sessionId", "requestId"),
-    *("kind", "strategy", "classifier", "elapsedMs", "experimentId", "status", "success"),
-    *("candidates", "chosen", "firstMatchCandidate", *Candidate.__struct_encode_fields__),
-}
-_NESTED = {"body", "candidates", "chosen", "firstMatchCandidate"}
+_FIRST_LINES = 10
 
 
-def is_dispatcher_event(line: bytes) -> bool:
-    """The rest of an OTel log is debug output, which can hold whole prompts."""
-    if PREFIX.encode() not in line:
-        return False
-    try:
-        value = load(line)
-    except BadInput:
-        return bool(_BROKEN_DISPATCHER_EVENT.match(line))
-    name = value.get("event") if isinstance(value, dict) else None
-    return isinstance(name, str) and name.startswith(PREFIX)
+class FileKind(Enum):
+    """Checkpoints' fingerprints include the value, so a file that changes kind is read anew."""
+
+    COLLISIONS = b"collisions"  # TypeAgent's own file of them
+    ROUTES = b"routes"  # a router's own
+    OTHER = b"log"
+
+
+def kind_of(file_name: str, head: bytes) -> FileKind:
+    # A writer that outlives a truncation leaves NULs where the old content was.
+    head = head.lstrip(b"\0")
+    collisions = log_files.holds_collisions(file_name)
+    if not json.detect_encoding(head).startswith("utf-8") and (
+        collisions or route_files.mentions_record(head.replace(b"\0", b""))
+    ):
+        raise BadInput(NOT_UTF8)
+    if collisions:
+        return FileKind.COLLISIONS
+    first_lines = filter(None, map(trimmed, head.split(b"\n", _FIRST_LINES)[:-1]))
+    return FileKind.ROUTES if route_files.is_routers_file(first_lines) else FileKind.OTHER
+
+
+def trimmed(line: bytes) -> bytes:
+    """NULs before a line are what a truncation or a power cut left, and no part of it."""
+    return line.lstrip(b"\0").removeprefix(BOM_UTF8).strip()
+
+
+def is_event(line: bytes, kind: FileKind) -> bool:
+    if kind is FileKind.COLLISIONS:
+        return True
+    is_route = route_files.may_be_record if kind is FileKind.ROUTES else route_files.is_record
+    return is_route(line) or log_files.is_dispatcher_event(line)
 
 
 def masked(line: bytes) -> bytes:
@@ -52,18 +63,8 @@ def masked(line: bytes) -> bytes:
 def without_text(line: bytes) -> bytes:
     """Where a line cannot be taken apart, none of it is safe: a note goes in its place."""
     with suppress(BadInput, RecursionError):
-        if fields := _untyped(load(line)):
+        value = load(line)
+        producer = route_files if route_files.has_type(value) else log_files
+        if fields := producer.without_text(value):
             return json.dumps(fields, separators=(",", ":")).encode()
     return b"(%d bytes withheld, since they may hold request text)" % len(line)
-
-
-def _untyped(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_untyped(item) for item in value]
-    if not isinstance(value, dict):
-        return None
-    return {
-        name: _untyped(item) if name in _NESTED or isinstance(item, dict | list) else item
-        for name, item in value.items()
-        if name in _NEVER_TYPED
-    }

@@ -1,23 +1,22 @@
 """Reads a file's next complete lines."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from formats.cleaning import NOT_UTF8
-from formats.errors import BadInput
 from formats.framing import inflated, peek
 from formats.limits import MIB, RECORD_BYTES
-from ingest.shipper.finding import holds_collisions
 from ingest.shipper.fingerprints import TAIL_BYTES, Position, digest, resume
+from ingest.shipper.lines import FileKind, kind_of
 
 BATCH_BYTES = MIB
 BATCH_LINES = 5000  # under the number of bad lines at which the service refuses a whole body
 LINE_BYTES = 4 * RECORD_BYTES  # of a longer line only the start is kept, for the quarantine
+_HEAD_BYTES = 64 * 1024  # enough to tell what kind of file it is
 
 
 class Chunk(NamedTuple):
+    kind: FileKind
     start: Position
     end: Position
     lines: list[bytes]
@@ -25,13 +24,10 @@ class Chunk(NamedTuple):
 
 
 def read_chunk(path: Path, known: Iterable[Position]) -> Chunk:
-    """The file is closed on return: Windows would not let TypeAgent delete or rename it."""
+    """The file is closed on return: Windows would not let its writer delete or rename it."""
     with path.open("rb") as raw, inflated(raw) as file:
-        # A writer that outlives a truncation leaves NULs where the old content was.
-        start_of_text = peek(file, 4096).lstrip(b"\0")
-        if holds_collisions(path) and not json.detect_encoding(start_of_text).startswith("utf-8"):
-            raise BadInput(NOT_UTF8)
-        start, tail = resume(file, b"collisions" if holds_collisions(path) else b"log", known)
+        kind = kind_of(path.name, peek(file, _HEAD_BYTES))
+        start, tail = resume(file, kind.value, known)
         lines: list[bytes] = []
         # The new tail is of the bytes as they were read, in case the file is rewritten meanwhile.
         read, offset, unfinished = bytearray(tail), start.offset, False
@@ -44,7 +40,7 @@ def read_chunk(path: Path, known: Iterable[Position]) -> Chunk:
             read += ending
             offset += size
     end = Position(start.head, digest(bytes(read[-TAIL_BYTES:])), offset, start.lines + len(lines))
-    return Chunk(start, end, lines, unfinished)
+    return Chunk(kind, start, end, lines, unfinished)
 
 
 def _read_line(file: BinaryIO) -> tuple[bytes, int, bytes]:

@@ -54,7 +54,7 @@ def ship_forever(shipper: Shipper, log: Callable[[str], None]) -> NoReturn:
         reported = shipper.unreadable
         for outcome in _poll(shipper, worth_retrying):
             for error in outcome.errors:
-                log(f"{shipper.root / error.source}:{error.line}: {error.reason}")
+                log(f"{shipper.folder / error.source}:{error.line}: {error.reason}")
             log(
                 f"{outcome.accepted:,} accepted, {outcome.duplicates:,} duplicates, "
                 f"{outcome.rejected:,} rejected"

@@ -1,7 +1,6 @@
 """Delivers each complete line, and only then remembers that it did."""
 
 import os
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import StrEnum
@@ -11,8 +10,8 @@ from formats.errors import BadInput
 from ingest.intake import Outcome
 from ingest.shipper.checkpoints import Checkpoints
 from ingest.shipper.destination import Batch, Destination
-from ingest.shipper.finding import Finder, Stamp, holds_collisions
-from ingest.shipper.lines import is_dispatcher_event, masked, without_text
+from ingest.shipper.finding import Finder, Stamp
+from ingest.shipper.lines import FileKind, is_event, masked, trimmed, without_text
 from ingest.shipper.reading import Chunk, read_chunk
 
 POLL_SECONDS = 0.5
@@ -22,7 +21,7 @@ class Skipped(StrEnum):
     """Every reason for which a complete line is not sent."""
 
     BLANK = "blank"
-    OTHER_OUTPUT = "otherOutput"  # not the dispatcher's, in any file but collision-events.jsonl
+    OTHER_OUTPUT = "otherOutput"  # no event, in a file that holds other things too
 
 
 class Shipper:
@@ -40,6 +39,11 @@ class Shipper:
         self._drop_text = drop_text
         self._finder = Finder(self.root)
         self._caught_up: dict[Path, Stamp | None] = {}
+
+    @property
+    def folder(self) -> Path:
+        """What the names of its files are relative to. `root` may be a single file."""
+        return self.root.parent if self.root in self.files else self.root
 
     def poll(self, stopping: Callable[[], bool] = lambda: False) -> Iterator[Outcome]:
         """Delivers what is new, a batch at a time. What the destination raises passes through."""
@@ -82,10 +86,9 @@ class Shipper:
         return None
 
     def _deliver(self, path: Path, chunk: Chunk) -> Outcome | None:
-        every_line = holds_collisions(path)
-        lines = [self._outgoing(line, every_line) for line in chunk.lines]
+        lines = [self._outgoing(line, chunk.kind) for line in chunk.lines]
         batch = Batch(
-            source=os.fsencode(path.relative_to(self.root).as_posix()).decode(errors="replace"),
+            source=os.fsencode(path.relative_to(self.folder).as_posix()).decode(errors="replace"),
             first_line=chunk.start.lines + 1,
             lines=[line if isinstance(line, bytes) else b"" for line in lines],
         )
@@ -93,10 +96,9 @@ class Shipper:
         self.skipped.update(line for line in lines if isinstance(line, Skipped))
         return outcome
 
-    def _outgoing(self, line: bytes, every_line: bool) -> bytes | Skipped:
-        # NULs before a line are what a truncation or a power cut left, and no part of it.
-        if not (line := line.lstrip(b"\0").removeprefix(BOM_UTF8).strip()):
+    def _outgoing(self, line: bytes, kind: FileKind) -> bytes | Skipped:
+        if not (line := trimmed(line)):
             return Skipped.BLANK
-        if not (every_line or is_dispatcher_event(line)):
+        if not is_event(line, kind):
             return Skipped.OTHER_OUTPUT
         return masked(without_text(line) if self._drop_text else line)

@@ -18,7 +18,7 @@ def serve(
     port: Port = None,
     watch: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="Also tail TypeAgent's files below here."),
+        typer.Option(exists=True, help="Also tail this file, or the files below this folder."),
     ] = None,
 ) -> None:
     """Run the service: ingest, the read API, the dashboard and the scheduled jobs."""

@@ -27,7 +27,7 @@ def ship(
     folder: Annotated[
         Path | None,
         typer.Argument(
-            metavar="DIR", file_okay=False, show_default="~/.typeagent", help="Where to look."
+            metavar="DIR", show_default="~/.typeagent", help="A folder to look in, or one file."
         ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Send what is there, and stop.")] = False,
@@ -39,7 +39,7 @@ def ship(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send TypeAgent's events to the service as they are written. The token is TIEBREAK_TOKEN."""
+    """Send events and route records to the service as they come. The token is TIEBREAK_TOKEN."""
     import stamina
 
     from ingest.intake import uploader_name
@@ -50,8 +50,8 @@ def ship(
     tester = uploader_name(tester)
     if as_json and not once:
         raise typer.BadParameter("--json needs --once")
-    if once and folder and not root.is_dir():
-        raise typer.BadParameter(f"{printable(root)} is not a folder")
+    if once and folder and not root.exists():
+        raise typer.BadParameter(f"{printable(root)} is not a folder or a file")
     if len(tester or "") > _LONGEST_NAME:
         raise typer.BadParameter(f"--tester may have {_LONGEST_NAME} characters")
     try:
@@ -86,7 +86,7 @@ def _forever(shipper: "Shipper", address: str) -> None:
     # Stopping at any moment is safe, so there is nothing to finish first.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with suppress(KeyboardInterrupt):
-        absent = "" if shipper.root.is_dir() else " (not there yet)"
+        absent = "" if shipper.root.exists() else " (not there yet)"
         _log(f"Shipping from {shipper.root}{absent} to {address}")
         ship_forever(shipper, _log)
 
