@@ -1,4 +1,4 @@
-"""The one path from JSON values to records, whichever door they came in by."""
+"""The one path from JSON values to records, whichever source they came from."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
@@ -7,20 +7,22 @@ from formats import framing
 from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, MIB
-from formats.records import Collection, Decoded, Entry, Rejection
+from formats.producers import event_entry
+from formats.records import Decoded, Entry, Rejection
 from formats.traces.records import unpack_binary, unpack_document
-from formats.typeagent.events import parse_event
 from formats.typeagent.otlp_logs import unpack_logs, unpack_logs_protobuf
-from formats.typeagent.scans import unpack_survey
+from formats.typeagent.scans import unpack_scan_file, unpack_survey
 
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_survey, unpack_document)
 _BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
-_EVENTS = Collection.EVENTS  # looking up an enum's member is slow before Python 3.12
 
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
     """Raises `BadInput` where the stream as a whole cannot be read."""
+    if (scan := unpack_scan_file(stream)) is not None:
+        yield Decoded().add(scan, 1)
+        return
     if framing.is_binary(stream):
         content = framing.read_document(stream)
         for unpack in _BINARY_CONTAINERS:
@@ -51,11 +53,12 @@ def decode_values(values: Sequence[framing.Value]) -> Decoded:
 def _plain_event(raw: bytes) -> Entry | None:
     """The hot path: a valid event with nothing to mask or mend keeps its own bytes."""
     try:
-        time = parse_event(raw).time
+        entry = event_entry(raw)
     except BadInput:
         return None
-    spaced = raw.find(b'": ', 0, 32) > 0
-    return Entry(_EVENTS, time, framing.compact(raw) if spaced else raw)
+    if raw.find(b'": ', 0, 32) > 0:
+        entry.body = framing.compact(raw)
+    return entry
 
 
 def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
@@ -69,5 +72,4 @@ def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
         if (items := unpack(value)) is not None:
             return items
     check_size(raw, value)  # before cleaning, which is slow
-    body = clean(value)
-    return [Entry(_EVENTS, parse_event(body).time, body)]
+    return [event_entry(clean(value))]

@@ -3,15 +3,17 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from formats.decoding import decode_block, decode_stream
 from formats.errors import BadInput
 from formats.framing import Block, blocks, inflated, is_binary, is_json_lines
+from formats.producers import UNKNOWN_FORMAT
 from formats.records import Decoded, Rejection
-from formats.typeagent.events import UNKNOWN_FORMAT
 from ingest.intake import Outcome, take
 from ingest.workers import Workers
+from store.column_cache import ColumnCache
 from store.protocol import Store
 
 # In a folder, only these are looked at. A file named outright is read whatever its name.
@@ -54,20 +56,22 @@ def import_file(
     *,
     may_be_foreign: bool = False,
     workers: Workers[Store] | None = None,
+    cache: ColumnCache | None = None,
 ) -> Outcome:
     """`progress` is told each time how many more of the file's bytes have been read.
 
     With `may_be_foreign` it can raise `ForeignFile`, rather than quarantine what may be private.
     """
     outcome, under_way = Outcome(), deque[Future[Outcome]]()
+    take_piece = partial(_take, uploader=uploader, source=str(path), cache=cache)
     with ThreadPoolExecutor(_UNDER_WAY) as waiters:
         for number, piece in enumerate(_pieces(path, progress)):
             if may_be_foreign and number == 0 and _is_foreign(piece):
                 raise ForeignFile
             if workers and isinstance(piece, Block) and number >= _BLOCKS_ALONE:
-                under_way.append(waiters.submit(workers.run, _take, piece, uploader, str(path)))
+                under_way.append(waiters.submit(workers.run, take_piece, piece))
             else:
-                outcome.add(_take(store, piece, uploader, str(path)))
+                outcome.add(take_piece(store, piece))
             if len(under_way) == _UNDER_WAY:
                 outcome.add(under_way.popleft().result())
         for future in under_way:
@@ -100,8 +104,14 @@ def _is_foreign(piece: Decoded | Block) -> bool:
     return not first.entries and {each.reason for each in first.rejections} == {UNKNOWN_FORMAT}
 
 
-def _take(store: Store, piece: Decoded | Block, uploader: str | None, source: str) -> Outcome:
+def _take(
+    store: Store,
+    piece: Decoded | Block,
+    uploader: str | None,
+    source: str,
+    cache: ColumnCache | None,
+) -> Outcome:
     outcome = Outcome()
     for decoded in _decoded(piece):
-        outcome.add(take(store, decoded, uploader, source))
+        outcome.add(take(store, decoded, uploader, source, cache))
     return outcome

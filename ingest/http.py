@@ -13,6 +13,7 @@ from formats.framing import inflated
 from formats.limits import BODY_BYTES, MIB
 from formats.records import Decoded
 from ingest.intake import Outcome, take, uploader_name
+from store.column_cache import ColumnCache
 from store.protocol import Store
 
 Decoder = Callable[[bytes], Decoded]
@@ -67,10 +68,15 @@ async def _read_body(request: Request) -> bytes:
 
 
 def _store(
-    store: Store, body: bytes, decode: Decoder, uploader: str | None, source: str
+    store: Store,
+    body: bytes,
+    decode: Decoder,
+    uploader: str | None,
+    source: str,
+    cache: ColumnCache,
 ) -> Outcome:
     with inflated(BytesIO(body)) as content:
         body = content.read(BODY_BYTES + 1)
     if len(body) > BODY_BYTES:
         raise TooLarge(_BODY_TOO_LARGE)
-    return take(store, decode(body), uploader, source)
+    return take(store, decode(body), uploader, source, cache)

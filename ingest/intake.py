@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import cast
 
 from pydantic import Field
 
 from formats.cleaning import clean_text
 from formats.quarantine import quarantine_entry
-from formats.records import Collection, Decoded, Entry, Record, Rejection
+from formats.records import Collection, Decoded, Entry, Rejection
 from formats.result import Result
+from formats.routing import Event
 from formats.times import now_ms
+from store.column_cache import ColumnCache
 from store.protocol import Store
+from store.scan_names import name_scans
 from store.tombstones import read_tombstones
 
 LISTED_ERRORS = 1000
+_SCANS = Collection.SURVEYS
 
 
 class LineError(Result):
@@ -37,7 +42,13 @@ class Outcome(Result):
         self.errors += other.errors[: LISTED_ERRORS - len(self.errors)]
 
 
-def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> Outcome:
+def take(
+    store: Store,
+    decoded: Decoded,
+    uploader: str | None,
+    source: str,
+    cache: ColumnCache | None = None,
+) -> Outcome:
     """When this returns, every record that it counts, but for the erased, is on disk."""
     entries = decoded.entries
     bad = [(each, quarantine_entry(each, source)) for each in decoded.rejections]
@@ -47,7 +58,9 @@ def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> O
     counted = [each for each in entries if each.counted]
     if len(counted) < len(entries):
         _insert(store, (each for each in entries if not each.counted), uploader)
-    accepted = _insert(store, counted, uploader)
+    accepted = _insert(store, counted, uploader, cache)
+    if scans := [each for each in entries if each.collection is _SCANS]:
+        name_scans(store, scans, source)
     _insert(store, (entry for _, entry in bad), uploader)
     return Outcome(
         accepted=accepted,
@@ -69,9 +82,16 @@ def line_error(rejection: Rejection, source: str) -> LineError:
     )
 
 
-def _insert(store: Store, entries: Iterable[Entry], uploader: str | None) -> int:
-    received_at = now_ms()
-    records: defaultdict[Collection, list[Record]] = defaultdict(list)
+def _insert(
+    store: Store, entries: Iterable[Entry], uploader: str | None, cache: ColumnCache | None = None
+) -> int:
+    received_at, accepted = now_ms(), 0
+    by_collection: defaultdict[Collection, list[Entry]] = defaultdict(list)
     for entry in entries:
-        records[entry.collection].append(entry.to_record(uploader, received_at))
-    return sum(store.insert(collection, batch) for collection, batch in records.items())
+        by_collection[entry.collection].append(entry)
+    for collection, own in by_collection.items():
+        records = [entry.to_record(uploader, received_at) for entry in own]
+        accepted += (new := store.insert(collection, records))
+        if cache and new and collection is Collection.EVENTS:
+            cache.put(records, cast(list[Event], [entry.event for entry in own]))
+    return accepted

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from formats.errors import BadInput, NotFound
 from formats.records import Collection
-from store.erasures import change_erasure_mark
+from store.erasures import change_erasure_version
 from store.migrations import check_version
 from store.protocol import Store
 from store.sqlite import SqliteStore
@@ -62,7 +62,7 @@ def restore(store: Store, path: Path, scratch: Path) -> int:
             )
         store.put_state(_RESTORING, b"true", None)
         _copy(backup, store)
-    change_erasure_mark(store)  # nodes may still hold what they derived from the lost store
+    change_erasure_version(store)  # nodes may still hold what they derived from the lost store
     store.delete_state(_RESTORING)
     return _records_in(store)
 

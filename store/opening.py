@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from xxhash import xxh3_64_hexdigest
+
 from formats.errors import BadInput
 from store.protocol import Store
 from store.sqlite import SqliteStore
@@ -29,6 +31,15 @@ def open_store(address: str | None, home: Path) -> Store:
 
         return CosmosStore(Account.parse(address))
     raise BadInput(f"TIEBREAK_STORE {NO_DATABASE_ADDRESS}; leave it unset for the embedded store")
+
+
+def derived_folder(store: Store, home: Path) -> Path:
+    """Anything below it can be deleted."""
+    # Other stores may be used from the same data folder. The embedded one moves with it.
+    embedded = isinstance(store, SqliteStore)
+    return (
+        home / "derived" / ("embedded" if embedded else xxh3_64_hexdigest(store.location.encode()))
+    )
 
 
 def unquoted(address: str) -> str:

@@ -2,25 +2,25 @@
 
 from formats.records import Collection
 from formats.times import DAY_MS
-from store.erasures import erase, is_unfinished
+from store.erasures import is_unfinished, under_way
 from store.protocol import Store
-from store.tombstones import EXPIRING, expire_before, read_tombstones
+from store.tombstones import EXPIRING, expire_before, expired_before
 
 _WORK = "retention"
 
 
-def apply_retention(store: Store, days: float, now: int) -> int:
-    """Says how many records went. Each removal costs every node a rebuild, so whole days go."""
-    cutoff = max(0, int(now - days * DAY_MS) // DAY_MS * DAY_MS)
-    tombstones = read_tombstones(store)
-    if tombstones and tombstones.expired_before == cutoff and not is_unfinished(store, _WORK):
-        return 0
+def cutoff_of(days: float, now: int) -> int:
+    """Whole days go, since the facts are kept by day."""
+    return max(0, int(now - days * DAY_MS) // DAY_MS * DAY_MS)
 
-    def delete() -> int:
+
+def expire(store: Store, cutoff: int) -> int:
+    """Says how many records went. Each node drops what it derived from them by itself."""
+    if expired_before(store) == cutoff and not is_unfinished(store, _WORK):
+        return 0
+    with under_way(store, _WORK):
         expire_before(store, cutoff)  # first, so that nothing old slips in behind the deletion
         return sum(_delete_before(store, collection, cutoff) for collection in sorted(EXPIRING))
-
-    return erase(store, _WORK, delete)
 
 
 def _delete_before(store: Store, collection: Collection, cutoff: int) -> int:

@@ -58,7 +58,7 @@ class Tombstones:
         self._stored = stored
         self._traces = {trace for each in stored.testers for trace in each.traces}
         self._uploaders = {uploader for each in stored.testers for uploader in each.uploaders}
-        self._links: dict[int | None, bool] = {}  # with whether the tester's traceId is known
+        self._links: dict[int, bool] = {}  # with whether the tester's traceId is known
         for tester in stored.testers:
             for key in tester.links:
                 links = read_state(store, key, list[int]) or ()
@@ -73,12 +73,12 @@ class Tombstones:
         """Whether this is a forgotten tester's."""
         if uploader and self._stored.hashed(uploader) in self._uploaders:
             return True
-        return any(map(self._is_forgotten, owners_of(collection, record.body)))
+        return any(map(self._is_forgotten, owners_of(collection, record)))
 
     def _is_forgotten(self, owner: Owner) -> bool:
         if owner.trace_id and self.covers_trace(owner.trace_id):
             return True
-        has_trace = self._links.get(owner.request, self._links.get(owner.collision))
+        has_trace = next((self._links[each] for each in owner.links if each in self._links), None)
         # Where the tester's traceId is known, a copy that bears another is somebody else's.
         return has_trace is not None and not (has_trace and owner.trace_id)
 
@@ -98,6 +98,11 @@ def read_tombstones(store: Store) -> Tombstones | None:
 @lru_cache(1)
 def _load(store: Store, state: State) -> Tombstones:
     return Tombstones(store, msgspec.json.decode(state.value, type=_Stored))
+
+
+def expired_before(store: Store) -> int:
+    tombstones = read_tombstones(store)
+    return tombstones.expired_before if tombstones else 0
 
 
 def expire_before(store: Store, time: int) -> None:

@@ -4,7 +4,7 @@ import polars as pl
 
 from analytics.facts.tables import Facts
 from formats.errors import NotFound
-from formats.typeagent.events import KINDS
+from formats.producers import KNOWN_POINTS
 
 
 def at_point(facts: Facts, kind: str | None) -> pl.Expr:
@@ -12,7 +12,11 @@ def at_point(facts: Facts, kind: str | None) -> pl.Expr:
     if kind is None:
         return pl.lit(True)
     wanted = pl.col("kind") == kind
-    known = kind in KINDS or any(each.point == kind for each in facts.plan.experiments)
-    if not known and facts.collisions.filter(wanted).select("kind").head(1).collect().is_empty():
-        raise NotFound(f"no event has the point {kind!r}; TypeAgent's are {', '.join(KINDS)}")
+    if kind in KNOWN_POINTS or any(each.point == kind for each in facts.plan.experiments):
+        return wanted
+    points = pl.concat([facts.collisions.select("kind"), facts.requests.select(kind="point")])
+    seen = points.drop_nulls().unique().sort("kind").collect()["kind"]
+    if kind not in seen:
+        there_are = ", ".join(seen.head(20).to_list() or KNOWN_POINTS)
+        raise NotFound(f"no event has the point {kind!r}; there are {there_are}")
     return wanted

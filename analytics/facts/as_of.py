@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from analytics.facts.merging import identify, merge_collisions
+from analytics.facts.identity import identify
+from analytics.facts.merging import merge_collisions
 from analytics.facts.requests import request_tables
 from analytics.facts.tables import Facts
 
@@ -24,9 +25,9 @@ def as_of(facts: Facts, until: int | None) -> Facts:
     if open_.is_empty():
         return facts
     own = (pl.col(key).is_in(open_[key].implode()) for key in ("partition", "request_id"))
-    copies = identify(facts.raw_events.filter(*own).collect())
-    _, earlier = request_tables(copies, merge_collisions(copies))
-    key = ("request_id", "kind")
+    events = identify(facts.raw_events.filter(*own).collect())
+    _, earlier = request_tables(events, merge_collisions(events))
+    key = ("request_key", "kind")
     then = open_.drop(_OUTCOME).join(earlier.select(*key, *_OUTCOME), on=key)
     closed = facts.colliding.filter(~went_on)
     return replace(facts, colliding=pl.concat([closed, then.select(open_.columns).lazy()]))

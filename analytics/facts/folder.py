@@ -21,7 +21,7 @@ from xxhash import xxh3_64_hexdigest
 
 Contents = TypeVar("Contents")
 
-_MANIFEST = "manifest.json"
+_MANIFEST, _DRAFT = "manifest.json", "manifest.json.draft"
 _GRACE_SECONDS = 120  # for queries that began before a file was replaced
 
 
@@ -76,37 +76,44 @@ class DerivedFolder(Generic[Contents]):
             return None
 
     def _intact(self, name: str, seal: _Seal, verify: bool) -> bool:
-        status = (self.path / name).stat()
+        status = os.stat(self._path_of(name))  # noqa: PTH116
         if (status.st_size, status.st_mtime_ns) == (seal.size, seal.modified) and not verify:
             return True
         return xxh3_64_hexdigest((self.path / name).read_bytes()) == seal.digest
 
     def write(self, label: str, frame: pl.DataFrame) -> str:
         """Returns the new file's name. The label is for people, and must not be users' text."""
-        name, buffer = f"{label}.{uuid4().hex[:12]}.parquet", BytesIO()
-        frame.write_parquet(buffer, compression="lz4")
+        frame.write_parquet(buffer := BytesIO(), compression="lz4")
+        return self.write_bytes(label, "parquet", buffer.getvalue())
+
+    def write_bytes(self, label: str, suffix: str, content: bytes) -> str:
+        name = f"{label}.{uuid4().hex[:12]}.{suffix}"
         self._unpublished.add(name)
-        _write_durably(self.path / name, content := buffer.getvalue())
+        _write_durably(self.path / name, content)
         modified = (self.path / name).stat().st_mtime_ns
         self._files[name] = _Seal(len(content), modified, xxh3_64_hexdigest(content))
         return name
 
     def scan(self, names: Iterable[str], schema: pl.Schema) -> pl.LazyFrame:
-        if paths := [self.path / name for name in names]:
+        if paths := list(map(self._path_of, names)):
             return pl.scan_parquet(paths, schema=schema, glob=False, hive_partitioning=False)
         return pl.LazyFrame(schema=schema)
+
+    def _path_of(self, name: str) -> str:
+        """As text: with thousands of files, making a `Path` of each would slow every refresh."""
+        return f"{self.path}{os.sep}{name}"
 
     def publish(self, contents: Contents, files: Iterable[str], *, purge: bool = False) -> None:
         """`files` are those still in use. With `purge`, the others go at once."""
         self._files = {name: self._files[name] for name in files}
         now = time.time()
-        unused = {path.name for path in self.path.glob("*.parquet")} - self._files.keys()
+        unused = set(os.listdir(self.path)) - self._files.keys() - {_MANIFEST, _DRAFT}  # noqa: PTH208
         due = {
             name: 0 if purge else self._retired.get(name, now + _GRACE_SECONDS) for name in unused
         }
         self._retired = {name: when for name, when in due.items() if when > now}
         encoded = msgspec.Raw(msgspec.json.encode(contents))
-        draft = self.path / f"{_MANIFEST}.draft"
+        draft = self.path / _DRAFT
         manifest = _Manifest(self._version, encoded, self._files, self._retired)
         _write_durably(draft, msgspec.json.encode(manifest))
         # Dying before this line leaves the old manifest, and files that the next one retires.

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-import polars as pl
 from pydantic import Field
 
-from analytics.facts.merging import identify
-from analytics.facts.people import Meeting, People
+from analytics.facts.people import IdentityLink, People
+from analytics.facts.raw_events import routed
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from formats.errors import BadInput, NotFound
@@ -24,6 +23,8 @@ from store.tombstones import Tombstones, read_tombstones, tombstone_links, tombs
 
 # For batches that were let in just before a tombstone was written.
 SETTLE_SECONDS = 0.5
+
+_Senders = set[tuple[str | None, str]]  # every traceId, with each uploader that sent it
 
 
 class Forgotten(Result):
@@ -44,7 +45,7 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
     """`tester` is a name or a traceId. Running it again finishes a run that died."""
     store = workspace.store
     workspace.refresh()
-    person = _identify(tester, workspace.ask(_meetings), tester_names(store))
+    person = _identify(tester, *workspace.ask(_senders), tester_names(store))
     tombstones = read_tombstones(store)
     if not (person.traces or (tombstones and tombstones.covers(tester)) or _has_any(store, tester)):
         raise NotFound(f"no tester is called {tester}; `tiebreak testers` lists them")
@@ -63,24 +64,23 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
     )
 
 
-def _meetings(facts: Facts) -> set[tuple[str | None, str]]:
-    """Every traceId, with each uploader that meets it."""
-    met: set[tuple[str | None, str]] = set()
-    for number in facts.raw_events.select("partition").unique().collect().to_series():
-        copies = identify(facts.raw_events.filter(partition=number).collect())
-        pairs = copies.filter(pl.col("trace_id").is_not_null()).select("uploader", "trace_id")
-        met.update(pairs.unique().rows())
-    return met
+def _senders(facts: Facts) -> tuple[_Senders, _Senders]:
+    """Of the events that make identity links, and of routes."""
+    routes = facts.raw_events.filter(routed())
+    linked, unlinked = (
+        set(rows.select("uploader", "trace_id").drop_nulls("trace_id").unique().collect().rows())
+        for rows in (facts.observations.lazy(), routes)
+    )
+    return linked, unlinked
 
 
-def _identify(
-    tester: str, meetings: set[tuple[str | None, str]], given: Mapping[str, str]
-) -> _Person:
-    uploads: list[Meeting] = [(uploader, trace) for uploader, trace in meetings if uploader]
-    people = People.from_meetings(uploads)
+def _identify(tester: str, linked: _Senders, routes: _Senders, given: Mapping[str, str]) -> _Person:
+    senders = linked | routes
+    uploads: list[IdentityLink] = [(uploader, trace) for uploader, trace in senders if uploader]
+    people = People.from_links((uploader, trace) for uploader, trace in linked if uploader)
     names = people.names(given)
     own_names = {tester, names.get(people.trace_of.get(tester) or tester, tester)}
-    known = {trace for _, trace in meetings} | given.keys()
+    known = {trace for _, trace in senders} | given.keys()
     traces = {trace for trace in known if {trace, names.get(trace)} & own_names}
     others = sorted({trace for name, trace in uploads if name == tester} - traces)
     if others and not traces:
@@ -89,7 +89,7 @@ def _identify(
             f"Forget each by traceId: {', '.join(others[:20])}"
         )
     shared = {name for name, trace in uploads if trace not in traces}
-    personal = {name for name, trace in people.trace_of.items() if trace in traces}
+    personal = {name for name, trace in people.trace_of.items() if trace in traces} - shared
     return _Person(own_names, traces, personal | (own_names - shared))
 
 
@@ -97,7 +97,7 @@ def _has_any(store: Store, tester: str) -> bool:
     """The facts hold only events, and only those that were acknowledged."""
     return any(
         record.uploader == tester
-        or any(owner.trace_id == tester for owner in owners_of(collection, record.body))
+        or any(owner.trace_id == tester for owner in owners_of(collection, record))
         for collection in Collection
         for record in store.scan(collection)
     )
@@ -105,14 +105,14 @@ def _has_any(store: Store, tester: str) -> bool:
 
 def _delete_records(store: Store, tester: str) -> int:
     """Each sweep can show further copies to be theirs, so sweep until one finds nothing."""
-    removed, buried = 0, set[int]()
+    removed, kept = 0, set[int]()
     while True:
         time.sleep(SETTLE_SECONDS)
         ids, links = _sweep(store, _tombstones(store))
         if not ids:
             return removed
-        tombstone_links(store, tester, links - buried)
-        buried |= links
+        tombstone_links(store, tester, links - kept)
+        kept |= links
         # Dying here loses nothing: the tombstone alone now tells which records are theirs.
         removed += sum(store.delete(collection, some) for collection, some in ids.items())
 
@@ -124,7 +124,7 @@ def _sweep(store: Store, tombstones: Tombstones) -> tuple[dict[Collection, list[
         for record in store.scan(collection):
             if tombstones.claims(collection, record, record.uploader):
                 ids[collection].append(record.id)
-                links.update(owner.link for owner in owners_of(collection, record.body))
+                links.update(owner.link for owner in owners_of(collection, record))
     return ids, set(filter(None, links))
 
 

@@ -2,23 +2,24 @@
 
 import polars as pl
 
-from analytics.facts.raw_events import COPIES
+from analytics.facts.identity import AGREED
+from analytics.facts.raw_events import RAW_EVENTS, mapped
+from formats.columns import is_a
 from formats.masking import MASK
 from formats.phrases import phrase_of
-from formats.routing import TYPEAGENT
-from formats.typeagent.events import COLLISION, DATABASE
+from formats.routing import Collision
 
-_AGREED = ("time", "kind", "strategy", "session_id", "request_id", "elapsed_ms")
-_LEAST = ("uploader", "trace_id", "classifier", "tag")
+WHO = ("trace_id", "uploader", "session_id", "activation_id")
+
+_LEAST = ("uploader", "trace_id", "activation_id", "channel", "classifier", "tag")
 _TEXT = ("request", "note")
 _PICKS = ("chosen_schema", "chosen_action", "first_match_schema", "first_match_action")
-_KEPT = ("event_id", *_AGREED, *_LEAST, *_TEXT, "candidates", *_PICKS)
+_KEPT = ("event_id", "producer", *AGREED, *_LEAST, *_TEXT, "candidates", *_PICKS)
 
 COLLISIONS = pl.Schema(
     {
-        **{name: COPIES[name] for name in _KEPT},
+        **{name: RAW_EVENTS[name] for name in _KEPT},
         "request_key": pl.UInt64(),  # what to join on: a requestId is unique only for one tester
-        "producer": pl.String(),
         "phrase": pl.String(),  # null without text
     }
 )
@@ -26,49 +27,29 @@ COLLISIONS = pl.Schema(
 _SAME_EVENT_MS = 1000
 
 
-def identify(copies: pl.DataFrame) -> pl.DataFrame:
-    """Gives each copy the event id and the tester's traceId that only its siblings may have."""
-    lean = (pl.col("name") == COLLISION) & pl.col("candidates").is_null()
-    if copies.select(lean.any()).item():
-        full = (
-            copies.filter(pl.col("candidates").is_not_null())
-            .group_by(_AGREED)
-            .agg(full_id=pl.col("event_id").min())
-        )
-        copies = (
-            copies.join(full, on=_AGREED, how="left", nulls_equal=True)
-            .with_columns(event_id=pl.coalesce(pl.when(lean).then("full_id"), "event_id"))
-            .drop("full_id")
-        )
-    for shared in ("event_id", "request_id"):
-        if copies["trace_id"].has_nulls():
-            siblings = pl.when(pl.col(shared).is_not_null()).then(pl.min("trace_id").over(shared))
-            copies = copies.with_columns(trace_id=pl.coalesce("trace_id", siblings))
-    return copies
+def is_collision() -> pl.Expr:
+    """Of a raw event."""
+    return is_a(Collision) | pl.col("collided").fill_null(False)
 
 
-def merge_collisions(copies: pl.DataFrame) -> pl.DataFrame:
-    """One row for each collision, with every field that any of its identified copies had."""
-    rows = copies.filter(pl.col("name") == COLLISION).select(*_KEPT, "affinity", "partition")
-    repeated = rows["event_id"].is_duplicated()
-    merged = (
-        rows.filter(repeated)
-        .sort(-pl.col("candidates").str.len_bytes().cast(pl.Int64), "candidates", *_PICKS)
-        .group_by("event_id")
-        .agg(
-            pl.first(*_AGREED, "affinity", "partition"),
-            pl.min(*_LEAST),
-            *map(_prefer_masked, _TEXT),
-            pl.col("candidates", *_PICKS).first(ignore_nulls=True),
+def merge_collisions(identified: pl.DataFrame) -> pl.DataFrame:
+    """One row for each collision, with every field that any of its copies had."""
+    rows = identified.lazy().filter(is_collision()).select(*_KEPT, "request_key", "partition")
+    copies = rows.collect()
+    if (repeated := copies["event_id"].is_duplicated()).any():
+        merged = (
+            copies.filter(repeated)
+            .sort(-pl.col("candidates").str.len_bytes().cast(pl.Int64), "candidates", *_PICKS)
+            .group_by("event_id")
+            .agg(
+                pl.first("producer", *AGREED, "partition"),
+                pl.min(*_LEAST, "request_key"),
+                *map(_prefer_masked, _TEXT),
+                pl.col("candidates", *_PICKS).first(ignore_nulls=True),
+            )
         )
-    )
-    rows = pl.concat([rows.filter(~repeated), merged.select(rows.columns)])
-    phrases = {text: phrase_of(text) or None for text in rows["request"].drop_nulls().unique()}
-    return rows.with_columns(
-        request_key=pl.col("affinity"),
-        producer=pl.lit(TYPEAGENT),
-        phrase=pl.col("request").replace_strict(phrases, default=None, return_dtype=pl.String),
-    )
+        copies = pl.concat([copies.filter(~repeated), merged.select(copies.columns)])
+    return copies.with_columns(phrase=mapped(copies, "request", phrase_of))
 
 
 def _prefer_masked(column: str) -> pl.Expr:
@@ -76,27 +57,23 @@ def _prefer_masked(column: str) -> pl.Expr:
     return pl.coalesce(pl.when(text.str.contains(MASK, literal=True)).then(text).min(), text.min())
 
 
-def merge_activity(copies: pl.DataFrame) -> pl.DataFrame:
+def merge_activity(identified: pl.DataFrame) -> pl.DataFrame:
     """One row for each event other than a collision.
 
-    These have only the envelope's time, which differs a little between channels. Copies are one
-    event when they lie within a second and differ in no field that both have.
+    Their time differs a little between channels. Copies are one event when they lie within a
+    second and differ in no field that both have.
     """
-    alike = ("name", "request_id", "command", "trace_id", "kind", "schema_name", "action_name")
-    details = ("suffix", "rating", "category", "success")
+    alike = ("name", "role", "request_key", "command", "action")
+    details = ("argument", "rating", "category", "success", "chosen_schema", "chosen_action")
     previous = [pl.col(name).forward_fill().shift().over(alike) for name in details]
     starts_event = pl.any_horizontal(
         pl.col("time").diff().over(alike).fill_null(_SAME_EVENT_MS + 1) > _SAME_EVENT_MS,
         *(pl.col(name) != before for name, before in zip(details, previous, strict=True)),
     )
     return (
-        copies.filter(pl.col("name") != COLLISION)
+        identified.filter(~is_collision())
         .sort(*alike, "time", *details)
         .group_by(starts_event.fill_null(False).cum_sum().alias("event"))
-        .agg(
-            pl.first(*alike, "partition"),
-            pl.min("time", "session_id", "uploader", *details),
-            in_database=(pl.col("channel") == DATABASE).any(),
-        )
+        .agg(pl.first(*alike), pl.min("time", *details))
         .drop("event")
     )

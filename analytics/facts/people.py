@@ -6,29 +6,34 @@ from dataclasses import dataclass
 
 import polars as pl
 
-Meeting = tuple[str, str]  # an uploader, and a traceId that their events have
+IdentityLink = tuple[str, str]  # an uploader, and a traceId that their events have
 
 
-def meetings_of(copies: pl.DataFrame) -> list[Meeting]:
+def identity_links(rows: pl.DataFrame) -> list[IdentityLink]:
     """At most two for an uploader, which is enough to know that there are several."""
-    pairs = copies.select("uploader", "trace_id").drop_nulls().unique().sort(pl.all())
+    pairs = rows.select("uploader", "trace_id").drop_nulls().unique().sort(pl.all())
     return pairs.group_by("uploader", maintain_order=True).head(2).rows()
 
 
 @dataclass(frozen=True)
 class People:
-    # An uploader who meets one traceId is that person. One who meets several is nobody: None.
+    # An uploader seen with one traceId is that person. One seen with several is shared: None.
     trace_of: Mapping[str, str | None]
 
     @classmethod
-    def from_meetings(cls, meetings: Iterable[Meeting]) -> "People":
-        met: defaultdict[str, set[str]] = defaultdict(set)
-        for uploader, trace_id in meetings:
-            met[uploader].add(trace_id)
-        return cls({name: min(ids) if len(ids) == 1 else None for name, ids in met.items()})
+    def from_links(cls, links: Iterable[IdentityLink]) -> "People":
+        seen: defaultdict[str, set[str]] = defaultdict(set)
+        for uploader, trace_id in links:
+            seen[uploader].add(trace_id)
+        return cls({name: min(ids) if len(ids) == 1 else None for name, ids in seen.items()})
+
+    @classmethod
+    def from_observations(cls, observations: pl.DataFrame) -> "People":
+        """Routes make no links: their `user` is the tester's name already."""
+        return cls.from_links(identity_links(observations))
 
     def person(self) -> pl.Expr:
-        """A traceId, or the name of an uploader who meets none. Null when nobody is known."""
+        """A traceId, or the name of an uploader seen with none. Null when nobody is known."""
         return pl.coalesce("trace_id", renamed(pl.col("uploader"), self.trace_of))
 
     def names(self, given: Mapping[str, str]) -> dict[str, str]:

@@ -1,139 +1,88 @@
-"""The `copies` table: one flat row for each stored record, before any merging."""
+"""The `raw_events` table: a row for each stored record, before its copies are merged."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
-import msgspec
 import polars as pl
-from xxhash import xxh3_64_intdigest
+from msgspec.structs import fields
 
 from formats.batching import slices
+from formats.columns import EVENTS, columns_of
+from formats.producers import ROUTE_WRITERS, parse_stored
 from formats.records import Record
-from formats.routing import Candidate
-from formats.typeagent.events import COLLISION, COMMAND, FIELDS, IDS, Payload, parse_event
+from formats.routing import Candidate, experiment_of
+from store.column_cache import ColumnCache
 
-COPIES = pl.Schema(
+RAW_EVENTS = pl.Schema(
     {
-        "record_id": pl.Binary,
-        "received_at": pl.Int64,
-        "uploader": pl.String,
-        "channel": pl.String,
-        "name": pl.String,
-        "time": pl.Int64,
-        "trace_id": pl.String,
-        "session_id": pl.String,
-        "request_id": pl.String,
-        "kind": pl.String,  # of a collision or of a request
-        # Collisions
-        "event_id": pl.UInt64,
-        "strategy": pl.String,
-        "classifier": pl.String,
-        "elapsed_ms": pl.Float64,
-        "request": pl.String,
-        "note": pl.String,
-        "tag": pl.String,
-        "candidates": pl.String,  # JSON, which decodes to CANDIDATES
-        "chosen_schema": pl.String,
-        "chosen_action": pl.String,
-        "first_match_schema": pl.String,
-        "first_match_action": pl.String,
-        # Completed requests and actions
-        "success": pl.Boolean,
-        "cancelled": pl.Boolean,
-        "schema_name": pl.String,
-        "action_name": pl.String,
-        # Commands
-        "command": pl.String,  # its words, with spaces between them
-        "suffix": pl.String,
-        # Feedback
-        "rating": pl.String,
-        "category": pl.String,
+        **EVENTS,
+        "record_id": pl.UInt64(),  # a hash of it
         # Rows that must be seen together share this: a request's events, and an event's copies.
-        "affinity": pl.UInt64,
+        "partition_key": pl.UInt64(),
     }
 )
 
+# What the JSON in `candidates` decodes to.
 CANDIDATES = pl.List(
     pl.Struct(
         {
             field.encode_name: pl.String if field.type is str else pl.Float64
-            for field in msgspec.structs.fields(Candidate)
+            for field in fields(Candidate)
         }
     )
 )
 
-Row = tuple[object, ...]
-
-# A row holds the common columns, then its payload's fields as they were sent, then derived ones.
-_UNREAD = ""  # stands for every name that no analysis reads
-_COMMON = ("record_id", "received_at", "uploader", "time", "channel", "name")
-_DERIVED = {
-    COLLISION: (
-        *("event_id", "tag", "candidates"),
-        *("chosen_schema", "chosen_action", "first_match_schema", "first_match_action"),
-    ),
-    COMMAND: ("command",),
-}
-_AS_SENT = {
-    name: (
-        *IDS,
-        *(each for each in fields if each in COPIES and each not in _DERIVED.get(name, ())),
-    )
-    for name, fields in (FIELDS | {_UNREAD: ()}).items()
-}
-_GETTERS = {name: attrgetter(*fields) for name, fields in _AS_SENT.items()}
-
-_IN_CACHE = 2000  # so many rows stay in a CPU's cache until they have become columns
-_encode = msgspec.json.Encoder().encode
+_IN_CPU_CACHE = 2000  # so many events stay there until they have become columns
 
 
-def experiment_of(tag: pl.Expr) -> pl.Expr:
-    """The tag without surrounding spaces or quotes and without a trailing date. Null if empty."""
-    bare = tag.str.strip_chars(" \t\r\n\u00a0\"'`\u2018\u2019\u201c\u201d")
-    return bare.str.replace(r"-[0-9]{4}-[0-9]{2}-[0-9]{2}$", "").replace("", None)
+def routed() -> pl.Expr:
+    """Whether a row is from a producer of routes, whose records each stand on their own."""
+    return pl.col("producer").is_in(ROUTE_WRITERS)
 
 
-def copies_of(records: Sequence[Record]) -> pl.DataFrame:
-    frames = [frame for some in slices(records, _IN_CACHE) for frame in _frames(some)]
-    request_id = pl.col("request_id").replace("", None)
-    return pl.concat([COPIES.to_frame(), *frames], how="diagonal", rechunk=True).with_columns(
-        request_id,
-        tag=experiment_of(pl.col("tag")),
-        affinity=pl.coalesce(request_id, pl.col("time").cast(pl.String)).hash(),
+def mapped(rows: pl.DataFrame, column: str, function: Callable[[str], str | None]) -> pl.Expr:
+    """Calls the function once for each distinct text. An empty answer is null."""
+    answers = {text: function(text) or None for text in rows[column].unique().drop_nulls()}
+    return pl.col(column).replace_strict(answers, default=None, return_dtype=pl.String)
+
+
+def raw_events_of(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat([EVENTS.to_frame(), *frames], how="diagonal", rechunk=True)
+    key = pl.coalesce(pl.col("request_id").hash(), pl.col("time").hash())
+    event_id = pl.col("event_id")
+    if rows.select(routed().any()).item():
+        # Routers count their requests for each user, and the uploader stands in for a missing one.
+        user = pl.coalesce("trace_id", "uploader").hash(seed=1)
+        key = pl.when(routed()).then(key ^ user).otherwise(key)
+        event_id = pl.when(routed()).then(event_id ^ user).otherwise(event_id)
+    return rows.with_columns(
+        record_id=pl.col("record_id").hash(),
+        tag=mapped(rows, "tag", experiment_of),
+        event_id=event_id,
+        partition_key=key,
     )
 
 
-def _frames(records: Sequence[Record]) -> Iterator[pl.DataFrame]:
-    """One for each name of event, since each has columns of its own."""
-    rows: defaultdict[str, list[Row]] = defaultdict(list)
-    for record in records:
-        event = parse_event(record.body, record.time)
-        name = event.name if event.name in FIELDS else _UNREAD
-        row: Row = (record.id, record.received_at, record.uploader, event.time, event.channel)
-        row += (event.name, *_GETTERS[name](event.payload))
-        if name == COLLISION:
-            row += _of_collision(event.payload, event.time)
-        elif name == COMMAND:
-            row += (" ".join(event.payload.command or ()),)
-        rows[name].append(row)
-    for name, own in rows.items():
-        columns = (*_COMMON, *_AS_SENT[name], *_DERIVED.get(name, ()))
-        values = zip(columns, zip(*own, strict=True), strict=True)
-        yield pl.DataFrame([pl.Series(column, each, COPIES[column]) for column, each in values])
+class ColumnReader:
+    """Turns the store's pages into columns. It parses only what ingest did not leave parsed."""
 
+    def __init__(self, cache: ColumnCache, batches: Mapping[bytes, Path]) -> None:
+        self._cache, self._batches = cache, batches
+        self._rest: list[pl.DataFrame] = []  # of a batch that goes on in the next page
 
-def _of_collision(c: Payload, time: int) -> Row:
-    names = [(each.schema_name, each.action_name) for each in c.candidates or ()]
-    # All that the copies of one collision agree on.
-    identity = (time, c.kind, c.strategy, c.session_id, c.request_id, c.elapsed_ms, names)
-    chosen, first = c.chosen, c.first_match_candidate
-    return (
-        xxh3_64_intdigest(_encode(identity)),
-        c.experiment_id,
-        None if c.candidates is None else _encode(c.candidates).decode(),
-        chosen and chosen.schema_name,
-        chosen and chosen.action_name,
-        first and first.schema_name,
-        first and first.action_name,
-    )
+    def read(self, records: Sequence[Record]) -> Iterator[pl.DataFrame]:
+        ids = [record.id for record in records]
+        found = map(self._cache.read, filter(None, map(self._batches.get, ids)))
+        cached, self._rest = [*self._rest, *(each for each in found if each is not None)], []
+        if cached:
+            wanted = pl.Series(ids, dtype=pl.Binary)
+            offered = pl.concat(each["record_id"] for each in cached)
+            in_page, start = offered.is_in(wanted.implode()), 0
+            for batch in cached:
+                own, start = in_page.slice(start, len(batch)), start + len(batch)
+                yield batch.filter(own)
+                self._rest = [batch.filter(~own)] if own.any() and not own.all() else []
+            missing = (~wanted.is_in(offered.implode())).arg_true()
+            records = [records[place] for place in missing]
+        for some in slices(records, _IN_CPU_CACHE):
+            yield columns_of(some, [parse_stored(each.body, each.time) for each in some])

@@ -1,163 +1,199 @@
-"""Brings the facts up to date with the store, redoing only what new records touch."""
+"""Brings the facts up to date with the store, redoing only what has changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from uuid import uuid4
 
 import polars as pl
 
+from analytics.facts.attribution import Attribution, untangled
 from analytics.facts.catalog import SCHEMAS, Catalog, Partition, files_of
 from analytics.facts.folder import DerivedFolder
-from analytics.facts.merging import identify, merge_collisions
-from analytics.facts.people import meetings_of
-from analytics.facts.raw_events import copies_of
+from analytics.facts.identity import identify
+from analytics.facts.merging import merge_collisions
+from analytics.facts.observations import OBSERVATIONS, observe
+from analytics.facts.placement import Placement
+from analytics.facts.raw_events import ColumnReader, raw_events_of
+from analytics.facts.request_index import RequestIndex
 from analytics.facts.requests import request_tables
-from analytics.facts.streams import TURNS, Periods, day, marks_of, turns_of
 from formats.batching import one_ahead
 from formats.records import Collection
-from formats.times import DAY_MS
-from store.erasures import erasure_mark
+from store.column_cache import ColumnCache
+from store.erasures import erasure_version
 from store.protocol import CursorLost, Store
+from store.tombstones import expired_before
 
 _ROWS_IN_MEMORY = 150_000
-_COPY_FILES = 8  # a partition's copies are appended a file at a time, and joined past this many
+_RAW_FILES = 8  # a partition's raw events are appended a file at a time, and joined past this many
+_RAW, _ATTRIBUTED = "raw_events", ("requests", "colliding")
 
 
-def refresh(store: Store, folder: DerivedFolder[Catalog], *, rebuild: bool = False) -> Catalog:
+def refresh(
+    store: Store, folder: DerivedFolder[Catalog], cache: ColumnCache, *, rebuild: bool = False
+) -> Catalog:
     with folder.locked():
-        # Read before any record is, so that a deletion during this refresh is noticed by the next.
-        erasures = erasure_mark(store)
+        # All three are read before any record is. A change meanwhile is for the next refresh.
+        erasures, cutoff, cached = erasure_version(store), expired_before(store), cache.batches()
+
+        def bring_up_to_date(catalog: Catalog, *, new: bool, purge: bool) -> Catalog:
+            before = (catalog.cursor, catalog.expired_before)
+            purge |= cutoff > catalog.expired_before
+            _Refresh(folder, catalog).run(store, ColumnReader(cache, cached), cutoff)
+            if new or before != (catalog.cursor, catalog.expired_before):
+                folder.publish(catalog, catalog.all_files(), purge=purge)
+            cache.remove(cached.values())
+            return catalog
+
         catalog = folder.load()
-        if catalog and catalog.erasures == erasures and not rebuild:
+        erased = catalog is None or catalog.erasures != erasures
+        # Once retention is lengthened, what the facts have dropped may come back.
+        if catalog and not erased and not rebuild and cutoff >= catalog.expired_before:
             try:
-                if _Refresh(folder, catalog).run(store):
-                    folder.publish(catalog, catalog.all_files())
-                return catalog
+                return bring_up_to_date(catalog, new=False, purge=False)
             except CursorLost:
                 pass
-        erased = catalog is None or catalog.erasures != erasures
-        catalog = Catalog(erasures=erasures, revision=uuid4().hex)
-        _Refresh(folder, catalog).run(store)
-        folder.publish(catalog, catalog.all_files(), purge=erased)
-        return catalog
+        fresh = Catalog(erasures=erasures, revision=uuid4().hex)
+        return bring_up_to_date(fresh, new=True, purge=erased)
 
 
 class _Refresh:
     def __init__(self, folder: DerivedFolder[Catalog], catalog: Catalog) -> None:
-        self._folder = folder
-        self._catalog = catalog
+        self._folder, self._catalog = folder, catalog
+        self._index = RequestIndex(folder, catalog)
+        self._observations: pl.DataFrame | None = None  # until something changes them
+        self._fingerprints: dict[int, int] = {}
+        self._attribution: Attribution
 
-    def run(self, store: Store) -> bool:
-        """Says whether the catalog changed."""
-        catalog = self._catalog
-        cursor, people = catalog.cursor, catalog.people()
-        if not (touched := self._take_in(store)):
-            return catalog.cursor != cursor
-        # Learning who an uploader is moves their events to another stream, however old they are.
-        self._attribute(touched if catalog.people() == people else catalog.partitions)
-        catalog.revision = uuid4().hex
-        return True
-
-    def _take_in(self, store: Store) -> list[Partition]:
-        """Appends the new records, and merges and returns the partitions that got any."""
-        unmerged: set[int] = set()
+    def run(self, store: Store, reader: ColumnReader, cutoff: int) -> None:
+        unmerged, dropped = self._expire(cutoff)
         merged: set[int] = set()
-        for copies in one_ahead(self._new_copies(store)):
-            appended = set(self._append(copies))
+        for rows in one_ahead(self._new_rows(store, reader)):
+            appended = self._append(rows)
             # A backlog mostly comes in time order, so a partition that got nothing now is probably
-            # whole, and can be merged while more is decoded. Only once, in case it is not.
+            # whole, and can be merged while more is read. Only once, in case it is not.
             whole = unmerged - appended - merged
             self._merge_all(whole)
             merged |= whole
             unmerged = (unmerged - whole) | appended
         self._merge_all(unmerged)
-        return self._numbered(merged | unmerged)
+        if dropped:
+            self._observe(dropped, OBSERVATIONS.to_frame())
+        if self._observations is not None:
+            self._attribute_again()
+            self._catalog.observations = [self._folder.write("observations", self._observations)]
+            self._catalog.revision = uuid4().hex
 
-    def _new_copies(self, store: Store) -> Iterator[pl.DataFrame]:
+    def _expire(self, cutoff: int) -> tuple[set[int], set[int]]:
+        """The partitions that lost some of their rows, and those that lost all."""
+        catalog = self._catalog
+        if cutoff == catalog.expired_before:
+            return set(), set()
+        catalog.expired_before = cutoff
+        dropped = {number for number, each in catalog.partitions.items() if each.last < cutoff}
+        for number in dropped:
+            del catalog.partitions[number]
+        self._index.drop_expired()
+        straddling = [each for each in catalog.partitions.values() if each.first < cutoff]
+        for partition in straddling:
+            kept = self._scan([partition], _RAW).filter(pl.col("time") >= cutoff)
+            self._keep_only(partition, kept.collect())
+            partition.first = cutoff
+        return {each.number for each in straddling}, dropped
+
+    def _new_rows(self, store: Store, reader: ColumnReader) -> Iterator[pl.DataFrame]:
         frames: list[pl.DataFrame] = []
         for page in store.follow(Collection.EVENTS, self._catalog.cursor):
             self._catalog.cursor = page.cursor
-            frames.append(copies_of(page.records))
+            frames += reader.read(page.records)
             if sum(map(len, frames)) >= _ROWS_IN_MEMORY:
-                yield pl.concat(frames)
+                yield raw_events_of(frames)
                 frames = []
         if frames:
-            yield pl.concat(frames)
+            yield raw_events_of(frames)
 
-    def _append(self, copies: pl.DataFrame) -> Iterator[int]:
-        known = self._scan(self._catalog.partitions, "copies").select("affinity", "partition")
-        placed = self._catalog.place(copies, known)
-        for (number,), rows in placed.partition_by("partition", as_dict=True).items():
-            partition = self._catalog.partitions[number]
-            first, last = rows.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    def _append(self, rows: pl.DataFrame) -> set[int]:
+        """Returns the partitions whose raw events have changed."""
+        rows = rows.filter(pl.col("time") >= self._catalog.expired_before)
+        placement, changed = Placement(self._catalog, self._index, rows), set()
+        for partition in placement.contested():
+            stored = self._scan([partition], _RAW).collect()
+            if (displaced := placement.displaced(stored)).any():
+                self._keep_only(partition, stored.filter(~displaced))
+                rows = pl.concat([rows, stored.filter(displaced).drop("partition")])
+                changed.add(partition.number)
+        for own in _by_partition(placement.place(rows)).values():
+            partition = self._catalog.partitions[own["partition"][0]]
+            first, last = own.select(first=pl.min("time"), last=pl.max("time")).row(0)
             partition.first, partition.last = min(partition.first, first), max(partition.last, last)
-            partition.rows += len(rows)
-            name = self._folder.write(partition.label("copies"), rows)
-            partition.files.setdefault("copies", []).append(name)
-            yield number
+            partition.rows += len(own)
+            name = self._folder.write(partition.label(_RAW), own)
+            partition.files.setdefault(_RAW, []).append(name)
+            changed.add(partition.number)
+        return changed
 
-    def _numbered(self, numbers: set[int]) -> list[Partition]:
-        return [self._catalog.partitions[number] for number in sorted(numbers)]
+    def _keep_only(self, partition: Partition, rows: pl.DataFrame) -> None:
+        self._replace([partition], _RAW, rows)
+        partition.rows = len(rows)
 
-    def _merge_all(self, numbers: set[int]) -> None:
+    def _merge_all(self, numbers: Iterable[int]) -> None:
         for group in _groups(self._numbered(numbers)):
             self._merge(group)
 
     def _merge(self, group: Sequence[Partition]) -> None:
-        stored = self._scan(group, "copies").collect()
-        scattered = [each for each in group if len(each.files["copies"]) > _COPY_FILES]
-        self._replace(scattered, "copies", stored)
-        copies = identify(stored)
-        collisions = merge_collisions(copies)
-        requests, colliding = request_tables(copies, collisions)
-        unattributed = dict.fromkeys(("tag", "switched_off"), pl.lit(None, pl.String))
+        stored = self._scan(group, _RAW).collect()
+        self._replace([each for each in group if len(each.files[_RAW]) > _RAW_FILES], _RAW, stored)
+        events = identify(stored)
+        collisions = merge_collisions(events)
         self._replace(group, "collisions", collisions)
-        self._replace(group, "requests", requests.with_columns(**unattributed))
-        self._replace(group, "colliding", colliding.with_columns(**unattributed))
-        self._replace(group, "marks", marks_of(copies, collisions, requests))
+        tables = request_tables(events, collisions)
+        self._observe({each.number for each in group}, observe(events, collisions, *tables))
+        self._attribute(group, tables)
+
+    def _observe(self, numbers: set[int], new: pl.DataFrame) -> None:
+        """Replaces these partitions' observations, and works out what follows from them all."""
+        if self._observations is None:
+            stored = self._folder.scan(self._catalog.observations, OBSERVATIONS)
+            self._observations = stored.collect()
+        alive = pl.col("partition").is_in(list(self._catalog.partitions.keys() - numbers))
+        observations = pl.concat([self._observations.filter(alive), new], rechunk=True)
+        attribution = Attribution(observations)
+        finer = untangled(observations, attribution, self._collisions)
+        self._observations = observations if finer is None else finer
+        self._attribution = attribution if finer is None else Attribution(finer)
+        self._fingerprints = self._attribution.fingerprints()
+
+    def _attribute(self, group: Sequence[Partition], tables: Iterable[pl.DataFrame]) -> None:
+        for table, rows in zip(_ATTRIBUTED, tables, strict=True):
+            self._replace(group, table, self._attribution.apply(rows))
         for partition in group:
-            partition.meetings = meetings_of(copies.filter(partition=partition.number))
+            partition.attribution = self._fingerprints.get(partition.number, 0)
 
-    def _attribute(self, touched: Sequence[Partition]) -> None:
-        catalog, people = self._catalog, self._catalog.people()
-        old_turns = self._folder.scan(catalog.turns, TURNS).collect()
-        turns = old_turns
-        for group in _groups(touched):
-            turns = self._redo_days(turns, group)
-        catalog.turns = [self._folder.write("turns", turns)]
-        periods = Periods.from_turns(turns)
-        change = periods.first_change(Periods.from_turns(old_turns))
-        numbers = {partition.number for partition in touched}
-        stale = [
-            each
-            for each in catalog.partitions
-            if each.number in numbers or (change is not None and each.last >= change)
-        ]
+    def _attribute_again(self) -> None:
+        """A late command, or learning who an uploader is, can change other days' settings."""
+        partitions = self._catalog.partitions.values()
+        stale = [p for p in partitions if p.attribution != self._fingerprints.get(p.number, 0)]
         for group in _groups(stale):
-            for table in ("requests", "colliding"):
-                rows = periods.attribute(self._scan(group, table), people)
-                self._replace(group, table, rows.collect())
+            self._attribute(group, (self._scan(group, table).collect() for table in _ATTRIBUTED))
 
-    def _redo_days(self, turns: pl.DataFrame, group: Sequence[Partition]) -> pl.DataFrame:
-        first = min(each.first for each in group) // DAY_MS
-        last = max(each.last for each in group) // DAY_MS
-        overlapping = [
-            each
-            for each in self._catalog.partitions
-            if each.first // DAY_MS <= last and each.last // DAY_MS >= first
-        ]
-        within = day().is_between(first, last)
-        redone = turns_of(self._scan(overlapping, "marks").filter(within), self._catalog.people())
-        return pl.concat([turns.filter(~within), redone])
+    def _numbered(self, numbers: Iterable[int]) -> list[Partition]:
+        return [self._catalog.partitions[number] for number in sorted(numbers)]
+
+    def _collisions(self, numbers: Iterable[int]) -> pl.LazyFrame:
+        return self._scan(self._numbered(numbers), "collisions")
 
     def _scan(self, partitions: Iterable[Partition], table: str) -> pl.LazyFrame:
         return self._folder.scan(files_of(partitions, table), SCHEMAS[table])
 
-    def _replace(self, group: Iterable[Partition], table: str, rows: pl.DataFrame) -> None:
-        rows = rows.select(SCHEMAS[table].names())
+    def _replace(self, group: Sequence[Partition], table: str, rows: pl.DataFrame) -> None:
+        parts = _by_partition(rows.select(SCHEMAS[table].names())) if group else {}
         for partition in group:
-            own = rows.filter(partition=partition.number)
-            label = partition.label(table)
-            partition.files[table] = [] if own.is_empty() else [self._folder.write(label, own)]
+            own, label = parts.get(partition.number), partition.label(table)
+            partition.files[table] = [] if own is None else [self._folder.write(label, own)]
+
+
+def _by_partition(rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    if rows["partition"].n_unique() == 1:
+        return {rows["partition"][0]: rows}
+    return {own["partition"][0]: own for own in rows.partition_by("partition") if len(own)}
 
 
 def _groups(partitions: Iterable[Partition]) -> Iterator[list[Partition]]:

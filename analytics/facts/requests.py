@@ -2,30 +2,21 @@
 
 import polars as pl
 
-from analytics.facts.raw_events import CANDIDATES
-from formats.routing import TYPEAGENT, UNTAGGED
-from formats.typeagent.events import (
-    ACTION_COMPLETED,
-    DATABASE,
-    FEEDBACK,
-    REQUEST_COMPLETED,
-    REQUEST_RECEIVED,
-)
+from analytics.facts.merging import WHO
+from analytics.facts.raw_events import CANDIDATES, routed
+from formats.columns import is_a
+from formats.routing import CLARIFY_STRATEGIES, STATIC, UNTAGGED, Outcome, Request, Route
 
 Columns = dict[str, pl.DataType | type[pl.DataType]]
-
-CLARIFY_STRATEGIES = ("user-clarify", "preference-clarify")
-CLARIFY_SCHEMA = "dispatcher.clarify"
 
 _WHO_AND_WHEN: Columns = {
     "request_key": pl.UInt64,
     "request_id": pl.String,
     "producer": pl.String,
     "time": pl.Int64,
-    "trace_id": pl.String,
-    "session_id": pl.String,
-    "uploader": pl.String,
-    "own_tag": pl.String,  # of its first collision
+    **dict.fromkeys(WHO, pl.String),
+    "point": pl.String,  # a route's. Any other request passes every point
+    "own_tag": pl.String,  # of the route, or of its first collision
 }
 _ATTRIBUTION: Columns = {
     "tag": pl.String,
@@ -46,7 +37,7 @@ COLLIDING = pl.Schema(
         "classifiers": pl.List(pl.String),
         "elapsed_ms": pl.Float64,  # summed over the events of this kind
         "duration_ms": pl.Int64,  # from received to completed
-        "in_database": pl.Boolean,  # so feedback could have been seen
+        "in_database": pl.Boolean,  # a rating could have been seen, as with every route
         "rating": pl.String,  # the latest feedback
         "category": pl.String,
         "rounds": pl.UInt32,  # times that the user was asked to clarify
@@ -57,28 +48,30 @@ COLLIDING = pl.Schema(
     }
 )
 
-_WHO = ("trace_id", "session_id", "uploader")
-_REQUEST = "affinity"  # a hash of the requestId, which is far quicker to join on
-_name = pl.col("name")
+_REQUEST = "request_key"
+_clarifies = pl.col("strategy").is_in(CLARIFY_STRATEGIES)
 
 
-def request_tables(copies: pl.DataFrame, merged: pl.DataFrame) -> list[pl.DataFrame]:
-    """REQUESTS and COLLIDING, from identified copies and their merged collisions."""
-    activity = copies.lazy().drop_nulls("request_id")
+def request_tables(identified: pl.DataFrame, merged: pl.DataFrame) -> list[pl.DataFrame]:
+    """REQUESTS and COLLIDING, from identified raw events and their merged collisions."""
+    activity = identified.lazy().drop_nulls(_REQUEST)
     # In order, so that "first" is the same however they arrived, and so is a sum of floats.
-    collisions = merged.drop_nulls("request_id").sort("time", "event_id").lazy()
+    collisions = merged.drop_nulls(_REQUEST).sort("time", "event_id").lazy()
     received, tags = (
         each.collect().lazy() for each in (_received(activity), _own_tags(collisions))
     )
+    arrival = received.select(_REQUEST, "point", "time", *WHO)
+    outcomes = activity.filter(is_a(Outcome))
     colliding = (
-        _per_kind(collisions.filter(pl.col("kind") != "static"))
-        .join(received.select(_REQUEST, "time", *_WHO), on=_REQUEST, how="left", suffix="_received")
+        _per_kind(collisions.filter((pl.col("kind") != STATIC) | routed()))
+        .join(arrival, on=_REQUEST, how="left", suffix="_received")
         .join(tags, on=_REQUEST, how="left")
-        .join(_outcomes(activity), on=_REQUEST, how="left")
-        .join(_latest_feedback(activity), on=_REQUEST, how="left")
+        .join(_extent(activity), on=_REQUEST, how="left")
+        .join(_ends(outcomes), on=_REQUEST, how="left")
+        .join(_latest_feedback(outcomes), on=_REQUEST, how="left")
         .join(_rounds(collisions), on=[_REQUEST, "kind"], how="left")
         .with_columns(
-            *(pl.coalesce(f"{name}_received", name).alias(name) for name in ("time", *_WHO)),
+            *(pl.coalesce(f"{name}_received", name).alias(name) for name in ("time", *WHO)),
             received=pl.col("time_received").is_not_null(),
             duration_ms=(pl.col("completed_at") - pl.col("time_received")).clip(0),
             rounds=pl.col("rounds").fill_null(0),
@@ -88,59 +81,71 @@ def request_tables(copies: pl.DataFrame, merged: pl.DataFrame) -> list[pl.DataFr
             ).fill_null(False),
         )
     )
-    requests = received.join(tags, on=_REQUEST, how="left")
-    named = {"request_key": pl.col(_REQUEST), "producer": pl.lit(TYPEAGENT)}
-    tables = (each.with_columns(**named) for each in (requests, colliding))
-    return pl.collect_all(tables, engine="in-memory")
+    route_tag = pl.when(routed()).then(pl.col("tag").fill_null(UNTAGGED))
+    requests = received.join(tags, on=_REQUEST, how="left").with_columns(
+        own_tag=pl.coalesce("own_tag", route_tag)
+    )
+    return pl.collect_all([requests, colliding], engine="in-memory")
 
 
 def _received(activity: pl.LazyFrame) -> pl.LazyFrame:
-    return (
-        activity.filter(_name == REQUEST_RECEIVED, pl.col("kind") == "request")
-        .group_by(_REQUEST)
-        .agg(pl.first("request_id", "partition"), pl.min("time", *_WHO))
+    same = ("request_id", "producer", "tag", "point", "partition")
+    copies = (
+        activity.filter(is_a(Request, Route))
+        .with_columns(point="kind")
+        .select(_REQUEST, *same, "time", *WHO)
+        .collect()
     )
+    # Most have one copy, and the least of some texts is slow to find.
+    repeated = copies[_REQUEST].is_duplicated()
+    merged = copies.filter(repeated).group_by(_REQUEST).agg(pl.first(*same), pl.min("time", *WHO))
+    return pl.concat([copies.filter(~repeated), merged]).lazy()
 
 
 def _own_tags(collisions: pl.LazyFrame) -> pl.LazyFrame:
-    # An OTel copy alone cannot say what the tag was. A full copy without one says there was none.
+    # A copy without candidates cannot say what the tag was. A full one without says there was none.
     return (
         collisions.drop_nulls("candidates")
         .group_by(_REQUEST)
-        .agg(own_tag=pl.col("tag").first(ignore_nulls=True).fill_null(UNTAGGED))
+        .agg(own_tag=pl.col("tag").first(ignore_nulls=True))
+        .with_columns(pl.col("own_tag").fill_null(UNTAGGED))
     )
 
 
 def _per_kind(collisions: pl.LazyFrame) -> pl.LazyFrame:
-    picked = pl.col("strategy").is_in(CLARIFY_STRATEGIES) & pl.col("chosen_schema").is_not_null()
-    elapsed = pl.col("elapsed_ms")
-    return collisions.group_by(_REQUEST, "kind").agg(
-        pl.first("request_id", "partition", "time", *_WHO),
-        phrase=pl.col("phrase").first(ignore_nulls=True),
-        classifiers=pl.col("classifier"),
-        elapsed_ms=pl.when(elapsed.count() > 0).then(elapsed.sum()),
-        picked_at=pl.when(picked).then("time").max(),
-    )
-
-
-def _outcomes(activity: pl.LazyFrame) -> pl.LazyFrame:
-    acted = (
-        (_name == ACTION_COMPLETED) & pl.col("success") & (pl.col("schema_name") != CLARIFY_SCHEMA)
-    )
-    return activity.group_by(_REQUEST).agg(
-        completed_at=pl.when(_name == REQUEST_COMPLETED).then("time").min(),
-        last_at=pl.max("time"),
-        failed=pl.when(~pl.col("cancelled").any()).then((~pl.col("success")).max()),
-        acted_at=pl.when(acted).then("time").max(),
-        in_database=(pl.col("channel") == DATABASE).any(),
-    )
-
-
-def _latest_feedback(activity: pl.LazyFrame) -> pl.LazyFrame:
-    # An OTel copy has no rating, which must not be taken for a rating that was cleared.
-    rated = (pl.col("channel") == DATABASE) | pl.col("rating").is_not_null()
+    picked = _clarifies & pl.col("chosen_schema").is_not_null()
     return (
-        activity.filter(_name == FEEDBACK, rated)
+        collisions.with_columns(picked_at=pl.when(picked).then("time"))
+        .group_by(_REQUEST, "kind")
+        .agg(
+            pl.first("request_id", "producer", "partition", "time", *WHO),
+            pl.col("phrase").first(ignore_nulls=True),
+            pl.sum("elapsed_ms"),
+            pl.max("picked_at"),
+            classifiers=pl.col("classifier"),
+            timed=pl.count("elapsed_ms"),
+        )
+        .with_columns(elapsed_ms=pl.when(pl.col("timed") > 0).then("elapsed_ms"))
+    )
+
+
+def _extent(activity: pl.LazyFrame) -> pl.LazyFrame:
+    return activity.group_by(_REQUEST).agg(
+        last_at=pl.max("time"), in_database=pl.col("sees_ratings").any()
+    )
+
+
+def _ends(outcomes: pl.LazyFrame) -> pl.LazyFrame:
+    return outcomes.group_by(_REQUEST).agg(
+        completed_at=pl.when("ended").then("time").min(),
+        acted_at=pl.when("acted").then("time").max(),
+        failed=pl.when(~pl.col("cancelled").any()).then((~pl.col("success")).max()),
+    )
+
+
+def _latest_feedback(outcomes: pl.LazyFrame) -> pl.LazyFrame:
+    return (
+        outcomes.filter("rated")
         .sort("time", "rating", "category")
         .group_by(_REQUEST)
         .agg(pl.last("rating", "category"))
@@ -148,6 +153,10 @@ def _latest_feedback(activity: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _rounds(collisions: pl.LazyFrame) -> pl.LazyFrame:
+    # A copy without candidates never has a pick, so alone it cannot tell a round from an answer.
+    rounds = collisions.drop_nulls("candidates").filter(
+        _clarifies, pl.col("chosen_schema").is_null()
+    )
     candidate = pl.element().struct
     asked_about = (
         pl.col("candidates")
@@ -156,12 +165,11 @@ def _rounds(collisions: pl.LazyFrame) -> pl.LazyFrame:
         .list.unique()
         .list.sort()
         .list.join("\n")
+        .hash()
     )
+    lists = rounds.select("candidates").unique().with_columns(asked_about=asked_about)
     return (
-        # An OTel copy never has `chosen`, so alone it cannot tell a round from an answer.
-        collisions.drop_nulls("candidates")
-        .filter(pl.col("strategy").is_in(CLARIFY_STRATEGIES), pl.col("chosen_schema").is_null())
-        .with_columns(asked_about=asked_about)
+        rounds.join(lists, on="candidates")
         .group_by(_REQUEST, "kind")
         .agg(
             rounds=pl.len(),

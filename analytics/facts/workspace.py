@@ -1,27 +1,28 @@
 """A store together with what is derived from it. The CLI and the service both work through one."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from polars.exceptions import PanicException, PolarsError
-from xxhash import xxh3_64_hexdigest
 
 from analytics.facts.catalog import VERSION, Catalog
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.refresh import refresh
-from analytics.facts.tables import Facts, open_facts
+from analytics.facts.tables import Facts, FactsOnDisk
 from analytics.plan.model import Plan
 from formats.times import now_ms
+from store.column_cache import ColumnCache
 from store.names import tester_names
+from store.opening import derived_folder
 from store.protocol import Store
-from store.sqlite import SqliteStore
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Question = tuple[Any, ...]  # the arguments of `Workspace.ask`
+Precomputed = dict[Question, Callable[[Facts], Any]]  # each with a way to its answer
 
 _REMEMBERED_ANSWERS = 64
 _UNREADABLE = (PolarsError, PanicException, OSError)
@@ -30,14 +31,14 @@ _UNREADABLE = (PolarsError, PanicException, OSError)
 class _Snapshot:
     """The facts of one refresh, with the answers that they have given."""
 
-    def __init__(self, version: Hashable, facts: Facts, standing: list[Question]) -> None:
+    def __init__(self, version: object, facts: Facts, queries: Precomputed) -> None:
         self.version = version
-        self.standing = {each: each[0](facts, *each[1:]) for each in standing}
+        self.precomputed = {question: answer(facts) for question, answer in queries.items()}
         self._recent = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
 
     def answer(self, *question: Any, **kwargs: Any) -> Any:
-        if not kwargs and question in self.standing:
-            return self.standing[question]
+        if not kwargs and question in self.precomputed:
+            return self.precomputed[question]
         return self._recent(*question, **kwargs)
 
 
@@ -46,12 +47,10 @@ class Workspace:
         self.store = store
         self.plan = plan
         self.plan_source: Callable[[], Plan] = lambda: self.plan  # asked by each refresh
-        # Other stores may be used from the same data folder. The embedded one moves with it.
-        embedded = isinstance(store, SqliteStore)
-        name = "embedded" if embedded else xxh3_64_hexdigest(store.location.encode())
-        self.derived = home / "derived" / name  # anything below it can be deleted
-        # Asked by each refresh before its facts are served, so that no reader waits for them.
-        self.precomputed_queries: list[Question] = []
+        self.derived = derived_folder(store, home)
+        self.column_cache = ColumnCache.of(store, home)
+        # Answered by each refresh before its facts are served, so that no reader waits for them.
+        self.precomputed_queries: Precomputed = {}
         self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
         self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
         self._snapshot: _Snapshot | None = None
@@ -60,7 +59,7 @@ class Workspace:
 
     def derive(self, rebuild: bool) -> Catalog:
         """The heavy half of a refresh: from the store to the facts on disk."""
-        return refresh(self.store, self._folder, rebuild=rebuild)
+        return refresh(self.store, self._folder, self.column_cache, rebuild=rebuild)
 
     def refresh(self, *, rebuild: bool = False) -> None:
         try:
@@ -77,7 +76,8 @@ class Workspace:
             plan, names = self.plan_source(), tester_names(self.store)
             version = (catalog.revision, plan, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
-                facts = open_facts(self._folder, catalog, plan, names)
+                source = FactsOnDisk(self._folder, catalog, plan, names)
+                facts = source.open(source.partitions)
                 snapshot = _Snapshot(version, facts, self.precomputed_queries)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
                 self._snapshot, self.plan = snapshot, plan
@@ -110,7 +110,7 @@ class Workspace:
 
     def has_answer(self, *question: Any) -> bool:
         """Whether `ask` is sure to return at once."""
-        return self._snapshot is not None and question in self._snapshot.standing
+        return self._snapshot is not None and question in self._snapshot.precomputed
 
     def _current(self) -> _Snapshot:
         if self._snapshot is None:

@@ -9,11 +9,13 @@ import msgspec
 import polars as pl
 from pydantic import Field
 
-from analytics.facts.merging import identify, merge_activity
+from analytics.facts.identity import identify
+from analytics.facts.merging import merge_activity
 from analytics.facts.tables import Facts
 from analytics.metrics.expressions import misrouted
 from formats.errors import BadInput, NotFound
 from formats.result import Result
+from formats.routing import full_name, split_name
 from formats.times import to_datetime
 
 DEFAULT_PAGE, LARGEST_PAGE = 50, 1000
@@ -38,6 +40,7 @@ class CollisionEvent(Result):
     timestamp: datetime
     experiment: str
     tester: str
+    producer: str
     kind: str
     strategy: str
     classifier: str | None
@@ -66,10 +69,16 @@ class Step(Result):
     detail: str = Field(description="The command, the action and how it went, or the feedback")
 
 
+class OtherRequest(Result):
+    tester: str
+    timestamp: datetime
+
+
 class RequestStory(Result):
     request_id: str
     collisions: list[CollisionEvent]
     steps: list[Step]
+    others: list[OtherRequest] = Field([], description="Up to 50 other requests with this id")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,29 +124,29 @@ def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
     own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
     rows = own.between(wanted.since, wanted.until).collisions.filter(True, *_conditions(wanted))
     if wanted.misrouted:
-        return rows.join(facts.colliding.filter(misrouted()), on="request_id", how="semi")
+        return rows.join(facts.colliding.filter(misrouted()), on="request_key", how="semi")
     return rows
 
 
 def _conditions(wanted: EventFilter) -> Iterator[pl.Expr]:
-    def pick(which: str) -> pl.Expr:
-        return pl.format("{}.{}", f"{which}_schema", f"{which}_action")
-
     compared = (
         *((pl.col(name).eq, getattr(wanted, name)) for name in _PLAIN_FILTERS),
-        *((pick("chosen").eq, wanted.chosen), (pick("first_match").eq, wanted.first_match)),
         *((pl.col("elapsed_ms").ge, wanted.min_ms), (pl.col("elapsed_ms").lt, wanted.max_ms)),
     )
     yield from (compare(pl.lit(value)) for compare, value in compared if value is not None)
+    for pick, name in (("chosen", wanted.chosen), ("first_match", wanted.first_match)):
+        if name is not None:
+            schema, action = split_name(name)
+            yield (pl.col(f"{pick}_schema") == schema) & (pl.col(f"{pick}_action") == action)
     if wanted.tester is not None:
-        yield pl.any_horizontal(pl.col("tester", "trace_id") == wanted.tester)
+        yield _is_of(wanted.tester)
     if wanted.request is not None:
         said = (
             pl.col("request").str.to_lowercase().str.contains(wanted.request.lower(), literal=True)
         )
         yield (pl.col("request_id") == wanted.request) | said
     yield from (_has_candidate(schemaName=schema) for schema in wanted.schemas)
-    for schema, _, action in (each.rpartition(".") for each in wanted.actions):
+    for schema, action in map(split_name, wanted.actions):
         yield _has_candidate(schemaName=schema, actionName=action)
 
 
@@ -157,26 +166,45 @@ def _after(cursor: str) -> pl.Expr:
     return (time < last[0]) | ((time == last[0]) & (pl.col("event_id") < last[1]))
 
 
-def request_story(facts: Facts, request_id: str) -> RequestStory:
-    """Everything known about one request, oldest first."""
+def request_story(
+    facts: Facts, request_id: str, tester: str | None = None, at: int | None = None
+) -> RequestStory:
+    """Everything known about one request, oldest first.
+
+    Several can have one id. Of those, or of the tester's, it is the nearest to `at`, or the latest.
+    """
     own = pl.col("request_id") == request_id
-    copies, collisions = pl.collect_all(
-        [facts.raw_events.filter(own), facts.collisions.filter(own).sort("time", "event_id")]
+    events = identify(facts.raw_events.filter(own).collect()).with_columns(**facts.testers)
+    distance = (pl.col("time") - at).abs() if at is not None else -pl.col("time")
+    requests = (
+        events.filter(True if tester is None else _is_of(tester))
+        .group_by("request_key")
+        .agg(pl.min("tester"), timestamp=pl.min("time"), distance=distance.min())
+        .sort("distance", "tester", "request_key")
     )
-    if copies.is_empty():
-        raise NotFound(f"no event has the requestId {request_id!r}")
-    steps = merge_activity(identify(copies)).sort("time", "name", descending=[False, True])
+    if requests.is_empty():
+        whose = f" of {tester}" if tester else ""
+        raise NotFound(f"no event{whose} has the requestId {request_id!r}")
+    own &= pl.col("request_key") == requests["request_key"][0]
+    collisions = facts.collisions.filter(own).sort("time", "event_id").collect()
+    steps = merge_activity(events.filter(own)).sort("time", "name", descending=[False, True])
+    others = requests.slice(1, DEFAULT_PAGE).select("tester", "timestamp").iter_rows()
     return RequestStory(
         request_id=request_id,
         collisions=[_event(row) for row in collisions.iter_rows(named=True)],
         steps=[_step(row) for row in steps.iter_rows(named=True)],
+        others=[OtherRequest(tester=name, timestamp=to_datetime(time)) for name, time in others],
     )
+
+
+def _is_of(tester: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col("tester", "trace_id") == tester)
 
 
 def _step(row: dict[str, Any]) -> Step:
     parts = (
-        *(row["command"], row["suffix"]),
-        row["schema_name"] and f"{row['schema_name']}.{row['action_name']}",
+        *(row["command"], row["argument"], row["action"]),
+        row["chosen_schema"] and full_name(row["chosen_schema"], row["chosen_action"]),
         {True: "succeeded", False: "failed"}.get(row["success"]),
         *(row["rating"], row["category"]),
     )

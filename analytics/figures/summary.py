@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers, quantile
+from analytics.metrics.expressions import count_testers, counts_at, quantile
 from analytics.stats.rates import Rate, rate
 from formats.errors import NotFound
 from formats.result import Result
+from formats.routing import STATIC
 
 NEEDS_REQUESTS = (
     "request events, which collision-events.jsonl lacks: send TypeAgent's OTel log file, its OTLP "
     "logs or its database log too"
 )
 NEEDS_DETECTION = "requests made while `telemetry emit` and this point's `detect` were on"
+NEEDS_ROUTES = "routes at this point"
+NEEDS_ANY = "requests, of which none has arrived"
 NEEDS_NOTHING = "nothing: static collisions are found at start-up, not per request"
 NEEDS_PICKS = (
     "events with both chosen and firstMatchCandidate, which OTel copies and abstentions lack"
@@ -73,7 +76,7 @@ def summarize_one(
     if found:
         return found[0]
     planned = facts.plan.find(experiment)
-    points = [_point({"kind": planned.point}, [], 0)] if planned else []
+    points = [_point({"kind": planned.point}, [], NEEDS_ANY)] if planned else []
     return Experiment(id=experiment, events=0, requests=0, testers=0, points=points)
 
 
@@ -88,39 +91,61 @@ def known_experiment(facts: Facts, experiment: str) -> str:
     return experiment
 
 
+class Tallies(NamedTuple):
+    """Counts for each tester, which are few enough to regroup freely. Those of two periods add."""
+
+    picks: pl.DataFrame
+    requests: pl.DataFrame
+    hits: pl.DataFrame
+
+
+def tally(facts: Facts, by: Sequence[str]) -> Tallies:
+    sender, diverged = ("trace_id", "uploader", "session_id"), pl.col("diverged")
+    passed = ("point", "switched_off")
+    tallies = [
+        facts.collisions.group_by(*by, "kind", "strategy", *sender).agg(
+            events=pl.len(), hits=diverged.sum(), of=diverged.count()
+        ),
+        facts.requests.group_by(*by, *passed, *sender).agg(requests=pl.len()),
+        facts.colliding.filter("received").group_by(*by, "kind", *passed).agg(hits=pl.len()),
+    ]
+    return Tallies(*pl.collect_all(tallies))
+
+
 def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experiment]]:
     """The figures of each group, in order. The first of the `by` columns is `experiment`."""
-    point, diverged = [*by, "kind"], pl.col("diverged")
     elapsed = pl.col("elapsed_ms")
-    # The rows are read once, into tallies for each tester, which are few enough to regroup freely.
-    picks, requests, hits, latencies = pl.collect_all(
-        [
-            facts.collisions.group_by(*point, "strategy", *WHO).agg(
-                events=pl.len(), hits=diverged.sum(), of=diverged.count()
-            ),
-            facts.requests.group_by(*by, "switched_off", *WHO).agg(requests=pl.len()),
-            facts.colliding.filter("received").group_by(*point, "switched_off").agg(hits=pl.len()),
-            facts.collisions.group_by(point).agg(
-                count=elapsed.count(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99)
-            ),
-        ]
+    latencies = facts.collisions.group_by(*by, "kind").agg(
+        count=elapsed.count(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99)
     )
-    testers = (
-        count_testers(pl.concat([picks, requests], how="diagonal").lazy(), by).sort(by).collect()
-    )
-    requests = requests.group_by(*by, "switched_off").agg(pl.sum("requests"))
+    return figures_of(facts, by, tally(facts, by), latencies.collect())
+
+
+def figures_of(
+    facts: Facts, by: Sequence[str], tallies: Tallies, latencies: pl.DataFrame
+) -> Iterator[tuple[Key, Experiment]]:
+    point, (picks, requests, hits) = [*by, "kind"], tallies
+    senders = pl.concat([picks, requests], how="diagonal").lazy().with_columns(**facts.testers)
+    testers = count_testers(senders, by).sort(by).collect()
+    requests = requests.group_by(*by, "point", "switched_off").agg(pl.sum("requests"))
     strategies = (
         picks.group_by(*point, "strategy").agg(pl.sum("events", "hits", "of")).sort("strategy")
     )
-    points = _with_rates(_with_planned_points(facts, testers.select(by), latencies), requests, hits)
+    routed = requests.select(*by, kind="point").drop_nulls("kind").unique()
+    points = _with_quiet_points(facts, testers.select(by), routed, latencies)
+    points = _with_rates(points, routed, requests, hits)
     points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)
     strategies_of = _rows_by(strategies, point)
     # Rows are let go as they are used, so that both forms are never held whole.
     for *group, tester_count in testers.iter_rows():
         key = tuple(group)
-        total = sum(row["requests"] for row in requests_of.pop(key, []))
+        received = requests_of.pop(key, [])
+        total = sum(row["requests"] for row in received)
+        needs = NEEDS_ROUTES if all(row["point"] for row in received) else NEEDS_DETECTION
         own = [
-            _point(row, strategies_of.pop((*key, row["kind"]), []), total)
+            _point(
+                row, strategies_of.pop((*key, row["kind"]), []), needs if total else NEEDS_REQUESTS
+            )
             for row in points_of.pop(key, [])
         ]
         events = sum(each.events for each in own)
@@ -130,22 +155,30 @@ def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experimen
         )
 
 
-def _with_planned_points(facts: Facts, groups: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
-    """An experiment has the plan's own point even when nothing collided there."""
+def _with_quiet_points(
+    facts: Facts, groups: pl.DataFrame, routed: pl.DataFrame, points: pl.DataFrame
+) -> pl.DataFrame:
+    """An experiment has the plan's own point, and those of its routes, though nothing collided."""
     planned = pl.DataFrame(
         [(each.id, each.point) for each in facts.plan.experiments],
         schema={"experiment": pl.String, "kind": pl.String},
         orient="row",
     )
-    own = groups.join(planned, on="experiment")
+    own = pl.concat([groups.join(planned, on="experiment"), routed]).unique()
     return points.join(own, on=own.columns, how="full", coalesce=True)
 
 
-def _with_rates(points: pl.DataFrame, requests: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-    by = requests.drop("switched_off", "requests").columns
-    point, watched = [*by, "kind"], could_collide(pl.col("kind"))
-    of = points.join(requests, on=by).filter(watched).group_by(point).agg(of=pl.sum("requests"))
-    hits = hits.filter(watched).group_by(point).agg(pl.sum("hits"))
+def _with_rates(
+    points: pl.DataFrame, routed: pl.DataFrame, requests: pl.DataFrame, hits: pl.DataFrame
+) -> pl.DataFrame:
+    point = routed.columns
+    by, counted = point[:-1], counts_at(pl.col("kind"))
+    routes = requests.join(routed, left_on=[*by, "point"], right_on=point).rename({"point": "kind"})
+    unrouted = requests.filter(pl.col("point").is_null())
+    others = points.join(routed, on=point, how="anti").join(unrouted, on=by)
+    passed = pl.concat(each.select(*point, "requests") for each in (routes, others.filter(counted)))
+    of = passed.group_by(point).agg(of=pl.sum("requests"))
+    hits = hits.filter(counted).group_by(point).agg(pl.sum("hits"))
     return points.join(of, on=point, how="left").join(hits, on=point, how="left")
 
 
@@ -156,8 +189,7 @@ def _rows_by(frame: pl.DataFrame, by: Sequence[str]) -> dict[Key, list[dict[str,
     return rows
 
 
-def _point(row: dict[str, Any], strategies: list[dict[str, Any]], requests: int) -> Point:
-    needs = NEEDS_DETECTION if requests else NEEDS_REQUESTS
+def _point(row: dict[str, Any], strategies: list[dict[str, Any]], needs: str) -> Point:
     return Point(
         kind=row["kind"],
         events=sum(each["events"] for each in strategies),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from analytics.facts.merging import is_collision
 from analytics.facts.tables import Facts
 from analytics.health.testers import SILENT_MS
 from formats.times import DAY_MS
@@ -22,7 +23,7 @@ class LastEvent(NamedTuple):
 
 def last_events(facts: Facts) -> list[LastEvent]:
     # A clock that runs ahead must not make the other channels look stopped.
-    time, collision = pl.min_horizontal("time", "received_at"), pl.col("event_id").is_not_null()
+    time, collision = pl.min_horizontal("time", "received_at"), is_collision()
     latest = (
         facts.raw_events.filter(~pl.col("anonymous"))
         .group_by("channel", "tester")

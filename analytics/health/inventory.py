@@ -12,7 +12,6 @@ from formats.quarantine import parse_bad_line
 from formats.records import Collection
 from formats.result import Result
 from formats.times import to_datetime
-from formats.typeagent.events import FILE
 from store.protocol import Store
 
 
@@ -79,7 +78,7 @@ def list_testers(facts: Facts) -> Testers:
     seen = pl.concat(
         [
             facts.raw_events.filter(~pl.col("anonymous")).select(*columns, "channel"),
-            facts.collisions.filter("anonymous").select(*columns, channel=pl.lit(FILE)),
+            facts.collisions.filter("anonymous").select(*columns, "channel"),
         ]
     )
     spans = seen.group_by("tester", "trace_id", "channel").agg(

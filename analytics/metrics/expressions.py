@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.routing import EMIT
+from formats.routing import STATIC as STATIC
 
-STATIC = "static"
 WHO = ("tester", "anonymous", "session_id")
 
 
@@ -19,6 +19,11 @@ def could_collide(kind: pl.Expr) -> pl.Expr:
     """Whether a collision of this kind in the request would have been detected and reported."""
     off = pl.col("switched_off").str.split(" ")
     return (kind != STATIC) & ~off.list.contains(EMIT) & ~off.list.contains(kind)
+
+
+def counts_at(kind: pl.Expr) -> pl.Expr:
+    """Whether a request is in this point's collision rate. A route passes its own point alone."""
+    return pl.coalesce(pl.col("point") == kind, could_collide(kind))
 
 
 def misrouted() -> pl.Expr:

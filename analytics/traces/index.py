@@ -16,12 +16,14 @@ from polars.exceptions import PanicException, PolarsError
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.workspace import Workspace
 from formats.records import Collection, Record
-from store.erasures import erasure_mark
+from store.erasures import erasure_version
 from store.protocol import CursorLost, Store, StoreUnavailable
+from store.tombstones import expired_before
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_EXPIRES_BY = "record_time"
 _FILE_ROWS = 200_000
 _REMEMBERED_ANSWERS = 24
 
@@ -36,9 +38,13 @@ class Table:
 
 class _Contents(Struct):
     erasures: str | None
+    expired_before: int
     cursor: str | None = None
-    files: list[tuple[str, int]] = []  # each with its number of rows
+    files: list[tuple[str, int, int]] = []  # each with its number of rows and its earliest time
     revision: str = ""
+
+    def names(self) -> list[str]:
+        return [name for name, _, _ in self.files]
 
 
 class Index:
@@ -46,6 +52,7 @@ class Index:
 
     def __init__(self, table: Table, store: Store, derived: Path) -> None:
         self._table, self._store = table, store
+        self._schema = pl.Schema({**table.schema, _EXPIRES_BY: pl.Int64()})
         self._folder = DerivedFolder(derived / table.collection, _Contents, table.version)
         self._lock = threading.RLock()
         self._revision: str | None = None
@@ -81,45 +88,59 @@ class Index:
     def _refresh(self, *, verify: bool = False, rebuild: bool = False) -> None:
         with self._lock, self._folder.locked():
             # Read before any record is, so that a deletion meanwhile is noticed next time.
-            erasures = erasure_mark(self._store)
+            erasures, cutoff = erasure_version(self._store), expired_before(self._store)
             contents = self._folder.load(verify=verify)
             if (
                 rebuild
                 or contents is None
                 or contents.erasures != erasures
-                or not self._extend(contents)
+                or contents.expired_before > cutoff
+                or not self._extend(contents, cutoff)
             ):
-                contents = _Contents(erasures, revision=uuid4().hex)
+                contents = _Contents(erasures, cutoff, revision=uuid4().hex)
                 self._folder.publish(contents, [], purge=True)
-                self._extend(contents)
+                self._extend(contents, cutoff)
             if contents.revision != self._revision:
-                rows = self._folder.scan(dict(contents.files), self._table.schema)
+                rows = self._folder.scan(contents.names(), self._schema).drop(_EXPIRES_BY)
                 remembered = lru_cache(_REMEMBERED_ANSWERS)
                 self._answer = remembered(lambda ask, *args, **kwargs: ask(rows, *args, **kwargs))
                 self._revision = contents.revision
 
-    def _extend(self, contents: _Contents) -> bool:
+    def _extend(self, contents: _Contents, cutoff: int) -> bool:
         """False where what is there cannot be built on."""
-        cursor = contents.cursor
+        cursor, expiring = contents.cursor, cutoff > contents.expired_before
         try:
+            if expiring:
+                self._expire(contents, cutoff)
             for page in self._store.follow(self._table.collection, cursor):
-                if rows := list(filter(None, map(self._table.row, page.records))):
-                    self._append(contents, pl.DataFrame(rows, self._table.schema, orient="row"))
+                kept = (each for each in page.records if each.time >= cutoff)
+                if rows := [(*row, each.time) for each in kept if (row := self._table.row(each))]:
+                    self._append(contents, pl.DataFrame(rows, self._schema, orient="row"))
                 contents.cursor = page.cursor
         except (CursorLost, PolarsError, PanicException):
             if cursor is None:
                 raise
             return False
-        if contents.cursor != cursor:
-            self._folder.publish(contents, dict(contents.files))
+        if contents.cursor != cursor or expiring:
+            self._folder.publish(contents, contents.names(), purge=expiring)
         return True
+
+    def _expire(self, contents: _Contents, cutoff: int) -> None:
+        old = [name for name, _, earliest in contents.files if earliest < cutoff]
+        contents.files = [each for each in contents.files if each[0] not in old]
+        contents.expired_before, contents.revision = cutoff, uuid4().hex
+        for name in old:
+            kept = self._folder.scan([name], self._schema).filter(pl.col(_EXPIRES_BY) >= cutoff)
+            if not (rows := kept.collect()).is_empty():
+                self._append(contents, rows)
 
     def _append(self, contents: _Contents, rows: pl.DataFrame) -> None:
         # Joining files of like size keeps them few, and rewrites a row only a few times.
         while contents.files and contents.files[-1][1] <= min(2 * len(rows), _FILE_ROWS // 2):
-            earlier = self._folder.scan([contents.files.pop()[0]], self._table.schema)
+            earlier = self._folder.scan([contents.files.pop()[0]], self._schema)
             rows = pl.concat([earlier.collect(), rows])
-        contents.files.append((self._folder.write(self._table.collection, rows), len(rows)))
+        name = self._folder.write(self._table.collection, rows)
+        contents.files.append((name, len(rows), cast(int, rows[_EXPIRES_BY].min())))
         contents.revision = uuid4().hex
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.collisions.names import ActionName, agent_of
-from analytics.facts.requests import CLARIFY_STRATEGIES
 from analytics.facts.tables import Facts
+from formats.routing import CLARIFY_STRATEGIES
 
 
 class Wish(NamedTuple):

@@ -10,8 +10,8 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from formats import otlp
 from formats.cleaning import clean
 from formats.errors import BadInput
-from formats.records import Collection, Entry, Rejection
-from formats.typeagent.events import parse_event
+from formats.producers import event_entry
+from formats.records import Entry, Rejection
 
 
 def log_entries(request: ExportLogsServiceRequest) -> Iterator[Entry | Rejection]:
@@ -21,8 +21,7 @@ def log_entries(request: ExportLogsServiceRequest) -> Iterator[Entry | Rejection
             for record in scope_logs.log_records:
                 line = _as_log_line(record, resource)
                 try:
-                    body = clean(line)
-                    yield Entry(Collection.EVENTS, parse_event(body).time, body)
+                    yield event_entry(clean(line))
                 except BadInput as error:
                     yield Rejection(str(error), json.dumps(line).encode())
 

@@ -12,7 +12,7 @@ from formats.cleaning import clean
 from formats.errors import BadInput
 from formats.records import Collection, Entry, Rejection
 from formats.times import parse_timestamp
-from formats.typeagent.events import explain
+from formats.validation import explain
 
 VERSION = 1
 

@@ -16,7 +16,6 @@ from msgspec import Meta, Raw, Struct
 
 from formats.cleaning import check_size, clean, load
 from formats.errors import BadInput, TooLarge
-from formats.typeagent.events import explain
 from formats.typeagent.scan_records import (
     Head,
     Items,
@@ -28,6 +27,7 @@ from formats.typeagent.scan_records import (
     parse,
     without,
 )
+from formats.validation import explain
 
 VECTOR_KEYS = ("desc", "params", "combined", "nameShape", "agentContext", "agentAndAction")
 KEPT_FROM = 0.5  # a scan holds only the pairs with some score this high

@@ -20,7 +20,7 @@ from queries.report.inputs import History, read_history
 from queries.report.model import Report, ReportHead, Reports
 from queries.report.privacy import trace_ids_in, without_forgotten
 from queries.report.weeks import Week
-from store.erasures import erasure_mark
+from store.erasures import erasure_version
 from store.protocol import Store
 from store.reports import (
     StoredReport,
@@ -116,7 +116,7 @@ def _withhold_forgotten(store: Store, week: str) -> None:
 def _fresh_history(sources: Sources, now: int) -> History:
     """A node with older facts than the last writer's must not undo that writer's revision."""
     while True:
-        erasures = erasure_mark(sources.workspace.store)
+        erasures = erasure_version(sources.workspace.store)
         sources.workspace.refresh()
         history = read_history(sources, now)
         if history.erasures == erasures:  # otherwise these facts may hold what was just erased

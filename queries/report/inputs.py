@@ -18,7 +18,7 @@ from formats.traces.spans import Kind
 from queries.report.building import Sources
 from queries.report.weeks import Week
 from store.decisions import read_decisions
-from store.erasures import erasure_mark
+from store.erasures import erasure_version
 from store.reports import Inputs, Tally
 
 WEEKS_BACK = 260  # anything older is taken for a wrong clock
@@ -70,7 +70,7 @@ def read_history(sources: Sources, now: int) -> History:
     until = week.start + 48 * HOUR_MS
     return History(
         this_week=week,
-        erasures=erasure_mark(workspace.store),
+        erasures=erasure_version(workspace.store),
         events=workspace.ask(_event_slots, until),
         tool_spans=_tool_span_slots(workspace, until),
         active=frozenset(Week.containing(time, week.time_zone) for time in times),

@@ -21,6 +21,7 @@ from analytics.health.inventory import (
     list_testers,
     take_inventory,
 )
+from formats.times import parse_bound
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = APIRouter(tags=["Events"])
@@ -82,9 +83,15 @@ def get_events(
 
 
 @router.get("/v1/requests/{id:path}")
-def get_request(id: str, workspace: CurrentWorkspace) -> RequestStory:
-    """One request's collisions, and all else that happened to it."""
-    return workspace.ask(request_story, id)
+def get_request(
+    id: str, workspace: CurrentWorkspace, tester: str | None = None, at: str | None = None
+) -> RequestStory:
+    """One request's collisions, and all else that happened to it.
+
+    Where several have this id, `tester` and the time `at` say which. Else it is the latest.
+    """
+    time = parse_bound(at, "at", workspace.plan.time_zone) if at else None
+    return workspace.ask(request_story, id, tester or None, time)
 
 
 @router.get("/v1/testers")

@@ -11,7 +11,7 @@ from analytics.facts import forgetting
 from analytics.figures.summary import summarize
 from formats.records import Collection, Entry
 from store import names
-from store.erasures import erasure_mark
+from store.erasures import erasure_version
 from store.protocol import StoreUnavailable
 from store.reports import read_reports
 from tests.support import local
@@ -124,12 +124,12 @@ def test_a_shared_uploader_is_nobody(workspace, cli):
 def test_the_mark_changes_only_when_records_go(workspace, cli):
     local.ingest(workspace.store, ADAS_LOG)
     typo = cli("forget", "adda")
-    assert (typo.code, erasure_mark(workspace.store)) == (1, None)
+    assert (typo.code, erasure_version(workspace.store)) == (1, None)
     assert "no tester is called adda" in typo.err
     cli("forget", ADA)
-    mark = erasure_mark(workspace.store)
+    mark = erasure_version(workspace.store)
     assert cli("forget", ADA, "--json").json["removed"] == 0
-    assert mark == erasure_mark(workspace.store) is not None
+    assert mark == erasure_version(workspace.store) is not None
 
 
 @pytest.mark.parametrize("writes", range(11))

@@ -2,11 +2,10 @@
 
 import pytest
 
+from analytics.facts.retention import apply_retention
 from formats.records import Collection, Entry
 from formats.times import DAY_MS, HOUR_MS, now_ms
-from store.erasures import erasure_mark
 from store.protocol import StoreUnavailable
-from store.retention import apply_retention
 from tests.support import local
 from tests.support.events import T0, collision
 from tests.support.processes import eventually
@@ -19,14 +18,12 @@ NOW = T0 + MIDNIGHT + 30 * DAY_MS
 def test_whole_days_go_once_a_day_and_stay_gone(workspace):
     store = workspace.store
     local.ingest(store, EVENTS)
-    assert (apply_retention(store, 30, NOW - 1), erasure_mark(store)) == (0, None)
-    assert apply_retention(store, 30, NOW) == 2
-    mark = erasure_mark(store)
-    assert (apply_retention(store, 30, NOW + DAY_MS - 1), erasure_mark(store)) == (0, mark)
+    times = (NOW - 1, NOW, NOW + DAY_MS - 1)
+    assert [apply_retention(workspace, 30, now) for now in times] == [0, 2, 0]
     outcome = local.ingest(store, EVENTS)
     assert (outcome.accepted, outcome.duplicates, outcome.erased) == (0, 2, 2)
 
-    apply_retention(store, 36500, NOW)
+    apply_retention(workspace, 36500, NOW)
     assert local.ingest(store, EVENTS).accepted == 2
 
 
@@ -34,23 +31,24 @@ def test_scans_grammars_and_labels_stay(workspace):
     entries = [Entry(each, T0, b"{}", key="run") for each in Collection]
     for entry in [*entries, Entry(Collection.RESOLUTIONS, None, b"grammar")]:
         workspace.store.insert(entry.collection, [entry.to_record(None, T0)])
-    apply_retention(workspace.store, 30, NOW)
+    apply_retention(workspace, 30, NOW)
     left = [(each, record.body) for each in Collection for record in workspace.store.scan(each)]
     assert left == [("surveys", b"{}"), ("resolutions", b"grammar"), ("labels", b"{}")]
 
 
-def test_a_run_that_died_after_deleting_is_still_announced(workspace, monkeypatch):
+def test_a_run_that_died_halfway_is_finished_by_the_next(workspace, monkeypatch):
     def die(*_):
         raise StoreUnavailable
 
-    local.ingest(workspace.store, EVENTS)
+    span = Entry(Collection.SPANS, T0, b"{}")
+    workspace.store.insert(span.collection, [span.to_record(None, T0)])
     with monkeypatch.context() as patch:
         patch.setattr(workspace.store, "delete", die)
         with pytest.raises(StoreUnavailable):
-            apply_retention(workspace.store, 30, NOW)
-    assert (workspace.store.count(Collection.EVENTS), erasure_mark(workspace.store)) == (2, None)
-    apply_retention(workspace.store, 30, NOW)
-    assert erasure_mark(workspace.store) is not None
+            apply_retention(workspace, 30, NOW)
+    assert workspace.store.count(Collection.SPANS) == 1
+    apply_retention(workspace, 30, NOW)
+    assert workspace.store.count(Collection.SPANS) == 0
 
 
 def test_the_service_applies_the_setting(home, workspace):

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from analytics.facts.raw_events import copies_of
+from formats.columns import columns_of
 from formats.decoding import decode_stream
 from formats.errors import BadInput
+from formats.producers import parse_stored
 from formats.records import Collection
 from formats.traces.records import read_resolution, read_span
 from tests.support import local
@@ -91,7 +92,7 @@ def decode_and_read_back(content):
         json.loads(entry.body, parse_constant=pytest.fail)
         record = entry.to_record(None, T0)
         if entry.collection is Collection.EVENTS:
-            assert len(copies_of([record])) == 1
+            assert len(columns_of([record], [parse_stored(record.body, T0)])) == 1
         elif entry.collection is Collection.SPANS:
             read_span(entry.body)
         elif entry.collection is Collection.RESOLUTIONS:

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
-from analytics.facts import catalog, refresh
+from analytics.facts import placement, refresh
 from analytics.figures.breakdown import break_down
 from analytics.figures.events import EventFilter, list_events
 from analytics.figures.summary import summarize
@@ -96,7 +96,7 @@ def test_order_batching_and_repeats_change_no_figure(seed):
     random.shuffle(shuffled)
     cuts = [0, *sorted(random.sample(range(len(shuffled)), 3)), len(shuffled)]
     with (  # so that days are split and a refresh takes several rounds, as with far more events
-        patch.object(catalog, "PARTITION_ROWS", 40),
+        patch.object(placement, "PARTITION_ROWS", 40),
         patch.object(refresh, "_ROWS_IN_MEMORY", 30),
         patch.object(sqlite, "_PAGE_RECORDS", 1),
     ):

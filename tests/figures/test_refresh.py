@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from analytics.facts import refresh
+from analytics.facts import raw_events, refresh
 from analytics.figures.events import EventFilter, list_events
 from analytics.figures.summary import summarize
 from formats.times import DAY_MS
@@ -27,10 +27,16 @@ def files(workspace, table):
     return sorted(workspace.derived.rglob(f"{table}.*.parquet"))
 
 
+def parsed_again(monkeypatch):
+    """The list to which each record that a refresh parses is added."""
+    read, parse = [], raw_events.parse_stored
+    monkeypatch.setattr(raw_events, "parse_stored", lambda *a: read.append(a) or parse(*a))
+    return read
+
+
 def test_a_refresh_reads_only_new_records_and_rewrites_only_their_day(workspace, monkeypatch):
     load(workspace, THREE_DAYS)
-    before, read, copies_of = files(workspace, "collisions"), [], refresh.copies_of
-    monkeypatch.setattr(refresh, "copies_of", lambda new: read.extend(new) or copies_of(new))
+    before, read = files(workspace, "collisions"), parsed_again(monkeypatch)
     load(workspace, [collision(DAY_MS + 1, "late")])
     assert (len(read), events(workspace)) == (1, 4)
     (written,) = set(files(workspace, "collisions")) - set(before)
@@ -49,7 +55,7 @@ def test_replaced_files_do_not_pile_up(workspace, monkeypatch):
         load(workspace, [collision(n, f"r{n}")])
     assert events(workspace) == 12
     assert len(files(workspace, "collisions")) == 1
-    assert len(files(workspace, "copies")) <= 8
+    assert len(files(workspace, "raw_events")) <= 8
 
 
 def test_a_refresh_that_fails_leaves_no_file_behind(workspace, monkeypatch):
@@ -57,7 +63,7 @@ def test_a_refresh_that_fails_leaves_no_file_behind(workspace, monkeypatch):
     before = files(workspace, "*")
     ingest(workspace.store, [collision(5, "new")])
     with monkeypatch.context() as full_disk:
-        full_disk.setattr(refresh, "turns_of", Mock(side_effect=OSError("No space left on device")))
+        full_disk.setattr(refresh, "observe", Mock(side_effect=OSError("No space left on device")))
         with pytest.raises(OSError, match="No space"):
             workspace.refresh()
     assert (files(workspace, "*"), events(workspace)) == (before, 3)
@@ -78,7 +84,7 @@ DAMAGE = {
     "deleted file": lambda w: files(w, "collisions")[0].unlink(),
     "truncated file": lambda w: files(w, "collisions")[0].write_bytes(b"PAR1"),
     "rotten file": lambda w: rot(files(w, "collisions")[0]),
-    "rotten copies": lambda w: rot(files(w, "copies")[0]),
+    "rotten raw events": lambda w: rot(files(w, "raw_events")[0]),
     "garbled manifest": lambda w: (w.derived / "events/manifest.json").write_bytes(b"\xff{"),
     "newer manifest": lambda w: from_the_future(w.derived / "events/manifest.json"),
     "deleted folder": lambda w: shutil.rmtree(w.derived),

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from analytics.facts import forgetting
+from analytics.facts.retention import apply_retention
 from analytics.facts.workspace import Workspace
 from analytics.traces.inputs import load_policy
 from analytics.verdicts.decisions import record_decision
@@ -19,7 +20,6 @@ from queries.report.building import Sources
 from queries.report.weeks import Week
 from store.names import name_tester
 from store.reports import StoredReport
-from store.retention import apply_retention
 from tests.support.events import T0, collision
 from tests.support.local import ingest, load, service
 from tests.support.processes import eventually
@@ -129,7 +129,7 @@ def test_retention_makes_no_quiet_tester_a_former_one(workspace):
     load(workspace, traffic({"n": 4, "testers": ["zelda"]}, {"n": 4, "days": [7]}))
     publish(workspace, day=14)
     untouched = stored_text(workspace)
-    assert apply_retention(workspace.store, days=7, now=T0 + 14 * DAY_MS)
+    assert apply_retention(workspace, days=7, now=T0 + 14 * DAY_MS)
     publish(workspace, day=14)
     withhold_forgotten(workspace)
     assert stored_text(workspace) == untouched
@@ -172,7 +172,7 @@ def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, 
     load(workspace, traffic({"n": 8, "testers": ["ada", "zelda"], "days": [0, 7]}))
     publish(workspace, day=14)
 
-    assert apply_retention(workspace.store, days=7, now=T0 + 14 * DAY_MS)
+    assert apply_retention(workspace, days=7, now=T0 + 14 * DAY_MS)
     assert publish(workspace, day=14) == {"2026-W21": 1, "2026-W20": 1}
     assert baseline_in(workspace, "2026-W21").figures.events == 8
 

@@ -60,13 +60,20 @@ def events(
 
 
 @app.command()
-def request(request_id: str, as_json: AsJson = False) -> None:
+def request(
+    request_id: str,
+    tester: Annotated[str | None, typer.Option(help="Whose, where several have this id.")] = None,
+    at: Annotated[str | None, typer.Option(help="About when. Else the latest.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Show one request's collisions, and all else that happened to it."""
     from analytics.figures.events import request_story
+    from formats.times import parse_bound
     from queries.figures import moment
 
     with opened_workspace() as workspace:
-        story = workspace.ask(request_story, request_id)
+        time = parse_bound(at, "--at", workspace.plan.time_zone) if at else None
+        story = workspace.ask(request_story, request_id, tester, time)
     if as_json:
         print_json(story)
         return
@@ -76,6 +83,9 @@ def request(request_id: str, as_json: AsJson = False) -> None:
         ["Time", "Event", "Detail"],
         [(moment(step.timestamp), step.name, step.detail) for step in story.steps],
     )
+    if story.others:
+        say("\nOther requests have this id too. Choose one with --tester and --at:")
+        print_table(["Tester", "Time"], [(o.tester, moment(o.timestamp)) for o in story.others])
 
 
 def _print_collisions(collisions: list["CollisionEvent"]) -> None:

@@ -19,12 +19,13 @@ def import_(
     tester: Annotated[str | None, typer.Option(help="Whose files these are.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store events, scans, probe results or traces. The format is recognised from the content."""
+    """Store routes, events, scans, probe runs or traces. The content shows which they are."""
     from rich.progress import DownloadColumn, Progress
 
     from ingest.files import ForeignFile, find_files, import_file
     from ingest.intake import Outcome, uploader_name
     from ingest.workers import Workers
+    from store.column_cache import ColumnCache
 
     files, outcome, stderr = find_files(paths), Outcome(), console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn())
@@ -40,6 +41,7 @@ def import_(
             uploader=uploader_name(tester),
             progress=advance,
             workers=workers if chosen.ingest_workers else None,
+            cache=ColumnCache.of(store, chosen.home),
         )
         for path in files:
             try:

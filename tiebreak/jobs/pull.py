@@ -13,5 +13,6 @@ def jobs(context: JobContext) -> list[Job]:
     address = settings.pull_source.get_secret_value()
     source = open_source(address, settings.pull_database, settings.pull_collection)
     on_stored = partial(context.records_arrived, "pull")
-    puller = Puller(context.workspace.store, source, on_stored, context.stopping)
+    workspace = context.workspace
+    puller = Puller(workspace.store, source, on_stored, context.stopping, workspace.column_cache)
     return [Job("pull", settings.pull_seconds, puller.catch_up, exclusive=True)]

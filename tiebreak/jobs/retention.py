@@ -2,8 +2,8 @@
 
 import logging
 
+from analytics.facts.retention import apply_retention
 from formats.times import now_ms
-from store.retention import apply_retention
 from tiebreak.jobs.job import Job, JobContext
 
 log = logging.getLogger(__name__)
@@ -16,7 +16,7 @@ def jobs(context: JobContext) -> list[Job]:
         return []
 
     def run() -> None:
-        if removed := apply_retention(context.workspace.store, days, now_ms()):
+        if removed := apply_retention(context.workspace, days, now_ms()):
             log.info("records expired", extra={"records": removed})
 
     return [Job("retention", _EVERY_SECONDS, run, exclusive=True)]

@@ -12,6 +12,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from analytics.facts.workspace import Workspace
+from analytics.figures.running import RunningSummary
 from analytics.figures.summary import summarize
 from analytics.plan.model import Plan
 from analytics.plan.reloading import PlanFile
@@ -50,7 +51,7 @@ class Scheduler:
         self._deriving = Workers(1, partial(_deriving_workspace, settings), niceness=15)
         if settings.ingest_workers:
             workspace.deriver = partial(self._deriving.run, Workspace.derive)
-        workspace.precomputed_queries.append((summarize, None, None))
+        workspace.precomputed_queries[summarize, None, None] = RunningSummary()
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
         jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
         self._scheduler = BackgroundScheduler(
@@ -76,8 +77,8 @@ class Scheduler:
         self._scheduler.shutdown()
         self._eager.join()
 
-    def records_arrived(self, door: str, outcome: Outcome) -> None:
-        self.metrics.count(door, outcome)
+    def records_arrived(self, source: str, outcome: Outcome) -> None:
+        self.metrics.count(source, outcome)
         if outcome.accepted:
             self._arrived.set()
 

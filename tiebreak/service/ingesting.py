@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from formats.framing import GZIP_MAGIC
 from ingest.intake import Outcome
 from ingest.workers import Workers
+from store.column_cache import ColumnCache
 from store.protocol import Store
 from tiebreak.settings import Settings
 
@@ -21,6 +22,7 @@ class Ingesting:
         self, settings: Settings, store: Store, on_stored: Callable[[str, Outcome], None]
     ) -> None:
         self._store = store
+        self._cache = ColumnCache.of(store, settings.home)
         self._on_stored = on_stored
         count = settings.ingest_workers
         # When cores are short, readers come first.
@@ -32,10 +34,10 @@ class Ingesting:
 
     async def run(self, work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
         if self._workers and _inflated_size(body) > _WORTH_A_PROCESS:
-            with self._workers.running(work, body, *args) as result:
+            with self._workers.running(work, body, *args, self._cache) as result:
                 outcome = await asyncio.wrap_future(result)
         else:
-            outcome = await run_in_threadpool(work, self._store, body, *args)
+            outcome = await run_in_threadpool(work, self._store, body, *args, self._cache)
         self._on_stored("http", outcome)
         return outcome
 

@@ -14,14 +14,13 @@ from analytics.figures.events import (
     Step,
     list_events,
     matching_events,
-    request_story,
 )
 from analytics.public.tables import Scope, public_tables
 from formats.errors import NotFound
 from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.routes.dependencies import CurrentWorkspace
-from queries.routes.events import Wanted, get_events
+from queries.routes.events import Wanted, get_events, get_request
 from queries.routes.tables import download
 
 router = page_router()
@@ -43,8 +42,10 @@ def _all_matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
 
 
 @router.get("/request")
-def request(id: str, page: CurrentPage, workspace: CurrentWorkspace) -> Response:
-    return _story(page, workspace.ask(request_story, id))
+def request(
+    id: str, page: CurrentPage, workspace: CurrentWorkspace, tester: str = "", at: str = ""
+) -> Response:
+    return _story(page, get_request(id, workspace, tester, at))
 
 
 @router.get("/event")
