@@ -27,5 +27,7 @@ def _delete_before(store: Store, collection: Collection, cutoff: int) -> int:
     if collection is not Collection.RESOLUTIONS:
         return store.delete_before(collection, cutoff)
     # A grammar belongs to no one run, and newer runs may refer to an old one.
-    old = [each.id for each in store.scan(collection) if each.key and each.time < cutoff]
+    old = [
+        each.id for each in store.scan(collection) if each.key is not None and each.time < cutoff
+    ]
     return store.delete(collection, old)
