@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from analytics.traces.json_values import FieldChange, differences
 from formats.result import Result
-from formats.typeagent.resolutions import Node, Replay, Side
+from formats.typeagent.resolutions import Descriptor, Node, Pin, Replay, Side, Version
 
 CACHE, GRAMMAR, WILDCARD, ACTION = "cache-consult", "grammar-match", "wildcard-validation", "action"
 STAGES = (CACHE, GRAMMAR, WILDCARD, ACTION)
@@ -39,9 +39,16 @@ class Step(Result):
     detail: str | None
 
 
+class PinnedVersion(Result):
+    label: str
+    revision: str | None  # a commit, or the ref where the run did not pin one
+    working_tree: bool
+
+
 class Resolution(Result):
     """How one side resolved the utterance."""
 
+    version: PinnedVersion  # this row's own, which need not be its run's
     realization: str | None
     action: Any  # null for no action
     steps: dict[str, Step]  # by stage
@@ -50,6 +57,7 @@ class Resolution(Result):
 class UtteranceDiff(Result):
     run_id: str
     utterance_id: str
+    occurrence: int  # from 1, among the run's rows with this id
     utterance: str
     parity: Literal["match", "differ"]
     change: Change
@@ -65,8 +73,9 @@ class UtteranceDiff(Result):
     confidence_note: str | None
 
 
-def compare(replay: Replay) -> UtteranceDiff:
-    a, b = _resolution(replay.a), _resolution(replay.b)
+def compare(replay: Replay, run: Descriptor | None = None, occurrence: int = 1) -> UtteranceDiff:
+    pins = (run.a, run.b) if run else (None, None)
+    a, b = _resolution(replay.a, *pins), _resolution(replay.b, *reversed(pins))
     changes = list(differences(a.action, b.action))
     trusted = all(node.ranking_parity != "diverged" for node in _nodes(replay, GRAMMAR))
     cause = _cause(replay, trusted) if changes else None
@@ -76,6 +85,7 @@ def compare(replay: Replay) -> UtteranceDiff:
     return UtteranceDiff(
         run_id=replay.run_id,
         utterance_id=replay.utterance_id,
+        occurrence=occurrence,
         utterance=replay.utterance,
         parity="differ" if changes else "match",
         change=_change(a.action, b.action) if changes else "unchanged",
@@ -96,7 +106,24 @@ def compare(replay: Replay) -> UtteranceDiff:
     )
 
 
-def _resolution(side: Side) -> Resolution:
+def pinned(pin: Pin | None, version: Version | None) -> PinnedVersion:
+    pin, ref = pin or Pin(), version.ref if version else None
+    working_tree = pin.working_tree
+    if working_tree is None:
+        working_tree = version is not None and version.kind == "workingTree"
+    label = pin.label or ("working tree" if working_tree else ref) or "unknown"
+    revision = None if working_tree else pin.sha or ref
+    return PinnedVersion(label=label, revision=revision, working_tree=working_tree)
+
+
+def _names(pin: Pin, version: Version) -> bool | None:
+    """Whether the run's pin is of this version. None where it says too little."""
+    if isinstance(pin.spec, dict):
+        return (pin.spec.get("kind"), pin.spec.get("ref")) == (version.kind, version.ref)
+    return None if pin.working_tree in (None, version.kind == "workingTree") else False
+
+
+def _resolution(side: Side, pin: Pin | None, other_pin: Pin | None) -> Resolution:
     steps = {
         stage: Step(
             execution=node.execution,
@@ -108,7 +135,11 @@ def _resolution(side: Side) -> Resolution:
         if (node := side.node(stage))
     }
     action = side.final_action if isinstance(side.final_action, dict | list) else None
-    return Resolution(realization=side.realization, action=action, steps=steps)
+    if side.version and pin and _names(pin, side.version) is False:
+        pin = other_pin if other_pin and _names(other_pin, side.version) else None
+    return Resolution(
+        version=pinned(pin, side.version), realization=side.realization, action=action, steps=steps
+    )
 
 
 def _change(a: Any, b: Any) -> Change:

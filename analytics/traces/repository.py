@@ -6,7 +6,8 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path, PureWindowsPath
 
-from analytics.traces.runs import CauseGroup, PinnedVersion, Run
+from analytics.traces.divergence import PinnedVersion
+from analytics.traces.runs import CauseGroup, Run
 from formats.cleaning import clean_text
 from formats.errors import BadInput
 

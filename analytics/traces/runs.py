@@ -1,22 +1,16 @@
 """A replay run as a whole: what changed, grouped so that many regressions read as one cause."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from analytics.traces.divergence import CauseKind, UtteranceDiff, compare
+from analytics.traces.divergence import CauseKind, PinnedVersion, UtteranceDiff, compare, pinned
 from formats.errors import NotFound
 from formats.result import Result
-from formats.typeagent.resolutions import Descriptor, Pin, Replay, Side
+from formats.typeagent.resolutions import Descriptor, Replay, Side, Version
 
 _CHANGES = ("lost", "changed", "gained", "unchanged")
-
-
-class PinnedVersion(Result):
-    label: str
-    revision: str | None  # a commit, or the ref where the run did not pin one
-    working_tree: bool
 
 
 class CauseGroup(Result):
@@ -53,22 +47,38 @@ class ReplayDiff(Result):
 def diff_runs(parts: Iterable[Replay | Descriptor], utterance_id: str | None = None) -> ReplayDiff:
     """Of every utterance, or of just one."""
     descriptors: dict[str, Descriptor] = {}
-    by_run: dict[str, dict[bytes, Replay]] = {}
+    replays = []
     for part in parts:
         if isinstance(part, Descriptor):
             descriptors[part.run_id] = part
         elif utterance_id in (None, part.utterance_id):
-            by_run.setdefault(part.run_id, {})[msgspec.json.encode(part, order="sorted")] = part
-    if not by_run:
+            replays.append(part)
+    if not replays:
         raise NotFound(f"no utterance has the id {utterance_id!r}")
+    by_run = defaultdict(list)
+    for replay, occurrence in numbered(replays):
+        by_run[replay.run_id].append((replay, occurrence))
     result = ReplayDiff(runs=[], traces=[])
-    for run_id, replays in sorted(by_run.items()):
-        ordered = [replays[key] for key in sorted(replays)]
-        diffs = sorted(map(compare, ordered), key=_changed_first)
-        result.runs.append(_run(descriptors.get(run_id, Descriptor(run_id)), ordered[0], diffs))
+    for run_id, rows in sorted(by_run.items()):
+        descriptor = descriptors.get(run_id, Descriptor(run_id))
+        diffs = sorted((compare(row, descriptor, n) for row, n in rows), key=_changed_first)
+        result.runs.append(_run(descriptor, [row for row, _ in rows], diffs))
         result.traces += diffs
     result.traces.sort(key=lambda diff: _CHANGES.index(diff.change))
     return result
+
+
+def identity_of(replay: Replay) -> bytes:
+    return msgspec.json.encode(replay, order="sorted")
+
+
+def numbered(replays: Iterable[Replay]) -> Iterator[tuple[Replay, int]]:
+    """Each distinct row, with its number among those of its run that have its id."""
+    distinct = {identity_of(each): each for each in replays}
+    seen = Counter[tuple[str, str]]()
+    for _, replay in sorted(distinct.items()):
+        seen[replay.run_id, replay.utterance_id] += 1
+        yield replay, seen[replay.run_id, replay.utterance_id]
 
 
 def _changed_first(diff: UtteranceDiff) -> tuple[int, int, str]:
@@ -76,13 +86,13 @@ def _changed_first(diff: UtteranceDiff) -> tuple[int, int, str]:
     return _CHANGES.index(diff.change), len(diff.utterance_id), diff.utterance_id
 
 
-def _run(descriptor: Descriptor, example: Replay, diffs: list[UtteranceDiff]) -> Run:
+def _run(descriptor: Descriptor, rows: list[Replay], diffs: list[UtteranceDiff]) -> Run:
     counts = Counter(diff.change for diff in diffs)
     return Run(
         run_id=descriptor.run_id,
         agent=descriptor.agent,
-        a=_version(descriptor.a or Pin(), example.a),
-        b=_version(descriptor.b or Pin(), example.b),
+        a=pinned(descriptor.a, _usual_version(row.a for row in rows)),
+        b=pinned(descriptor.b, _usual_version(row.b for row in rows)),
         utterances=len(diffs),
         differ=len(diffs) - counts["unchanged"],
         lost=counts["lost"],
@@ -93,14 +103,10 @@ def _run(descriptor: Descriptor, example: Replay, diffs: list[UtteranceDiff]) ->
     )
 
 
-def _version(pin: Pin, side: Side) -> PinnedVersion:
-    ref = side.version.ref if side.version else None
-    working_tree = pin.working_tree
-    if working_tree is None:
-        working_tree = side.version is not None and side.version.kind == "workingTree"
-    label = pin.label or ("working tree" if working_tree else ref) or "unknown"
-    revision = None if working_tree else pin.sha or ref
-    return PinnedVersion(label=label, revision=revision, working_tree=working_tree)
+def _usual_version(sides: Iterable[Side]) -> Version | None:
+    versions = Counter(msgspec.json.encode(side.version) for side in sides)
+    usual: Version | None = msgspec.json.decode(versions.most_common(1)[0][0], type=Version | None)
+    return usual
 
 
 def _groups(diffs: list[UtteranceDiff]) -> list[CauseGroup]:

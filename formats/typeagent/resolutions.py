@@ -8,6 +8,7 @@ from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from formats.errors import BadInput
+from formats.masking import MASK
 from formats.records import Rejection
 from formats.times import parse_timestamp
 from formats.traces.values import as_object, as_text, portable, rejection, validated
@@ -64,6 +65,7 @@ class Pin(Struct, rename="camel"):
     label: str | None = None
     sha: str | None = None
     working_tree: bool | None = None
+    spec: Any = None  # as a side's `version`
 
 
 class Descriptor(Struct, rename="camel"):
@@ -88,7 +90,7 @@ class Part(Struct, rename="camel"):
     time: int | None = None
 
     def decode(self) -> Replay | Descriptor | None:
-        """None for debug info, which is kept for people: a row holds what a diff needs of it."""
+        """None for debug info: a row holds what a diff needs of it."""
         if self.kind == "row":
             return validated(self.data, Replay, "resolution trace")
         if self.kind == "descriptor":
@@ -106,14 +108,25 @@ def split(value: Any) -> Iterator[Part | Rejection] | None:
     return None
 
 
+def grammar_keys(debug_info: dict[str, Any]) -> list[str]:
+    """What a node may know stored debug info by. Masking changes its digest, but not its hash."""
+    hash_ = as_text(debug_info.get("grammarHash"))
+    masked = MASK.encode() in msgspec.json.encode(debug_info)
+    return [_digest(debug_info), *([hash_] if hash_ and masked else [])]
+
+
+def _digest(debug_info: Any) -> str:
+    """Not grammarHash, which an edit of the same length leaves as it was."""
+    return xxh3_128_hexdigest(msgspec.json.encode(portable(debug_info), order="sorted"))
+
+
 class _Grammar:
     def __init__(self, debug_info: Any) -> None:
         info = validated(debug_info, _DebugInfo, "debugInfo")
         paths = dict(info.file_paths)
         self.hash = info.grammar_hash
         self.files = {rule: paths.get(at.file_id or "", at.display_path) for rule, at in info.rules}
-        # Not grammarHash, which an edit of the same length leaves as it was.
-        self.digest = xxh3_128_hexdigest(msgspec.json.encode(portable(debug_info), order="sorted"))
+        self.digest = _digest(debug_info)
 
 
 class _Splitter:

@@ -1,10 +1,15 @@
 """Stored replay runs, and where their two versions diverged."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 
 from analytics.traces.inputs import stored_replays
+from analytics.traces.replay_parts import stored_replay_parts
 from analytics.traces.runs import ReplayDiff, diff_runs
 from analytics.traces.stored_runs import RunPage, list_runs
+from analytics.traces.utterances import SteppedDiff, step_through
+from formats.errors import BadInput
 from queries.routes.dependencies import CurrentWorkspace, Limit, Offset
 
 router = APIRouter(tags=["Traces"])
@@ -17,6 +22,17 @@ def get_runs(workspace: CurrentWorkspace, limit: Limit = 50, offset: Offset = 0)
 
 
 @router.get("/v1/runs/{id:path}")
-def get_run(id: str, workspace: CurrentWorkspace, utterance: str | None = None) -> ReplayDiff:
+def get_run(
+    id: str,
+    workspace: CurrentWorkspace,
+    utterance: str | None = None,
+    steps: Annotated[
+        bool, Query(description="Add the utterance's grammar steps, and its rows in other runs")
+    ] = False,
+) -> SteppedDiff | ReplayDiff:
     """Where a run's versions A and B diverged, and why."""
-    return diff_runs(stored_replays(workspace.store, id), utterance)
+    if not steps:
+        return diff_runs(stored_replays(workspace.store, id), utterance)
+    if utterance is None:
+        raise BadInput("steps are of one utterance: pass `utterance` with its id")
+    return step_through(stored_replay_parts(workspace.store, id), utterance, workspace)

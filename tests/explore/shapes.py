@@ -64,6 +64,33 @@ def probe_run(*phrases, at=0):
     return {"summary": {"scannedAt": iso(T0 + at), "delta": 0.05}, "results": list(phrases)}
 
 
+def translated(text, expected, chosen, outcome):
+    fields = ("expectedSchema", "expectedAction", "chosenSchema", "chosenAction")
+    names = (*expected.rsplit(".", 1), *chosen.rsplit(".", 1))
+    return dict(zip(fields, names, strict=True), phraseText=text, outcome=outcome)
+
+
+def translation_run(*rows, at=0):
+    return {"summary": {"scannedAt": iso(T0 + at)}, "results": list(rows)}
+
+
+def similarity_scan(pairs, entries=()):
+    """`pairs` has the scores of each "A|B". `entries` has actions that are in no pair."""
+    names = dict.fromkeys([*entries, *(each for key in pairs for each in key.split("|"))])
+    rows = [
+        {"keyA": action(key.split("|")[0]), "keyB": action(key.split("|")[1]), "scores": scores}
+        for key, scores in pairs.items()
+    ]
+    listed = [action(each, vectorTexts={"desc": f"about {each}"}) for each in names]
+    return {"scan": {"scannedAt": iso(T0), "entries": listed, "pairs": rows}, "applied": []}
+
+
+def neighborhoods(*edges, kind="translatorMisrouteEdges"):
+    """Each edge is "FROM>TO", and has a neighbourhood of its own."""
+    listed = [dict(zip(("from", "to"), each.split(">"), strict=True), count=2) for each in edges]
+    return {"builtAt": iso(T0), "neighborhoods": [{"evidence": {kind: [it]}} for it in listed]}
+
+
 def saved(folder, file_name, document):
     path = folder / file_name
     path.write_text(json.dumps(document, indent=2))

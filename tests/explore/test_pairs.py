@@ -109,3 +109,23 @@ def test_a_mistyped_point_is_refused_but_a_quiet_or_a_new_one_is_not(workspace):
     assert pairs_of(workspace, kind="llmSelect").runtime == 0
     with pytest.raises(NotFound, match=r"'grammarmatch'.*grammarMatch"):
         pairs_of(workspace, kind="grammarmatch")
+
+
+def test_lost_schemas_do_not_pay_for_new_pairs(cli, tmp_path):
+    old = saved(tmp_path, "old.json", scan({"a|gone": "x", "b|gone": "x"}))
+    worse, same = scan({"a|b": "x"}), scan({}, schemas=["a", "b"])
+    run = cli("pairs", "--gate", saved(tmp_path, "new.json", worse), "--baseline", old)
+    assert run.code == 3
+    assert "tripped on the 2 schemas that both scanned: 1 tier-1 pairs, against 0" in run.out
+    run = cli("pairs", "--gate", saved(tmp_path, "new.json", same), "--baseline", old, "--json")
+    assert (run.code, run.json["removed"]) == (0, [])
+    assert "1 schema no longer scanned, so not checked: gone" in run.err
+    run = cli("pairs", "--gate", saved(tmp_path, "new.json", scan({})), "--baseline", old)
+    assert (run.code, "nothing to compare" in run.err) == (1, True)
+
+
+def test_a_scan_can_miss_only_a_grammar_pair(workspace):
+    events = [tie(0, "a.x", "b.x", kind="llmSelect"), tie(1, "a.x", "c.x")]
+    load(workspace, [*events, tie(2, "a.x", "c.x", kind="static"), scan({}, schemas="abc")])
+    assert statuses(pairs_of(workspace)) == {"a|b": "not-applicable", "a|c": "runtime-only"}
+    assert pairs_of(workspace, kind="static").runtime_only == 0

@@ -81,7 +81,10 @@ def print_comparison(result: "ProbeComparison", top: int) -> None:
     if not result.compared:
         say("Nothing to compare: no phrase was probed in both runs.", "bold")
     else:
-        say(f"{result.fixed:,} phrases fixed, {result.broken:,} broken; {_rule(result)}", "bold")
+        say(
+            f"{counted(result.fixed, 'phrase')} fixed, {result.broken:,} broken; {_rule(result)}",
+            "bold",
+        )
     runs = [
         (label, short_name(each.run), each.counts.total, *_counts(each.counts), each.unshared)
         for label, each in (("Before", result.before), ("After", result.after))

@@ -21,6 +21,10 @@ def diff(
     utterance: Annotated[
         str | None, typer.Option(metavar="ID", help="Show only this utterance, stage by stage.")
     ] = None,
+    steps: Annotated[
+        bool,
+        typer.Option("--steps", help="With --utterance: its grammar steps, and its other runs."),
+    ] = False,
     repo: Annotated[
         Path | None, typer.Option(help="A git checkout: show the edit to each responsible file.")
     ] = None,
@@ -32,17 +36,26 @@ def diff(
 ) -> None:
     """Where versions A and B diverged in a TypeAgent Studio replay, and why."""
     from analytics.traces.inputs import load_replays, stored_replays
+    from analytics.traces.replay_parts import load_replay_parts, stored_replay_parts
     from analytics.traces.repository import add_file_diffs
     from analytics.traces.runs import diff_runs
+    from analytics.traces.utterances import step_through
 
-    result = diff_runs(read_sources(sources, load_replays, stored_replays), utterance)
+    if not steps:
+        result = diff_runs(read_sources(sources, load_replays, stored_replays), utterance)
+    elif utterance is None:
+        raise typer.BadParameter("needs --utterance ID", param_hint="--steps")
+    else:
+        parts = list(read_sources(sources, load_replay_parts, stored_replay_parts))
+        with opened_workspace() as workspace:
+            result = step_through(parts, utterance, workspace)
     if repo is not None:
         for run in result.runs:
             add_file_diffs(run, repo)
     if as_json:
         print_json(result)
     else:
-        show.replay_diff(result, with_files=repo is not None)
+        show.replay_diff(result, in_depth=utterance is not None, with_files=repo is not None)
     if fail_on == "differ" and any(run.differ for run in result.runs):
         raise typer.Exit(GATE_TRIPPED)
 

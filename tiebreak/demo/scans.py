@@ -7,7 +7,7 @@ from typing import Any
 
 from formats.times import DAY_MS, HOUR_MS, to_iso
 from formats.typeagent.scans import REAL_REQUEST
-from tiebreak.demo.similarity import similarity_scan
+from tiebreak.demo.similarity import cache_of_vectors, similarity_scan
 
 _SCANNED = (
     *("player", "localPlayer", "list", "vampire", "desktop", "desktop.desktop-taskbar"),
@@ -76,6 +76,7 @@ def files(start_ms: int) -> dict[str, bytes]:
         "simulated-probes-after.json": after,
         "simulated-translations.json": _translation_run(after),
         "simulated-similarity.json": similarity_scan(start_ms - HOUR_MS),
+        "simulated-embeddings.json": cache_of_vectors(),
     }
     return {name: json.dumps(each, indent=2).encode() for name, each in documents.items()}
 

@@ -87,7 +87,7 @@ def _entries() -> list[dict[str, Any]]:
     for name, (description, parameters) in _ACTIONS.items():
         schema, action = name.split(".")
         words = re.sub("(?=[A-Z])", " ", action).lower()
-        parts = {
+        parts: dict[str, list[str | None]] = {
             "desc": [description],
             "params": [parameters],
             "combined": [description, parameters],

@@ -1,10 +1,10 @@
-"""A simulated Studio run, in which edits to two grammars change a music player's answers."""
+"""Simulated Studio runs, in which edits to two grammars change a music player's answers."""
 
 from typing import Any, NamedTuple
 
-_RUN_ID = "simulated-player-replay"
-_FOLDER = "/repo/agents/player"
-_SHARED_RULES = ("Device", "Volume")
+from tiebreak.demo.grammars import EDITED, FOLDER, MAIN, debug_info, matcher_trace
+
+_GRAMMARS = {"main": MAIN, "edited": EDITED, "mended": EDITED | {"Pause": MAIN["Pause"]}}
 _COMMIT = {"kind": "git", "ref": "main"}
 _WORKING_TREE = {"kind": "workingTree"}
 
@@ -45,48 +45,52 @@ def _cases() -> list[tuple[str, _Answer, _Answer]]:
 
 
 def replay_run(time_ms: int) -> dict[str, Any]:
+    return _run("simulated-player-replay", _cases(), "edited", time_ms)
+
+
+def second_replay_run(time_ms: int) -> dict[str, Any]:
+    """After the lost ways to pause were put back."""
+    cases = [(text, a, a if a.rule == "Pause" else b) for text, a, b in _cases()]
+    return _run("simulated-player-recheck", cases, "mended", time_ms)
+
+
+def _run(
+    run_id: str, cases: list[tuple[str, _Answer, _Answer]], grammar: str, time_ms: int
+) -> dict[str, Any]:
     rows = {
         f"u{number}": {
-            "runId": _RUN_ID,
+            "runId": run_id,
             "utteranceId": f"u{number}",
             "utterance": text,
-            "a": _side(a, _COMMIT),
-            "b": _side(b, _WORKING_TREE),
+            "a": _side(text, a, _COMMIT, "main"),
+            "b": _side(text, b, _WORKING_TREE, grammar),
             "capturedAt": time_ms + number,
         }
-        for number, (text, a, b) in enumerate(_cases(), 1)
+        for number, (text, a, b) in enumerate(cases, 1)
     }
     descriptor = {
-        "runId": _RUN_ID,
+        "runId": run_id,
         "agent": "player",
         "a": {"spec": _COMMIT, "label": "main", "workingTree": False},
         "b": {"spec": _WORKING_TREE, "label": "working tree", "workingTree": True},
         "runAt": time_ms,
     }
-    return {"descriptor": descriptor, "debugInfos": {"player": _debug_info()}, "rows": rows}
+    debug_infos = {name: debug_info(_GRAMMARS[name]) for name in ("main", grammar)}
+    return {"descriptor": descriptor, "debugInfos": debug_infos, "rows": rows}
 
 
-def _debug_info() -> dict[str, Any]:
-    files = dict.fromkeys(("Pause", "Next", "Back", "Play"), "playerSchema.agr")
-    files |= dict.fromkeys(_SHARED_RULES, "deviceRules.agr")
-    return {
-        "grammarHash": "player",
-        "rules": [[rule, {"fileId": file, "displayPath": file}] for rule, file in files.items()],
-        "filePaths": [[file, f"{_FOLDER}/{file}"] for file in sorted(set(files.values()))],
-    }
-
-
-def _side(answer: _Answer, version: dict[str, str]) -> dict[str, Any]:
+def _side(text: str, answer: _Answer, version: dict[str, str], rules: str) -> dict[str, Any]:
     live = version is _WORKING_TREE  # only there does Studio consult the cache and validate
     action: Any = answer.action and {"schemaName": "player", "actionName": answer.action}
     if action and answer.parameters:
         action = action | {"parameters": answer.parameters}
     cache = _ran(answer.cached) if live else {"execution": "not-applicable"}
-    grammar = _ran(answer.rule) | {"chosenRule": answer.rule, "debugInfoRef": "player"}
+    grammar = _ran(answer.rule) | {"chosenRule": answer.rule, "debugInfoRef": rules}
+    grammar["trace"] = matcher_trace(_GRAMMARS[rules], text)
     wildcards = {"execution": "not-reached" if live else "not-applicable"}
     if answer.rejected:
         wildcards = {"execution": "ran", "outcome": "rejected"}
-    schema = {"sourceFilePath": f"{_FOLDER}/playerSchema.ts"}
+    schema = {"sourceFilePath": f"{FOLDER}/playerSchema.ts"}
     nodes = [
         {"kind": "cache-consult", **cache},
         {"kind": "grammar-match", **({"execution": "not-reached"} if answer.cached else grammar)},

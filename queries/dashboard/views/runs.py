@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
+from analytics.facts.workspace import Workspace
 from analytics.traces.divergence import CauseKind, UtteranceDiff
+from analytics.traces.replay_parts import stored_replay_parts
+from analytics.traces.utterances import step_through
 from formats.errors import NotFound
-from queries.dashboard.page import CurrentPage, page_router
+from queries import steps_text
+from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.runs import get_run, get_runs
 
@@ -23,13 +27,17 @@ def runs(page: CurrentPage, workspace: CurrentWorkspace) -> Response:
 
 @router.get("/run")
 def run(
-    id: str,
     page: CurrentPage,
     workspace: CurrentWorkspace,
+    id: str = "",  # either id may be empty, and an empty parameter never arrives
     utterance: str | None = None,
+    occurrence: int = 1,
+    steps: bool = False,
     cause: CauseKind | None = None,
     file: str | None = None,
 ) -> Response:
+    if steps:
+        return _steps(page, workspace, id, utterance or "", occurrence)
     result = get_run(id, workspace)
     traces = result.traces
     if cause:
@@ -38,14 +46,22 @@ def run(
         ]
     page.table("causes", result.runs[0].groups, 10)
     table = page.table("utterances", traces)
-    pages_before, selected = divmod(_position(traces, utterance), table.size)
+    position = _position(traces, utterance, occurrence) if utterance else 0
+    pages_before, selected = divmod(position, table.size)
     if utterance and pages_before + 1 != table.number:
         return RedirectResponse(page.here(**{"utterances-page": pages_before + 1}))
     return page.render("run", run=result.runs[0], selected=selected, cause=cause, file=file)
 
 
-def _position(traces: Sequence[UtteranceDiff], utterance: str | None) -> int:
-    ids = [each.utterance_id for each in traces]
-    if utterance and utterance not in ids:
+def _steps(page: Page, workspace: Workspace, id: str, utterance: str, occurrence: int) -> Response:
+    result = step_through(stored_replay_parts(workspace.store, id), utterance, workspace)
+    trace = result.traces[_position(result.traces, utterance, occurrence)]
+    page.table("others", trace.other_runs, 10)
+    return page.render("run_steps", trace=trace, text=steps_text)
+
+
+def _position(traces: Sequence[UtteranceDiff], utterance: str, occurrence: int) -> int:
+    rows = [(each.utterance_id, each.occurrence) for each in traces]
+    if (utterance, occurrence) not in rows:
         raise NotFound(f"no utterance here has the id {utterance!r:.80}")
-    return ids.index(utterance) if utterance else 0
+    return rows.index((utterance, occurrence))
