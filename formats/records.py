@@ -14,7 +14,7 @@ class Collection(StrEnum):
 
     EVENTS = "events"
     QUARANTINE = "quarantine"
-    SURVEYS = "surveys"  # static scans and probe results
+    SCANS = "surveys"  # and probe runs and the like. Stores know it by its first name
     SPANS = "spans"
     RESOLUTIONS = "resolutions"
     LABELS = "labels"  # which action a reviewer says that a request meant

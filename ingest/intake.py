@@ -18,7 +18,7 @@ from store.scan_names import name_scans
 from store.tombstones import read_tombstones
 
 LISTED_ERRORS = 1000
-_SCANS = Collection.SURVEYS
+_SCANS = Collection.SCANS
 
 
 class LineError(Result):

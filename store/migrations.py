@@ -20,7 +20,7 @@ MIGRATIONS = (
         creates=(
             Collection.EVENTS,
             Collection.QUARANTINE,
-            Collection.SURVEYS,
+            Collection.SCANS,
             Collection.SPANS,
             Collection.RESOLUTIONS,
         ),

@@ -17,7 +17,7 @@ from store.state import read_state, update_state
 
 # Scans and probe results describe the assistant rather than its use, and may be a baseline.
 # Labels are people's work, and hold for later requests too.
-EXPIRING = frozenset(Collection) - {Collection.SURVEYS, Collection.LABELS}
+EXPIRING = frozenset(Collection) - {Collection.SCANS, Collection.LABELS}
 
 _KEY = "tombstones"
 _LINKS = "tombstones/links/"

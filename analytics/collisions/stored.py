@@ -138,7 +138,7 @@ def read_scan(path: Path, *kinds: ScanKind) -> Scan[Any, Any]:
     """The one in a file, which is not stored."""
     entries = entries_in(path)
     found = [kind for each in entries for kind in KINDS.values() if each.key == kind.key]
-    if len(found) != 1 or any(each.collection != Collection.SURVEYS for each in entries):
+    if len(found) != 1 or any(each.collection != Collection.SCANS for each in entries):
         raise BadInput(f"{path} is not one {_any(kinds)}")
     if found[0] not in kinds:
         raise BadInput(f"{path} is not one {_any(kinds)}, but a {found[0].name}")
@@ -162,7 +162,7 @@ def entries_in(path: Path) -> list[Entry]:
 
 
 def _stored(store: Store, kind: ScanKind, head: Record, part: Part) -> Scan[Any, Any]:
-    return _assemble(kind, [*store.find(Collection.SURVEYS, part.scan), head])
+    return _assemble(kind, [*store.find(Collection.SCANS, part.scan), head])
 
 
 def _assemble(kind: ScanKind, records: Iterable[Record]) -> Scan[Any, Any]:
@@ -176,7 +176,7 @@ def _assemble(kind: ScanKind, records: Iterable[Record]) -> Scan[Any, Any]:
 
 def _heads(store: Store, kind: ScanKind) -> list[tuple[Record, Part]]:
     """Newest first. Of two that were made at the same time, the one imported last."""
-    records = store.find(Collection.SURVEYS, kind.key)
+    records = store.find(Collection.SCANS, kind.key)
     records.sort(key=lambda each: (each.time, each.received_at, each.id), reverse=True)
     heads = [(record, parse(record.body, Part)) for record in records]
     if (version := max((part.version for _, part in heads), default=VERSION)) > VERSION:

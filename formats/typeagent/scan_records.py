@@ -87,7 +87,7 @@ def entries_of(kind: ScanKind, head: Any, bodies: list[bytes]) -> Items:
     parts[-1].head = Raw(head_body)
     return [
         Entry(
-            Collection.SURVEYS,
+            Collection.SCANS,
             time,
             msgspec.json.encode(part),
             key=kind.key if part.head else scan,

@@ -122,7 +122,7 @@ NEIGHBORHOODS = ScanKind(
 )
 
 
-def unpack_survey(value: Any) -> Items | None:
+def unpack_scan(value: Any) -> Items | None:
     """The records of a parsed JSON value. None where no collision tool wrote it."""
     if not isinstance(value, dict) or any(key in value for key in _EVENT_KEYS):
         return None

@@ -52,7 +52,7 @@ def test_nothing_of_the_tester_is_left_on_disk(workspace, cli, home, asked):
     span = json.dumps({"attributes": {"typeagent.trace.id": ADA}}).encode()
     store.insert(Collection.SPANS, [Entry(Collection.SPANS, T0, span).to_record(None, T0)])
     store.insert(
-        Collection.SURVEYS, [Entry(Collection.SURVEYS, T0, b"{}").to_record("lovelace", T0)]
+        Collection.SCANS, [Entry(Collection.SCANS, T0, b"{}").to_record("lovelace", T0)]
     )
     workspace.refresh()
     (workspace.derived / "spans").mkdir()

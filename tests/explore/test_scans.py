@@ -63,7 +63,7 @@ def test_secrets_are_masked_and_unknown_fields_kept(workspace):
     secret = "use sk-abcdefghijkl \ud83d"
     run = probe_run(GOOD | {"phraseText": secret, "extra": [1]}, {"phraseText": secret})
     ingest(workspace.store, [run])
-    (kept,), (refused,) = map(workspace.store.scan, (Collection.SURVEYS, Collection.QUARANTINE))
+    (kept,), (refused,) = map(workspace.store.scan, (Collection.SCANS, Collection.QUARANTINE))
     assert json.loads(kept.body)["row"] == GOOD | {"phraseText": "use ****** \ufffd", "extra": [1]}
     assert b"sk-abc" not in refused.body
 
