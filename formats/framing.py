@@ -4,13 +4,10 @@ Values are not judged here. One that is broken is passed on as it is, for a deco
 and cutting goes on with its neighbour.
 """
 
-import gzip
 import json
 import re
-import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO
 from itertools import islice, repeat
 from typing import BinaryIO, NamedTuple, cast
@@ -18,6 +15,8 @@ from typing import BinaryIO, NamedTuple, cast
 import msgspec
 
 from formats.cleaning import NOT_UTF8, is_bracket_bomb
+from formats.compression import GZIP_MAGIC as GZIP_MAGIC
+from formats.compression import inflated as inflated
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
 
@@ -28,7 +27,6 @@ _BLOCK_BYTES = MIB
 _BATCH_VALUES = 5000
 # Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
 _MOST_FAILURES = 100
-GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
 
 _WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
@@ -36,18 +34,6 @@ _ARRAY_START = re.compile(rb"\s*\[\s*\{")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
 _scan = json.JSONDecoder().raw_decode
-
-
-@contextmanager
-def inflated(stream: BinaryIO) -> Iterator[BinaryIO]:
-    """The content of a seekable stream, whether or not it is gzipped."""
-    if peek(stream, 2) != GZIP_MAGIC:
-        yield stream
-        return
-    try:
-        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream))
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise BadInput(f"is a damaged or unfinished gzip file: {error}") from None
 
 
 def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:

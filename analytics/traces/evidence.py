@@ -3,19 +3,26 @@
 from collections import Counter
 
 from analytics.traces.calls import ToolCall, describe, identity, outcome
+from analytics.traces.forest import Forest
+from analytics.traces.tool_calls import tool_calls
+from analytics.traces.unseen import Unread as Unread
+from analytics.traces.unseen import lookalike_warnings
+from analytics.traces.unseen import unread as unread
 from formats.result import Result
 from formats.text_format import counted
 from formats.traces.policy import Policy
-from formats.traces.spans import Kind, Span, by_trace, orphans
+from formats.traces.spans import Kind, Span, by_trace, clock_order, orphans
 from formats.traces.values import parsed
 
 NO_AGENT_SPANS = "no span is an agent, a model call or a tool call in a known convention"
+_STRUCTURED_ANSWER = "final_result"  # Pydantic AI asks for it as a tool, which never runs
 
 
 class TraceEvidence(Result):
     trace_id: str
     sources: list[str]
     spans: int
+    unread: Unread
     judgeable: bool
     gaps: list[str]  # empty where it is judgeable
     tool_calls: list[ToolCall]
@@ -31,7 +38,7 @@ def examine(spans: list[Span], policy: Policy | None) -> Evidence:
 
 
 def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
-    calls = [span for span in spans if span.kind is Kind.TOOL]
+    calls = sorted(tool_calls(Forest(spans)).values(), key=clock_order)
     lacking = Counter(filter(None, (_lack(call, policy) for call in calls)))
     gaps = missing_spans(spans) + [f"{counted(n, 'call')} of {gap}" for gap, n in lacking.items()]
     if not has_agent_spans(spans):
@@ -40,29 +47,12 @@ def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
         trace_id=spans[0].trace_id,
         sources=sorted({span.source for span in spans}),
         spans=len(spans),
+        unread=unread(spans),
         judgeable=not gaps,
         gaps=gaps,
         tool_calls=[
             describe(c, outcome(c, policy.tool(c.name) if policy else None)) for c in calls
         ],
-    )
-
-
-class Unread(Result):
-    """The spans that follow no known convention, and those that may hide a call."""
-
-    spans: int
-    like_model_calls: int
-    like_tool_calls: int
-
-
-def unread(spans: list[Span]) -> Unread:
-    """Of one trace."""
-    like = Counter(span.resembles for span in spans)
-    return Unread(
-        spans=sum(not span.understood for span in spans),
-        like_model_calls=like[Kind.MODEL],
-        like_tool_calls=like[Kind.TOOL],
     )
 
 
@@ -77,13 +67,19 @@ def missing_spans(spans: list[Span]) -> list[str]:
         gaps.append(f"{counted(len(parents), 'parent span')} missing; the trace may be unfinished")
     for name in unrecorded_tools(spans):
         gaps.append(f"the model asked for {name}, but no call of it is recorded")
-    return gaps
+    resumed = {(s.name, s.call_id) for s in spans if s.kind is Kind.TOOL and not s.deferred}
+    for name in sorted(
+        {s.name for s in spans if s.deferred and (s.name, s.call_id) not in resumed}
+    ):
+        gaps.append(f"a call of {name} waits for approval, and has not run in this trace")
+    return [*gaps, *lookalike_warnings(spans)]
 
 
 def unrecorded_tools(spans: list[Span]) -> list[str]:
     """Those that a model asked for, with no call to show for it."""
     called = {span.name for span in spans if span.kind is Kind.TOOL}
-    return sorted({name for span in spans for name in span.requested_tools if name} - called)
+    asked = {name for span in spans for name in span.requested_tools if name}
+    return sorted(asked - called - {_STRUCTURED_ANSWER})
 
 
 def _lack(call: Span, policy: Policy | None) -> str | None:

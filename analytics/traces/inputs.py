@@ -13,7 +13,7 @@ from formats.limits import DOCUMENT_BYTES, MIB, RECORD_BYTES
 from formats.records import Collection
 from formats.traces.files import read_replays, read_spans, require_every_page
 from formats.traces.policy import Policy, parse_policy
-from formats.traces.records import read_resolution, read_span
+from formats.traces.records import read_resolution, read_trace
 from formats.traces.spans import SpanSource
 from formats.typeagent.resolutions import Descriptor, Replay
 from store.protocol import Store
@@ -49,7 +49,7 @@ def stored_replays(store: Store, run_id: str) -> list[Replay | Descriptor]:
 
 def stored_source(store: Store, trace_id: str, whole: bool = True) -> SpanSource:
     """With `whole`, a trace that has a page missing is refused, as its files would be."""
-    spans = list(filter(None, map(read_span, _bodies(store, Collection.SPANS, trace_id))))
+    spans = read_trace(_bodies(store, Collection.SPANS, trace_id))
     if not spans:
         raise NotFound(f"no stored trace has the id {trace_id!r}")
     if whole:

@@ -1,11 +1,14 @@
 """Each model call once, though its tokens repeat on the spans around it."""
 
+from functools import partial
+from typing import Any
+
 from msgspec.structs import replace
 
 from analytics.traces.forest import Forest
 from formats.traces.spans import Kind, Span
 
-_INHERITED = ("model", "prompt", "requested_tools", "warm_up", "error", "request", "reply")
+_INHERITED = ("model", "prompt", "warm_up", "error")
 
 
 def model_calls(forest: Forest) -> dict[str, Span]:
@@ -42,12 +45,27 @@ def tokens(call: Span) -> int | None:
 def _only_repeats(outer: Span, inner: list[Span]) -> bool:
     """Tokens of its own make the outer span a call of its own."""
     counted = [count for count in map(tokens, inner) if count is not None]
-    return not counted or tokens(outer) in (None, sum(counted), counted[-1])
+    if not counted or tokens(outer) in (None, 0, sum(counted), counted[-1]):
+        return True
+    # Libraries differ on whether a total holds cached and reasoning tokens.
+    same_input = outer.input_tokens and outer.input_tokens == inner[0].input_tokens
+    same_output = outer.output_tokens and outer.output_tokens == inner[0].output_tokens
+    return len(inner) == 1 and bool(same_input or same_output)
 
 
 def _completed(call: Span, outer: Span) -> Span:
     known = {name: getattr(outer, name) for name in _INHERITED if not getattr(call, name)}
-    return _with_tokens(replace(call, **{k: v for k, v in known.items() if v}), outer)
+    call = replace(call, **{name: value for name, value in known.items() if value})
+    if outer.requested_tools and not any(call.requested_tools):
+        call.requested_tools, call.requested_ids = outer.requested_tools, outer.requested_ids
+    call.request = partial(_said, call.request, outer.request)
+    call.reply = partial(_said, call.reply, outer.reply)
+    return _with_tokens(call, outer)
+
+
+def _said(*versions: Any) -> Any:
+    """The first version that has any messages."""
+    return next(filter(None, (each() if callable(each) else each for each in versions)), None)
 
 
 def _with_tokens(call: Span, around: Span) -> Span:

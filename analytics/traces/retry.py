@@ -9,10 +9,12 @@ from analytics.traces.evidence import (
     NO_AGENT_SPANS,
     has_agent_spans,
     missing_spans,
-    unrecorded_tools,
 )
 from analytics.traces.finding_groups import FindingGroup, alike, as_group
+from analytics.traces.forest import Forest
 from analytics.traces.repeats import Finding, Verdict, Write, repeats, severity, writes
+from analytics.traces.tool_calls import tool_calls
+from analytics.traces.unseen import unread, unseen_writes
 from formats.cleaning import clean_text
 from formats.errors import BadInput
 from formats.result import Result
@@ -45,20 +47,22 @@ class RetryAnalysis(Result):
     attempts: list[AttemptSummary]
     tools: list[ToolUse]
     uncovered_tools: list[str]
+    unread_spans: int  # those that follow no known convention
     warnings: list[str]
 
 
 def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
     traces = by_trace(span for attempt in attempts for span in attempt.spans)
-    unseen = {(s.trace_id, s.span_id): s for t in traces.values() for s in t if s.kind is Kind.TOOL}
-    tools = _tool_uses(unseen.values(), policy)
+    once = (call for trace in traces.values() for call in tool_calls(Forest(trace)).values())
+    unplaced = {(call.trace_id, call.span_id): call for call in once}
+    tools = _tool_uses(unplaced.values(), policy)
     in_order: list[Write] = []
     summaries = []
     for number, (name, spans, _) in enumerate(attempts, 1):
         if not has_agent_spans(spans):
             raise BadInput(f"{name}: cannot be judged: {NO_AGENT_SPANS}")
         # A call that two files both hold is one call, in the first of them.
-        calls = [call for s in spans if (call := unseen.pop((s.trace_id, s.span_id), None))]
+        calls = [call for s in spans if (call := unplaced.pop((s.trace_id, s.span_id), None))]
         in_order += writes(sorted(calls, key=clock_order), policy, number)
         trace_ids = sorted({span.trace_id for span in spans})
         summaries.append(
@@ -68,7 +72,10 @@ def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
     findings = [repeat.finding() for repeat in found]
     verdict = findings[0].verdict if findings else "SAFE"
     if verdict == "SAFE":
-        _require_first_pages(attempts, policy)
+        _require_every_write(attempts, traces, policy)
+    warnings = [f"trace {id_}: {gap}" for id_, t in traces.items() for gap in missing_spans(t)]
+    if not tools:
+        warnings.append("no tool call is recorded, so there was nothing to compare")
     return RetryAnalysis(
         verdict=verdict,
         findings=findings,
@@ -76,19 +83,20 @@ def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
         attempts=summaries,
         tools=tools,
         uncovered_tools=[use.tool for use in tools if use.coverage == "not-covered"],
-        warnings=[f"trace {id_}: {gap}" for id_, t in traces.items() for gap in missing_spans(t)],
+        unread_spans=sum(unread(trace).spans for trace in traces.values()),
+        warnings=warnings,
     )
 
 
-def _require_first_pages(attempts: list[SpanSource], policy: Policy) -> None:
-    """Nothing marks a Langfuse page as the first, which holds the newest calls."""
+def _require_every_write(
+    attempts: list[SpanSource], traces: dict[str, list[Span]], policy: Policy
+) -> None:
+    names: dict[str, str] = {}
     for name, spans, _ in attempts:
-        for asked in unrecorded_tools([span for span in spans if span.source == "langfuse"]):
-            if (tool := policy.tool(asked)) and tool.side_effect:
-                raise BadInput(
-                    f"{name}: looks like an incomplete export: the model asked for {asked}, but "
-                    "no call of it is there. Give every page, from the first"
-                )
+        for span in sorted(spans, key=clock_order):
+            names.setdefault(span.trace_id, name)
+    for trace_id, doubt in unseen_writes([traces[id_] for id_ in names], policy):
+        raise BadInput(f"{names[trace_id]}: cannot be called safe: in trace {trace_id}, {doubt}")
 
 
 def _tool_uses(calls: Iterable[Span], policy: Policy) -> list[ToolUse]:

@@ -7,10 +7,11 @@ from msgspec.structs import asdict
 
 from analytics.traces.agents import Group, GroupKind, group_by_agent
 from analytics.traces.calls import excerpt, milliseconds
-from analytics.traces.evidence import Unread, missing_spans, unread
+from analytics.traces.evidence import missing_spans
 from analytics.traces.failures import failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import tokens
+from analytics.traces.unseen import Unread, lookalikes, unread
 from analytics.traces.utility import classify
 from formats.result import Result
 from formats.times import to_iso
@@ -115,7 +116,7 @@ def timeline(spans: list[Span]) -> Timeline:
     counted = {call.span_id: call for group in groups for call in group.calls}
     failed = failed_spans(forest, counted)
     drawn = counted.keys() | {group.span.span_id for group in groups if group.span}
-    notable = (*failed, *(span for span in spans if span.resembles))
+    notable = (*failed, *lookalikes(spans))
     steps = {s.span_id: _step(s, root.start) for s in notable if s.span_id not in drawn}
     nodes = _nodes(root, steps)
     calls = [(call.kind, node.folded) for node in nodes for call in node.calls]

@@ -1,5 +1,6 @@
 """What a timeline needs from a model call: its prompt, the tools it asks for, and its tokens."""
 
+import re
 from typing import Any
 
 from formats.traces import messages
@@ -8,20 +9,28 @@ from formats.traces.values import as_count, as_object, as_objects, as_text, capt
 
 _BILLING_HEADER = "x-anthropic-billing-header:"
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_FOR_TOOLS = re.compile(r"tool[-_](call|use)|function_call")
 
 
-def read_exchange(span: Span, request: Any, reply: Any, parameters: Any = None) -> None:
-    """Reads only the reply and two messages of the request. The rest waits until it is viewed."""
-    span.request, span.reply = captured(request) or None, captured(reply) or None
-    replied = messages.read(span.reply, "assistant")
-    span.requested_tools = tuple(call.name for said in replied for call in said.tool_calls)
-    sent = messages.listed(span.request, "user")
+def summarize(call: Span, request: Any) -> None:
+    """From the reply and two messages of the request. The rest waits until it is viewed."""
+    asked = [t for said in messages.read(call.reply, "assistant") for t in said.tool_calls]
+    if asked:
+        call.requested_tools = tuple(tool.name for tool in asked)
+        call.requested_ids = tuple(tool.id for tool in asked)
+    sent = messages.listed(request, "user")
     system = next((m for m in sent if messages.role_of(m) in messages.SYSTEM_ROLES), None)
-    span.prompt = _prompt_in(system) if system else None
-    limit = as_count(first(as_object(parsed(parameters)), *_TOKEN_LIMITS))
+    call.prompt = _prompt_in(system) if system else None
+    limit = as_count(first(as_object(parsed(call.settings)), *_TOKEN_LIMITS))
     if limit is not None and limit <= 1:
-        user = next((m for m in reversed(sent) if messages.role_of(m) == "user"), {})
-        span.warm_up = _is_one_word(user)
+        users = [message for message in sent if messages.role_of(message) == "user"]
+        call.warm_up = bool(users) and _is_one_word(users[-1])
+
+
+def read_finish_reason(call: Span, reason: Any) -> None:
+    """With content capture off, this alone says that the model asked for a tool."""
+    if reason and _FOR_TOOLS.search(str(reason)):
+        call.requested_tools, call.requested_ids = ("",), (None,)
 
 
 def read_usage(span: Span, usage: Any) -> None:

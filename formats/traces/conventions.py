@@ -2,11 +2,29 @@
 
 from typing import Any
 
-from formats.traces import genai, langfuse, openinference
+from formats.traces import (
+    adk,
+    genai,
+    langfuse_fields,
+    lookalikes,
+    mlflow,
+    openinference,
+    openllmetry,
+    vercel,
+)
 from formats.traces.spans import Kind, Row, Span
-from formats.traces.values import as_object, as_objects, as_text
+from formats.traces.values import as_object, as_objects, as_text, first
 
-_OK, _ERROR = 1, 2
+# A span may follow several, and be a call in only one. The first that makes it a call decides.
+_CONVENTIONS = (
+    openinference.read_attributes,
+    vercel.read_attributes,
+    langfuse_fields.read_attributes,
+    mlflow.read_attributes,
+    openllmetry.read_attributes,
+    adk.read_attributes,
+)
+_STATUSES = {"1": "OK", "2": "ERROR"}
 
 
 def decode(row: Row) -> Span:
@@ -14,27 +32,38 @@ def decode(row: Row) -> Span:
     start = data["startTimeUnixNano"]
     end = max(start, data["endTimeUnixNano"])
     span = Span(row.trace_id, row.span_id, data["parentSpanId"], data["name"], start, end)
-    span.error = _error(data)
-    attributes = data["attributes"]
-    if openinference.KIND_ATTRIBUTE in attributes:
-        openinference.read_attributes(span, attributes)
-    # A span may follow two conventions, and be a call in only one of them.
-    if span.kind is Kind.STEP and langfuse.TYPE_ATTRIBUTE in attributes:
-        langfuse.read_attributes(span, attributes)
+    events = as_objects(data["events"]) if "events" in data else []
+    status = str(data["status"]["code"]).upper().removeprefix("STATUS_CODE_")
+    status = _STATUSES.get(status, status)
+    span.error = None if status == "OK" else _error(status == "ERROR", data, events)
+    read_attributes(span, data["attributes"], events)
+    span.understood = span.source != "otlp"
+    if not span.understood and status != "ERROR" and str(span.error).endswith("CancelledError"):
+        span.error = None  # how asyncio ends a wait that is no longer needed
     if span.kind is Kind.STEP:
-        genai.read_attributes(span, attributes)
+        span.resembles = lookalikes.resemblance(span, data["attributes"])
     return span
 
 
-def _error(data: dict[str, Any]) -> str | None:
-    status = data["status"]
-    if status["code"] == _OK or (status["code"] != _ERROR and "events" not in data):
+def read_attributes(span: Span, attributes: dict[str, Any], events: list[dict[str, Any]]) -> None:
+    for read in _CONVENTIONS:
+        read(span, attributes)
+        if span.kind is not Kind.STEP:
+            break
+    genai.read_attributes(span, attributes, events)
+
+
+def _error(failed: bool, data: dict[str, Any], events: list[dict[str, Any]]) -> str | None:
+    raised = [as_object(e.get("attributes")) for e in events if e.get("name") == "exception"]
+    if not failed and not raised:
         return None
-    raised = [
-        as_text(as_object(event.get("attributes")).get("exception.message")) or ""
-        for event in as_objects(data.get("events"))
-        if event.get("name") == "exception"
-    ]
-    if status["code"] != _ERROR and not raised:
-        return None
-    return as_text(status.get("message")) or next(reversed(raised), "")
+    exception = raised[-1] if raised else {}
+    code = first(data["attributes"], "http.response.status_code", "http.status_code")
+    causes = (
+        data["status"].get("message"),
+        exception.get("exception.message"),
+        exception.get("exception.type"),
+        code and f"HTTP {code}",
+        data["attributes"].get("error.type"),
+    )
+    return next(filter(as_text, causes), "")

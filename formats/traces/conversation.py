@@ -19,7 +19,7 @@ class Conversation(Struct):
 
 
 def conversation(call: Span) -> Conversation:
-    sent = messages.read(call.request() if callable(call.request) else call.request, "user")
+    sent = messages.read(call.request, "user")
     reply = messages.read(call.reply, "assistant")
     whole = Conversation(sent, reply, call.lacks or _not_recorded(sent, reply, call))
     return convert(_masked(to_builtins(whole)), Conversation)

@@ -1,6 +1,6 @@
 """Tells agent trace formats apart by content, and turns their rows into spans."""
 
-import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -12,8 +12,18 @@ from formats import otlp
 from formats.errors import BadInput
 from formats.framing import ZIP_MAGIC
 from formats.records import Rejection
-from formats.traces import conventions, inspect_events, langfuse, openai_agents, otlp_spans
+from formats.traces import (
+    chat,
+    conventions,
+    inspect_events,
+    jaeger,
+    langfuse,
+    openai_agents,
+    otlp_spans,
+    tools,
+)
 from formats.traces.inspect_archive import EvalArchive
+from formats.traces.inspect_messages import MessagePool, is_message
 from formats.traces.inspect_samples import SampleReader, is_sample
 from formats.traces.spans import Format, Kind, Row, Span
 from formats.traces.values import as_object, rejection
@@ -34,22 +44,43 @@ class Export(NamedTuple):
 
 def from_document(value: Any) -> Export | None:
     """None for a JSON value in none of the formats."""
+    return _from_tracing_backend(value) or _from_inspect(value) or _from_items(value)
+
+
+def _from_tracing_backend(value: Any) -> Export | None:
     match value:
         case {"resourceSpans": _}:
             return Export("otlp", otlp_spans.rows_from_json(value))
-        case {"data": list(items)} if any(map(openai_agents.is_item, items)):
-            return Export("openai-agents", _rows(openai_agents.to_row, items))
-        case {"data": list(items)} if any(map(langfuse.is_item, items)) or _is_empty_page(value):
-            paged = bool(as_object(value.get("meta")).get("cursor"))
-            return Export("langfuse", _rows(partial(langfuse.to_row, paged=paged), items), paged)
+        # Tempo's first API; then its second, and Jaeger's third.
+        case {"batches": list(batches)} if any(map(otlp_spans.is_batch, batches)):
+            return Export("otlp", otlp_spans.rows_from_json(value))
+        case {"trace": {"resourceSpans": _} as inner} | {"result": {"resourceSpans": _} as inner}:
+            return Export("otlp", otlp_spans.rows_from_json(inner))
+        case {"data": list(traces)} if any(map(jaeger.is_trace, traces)):
+            return Export("otlp", jaeger.rows(traces))
+    return Export("otlp", jaeger.rows([value])) if jaeger.is_trace(value) else None
+
+
+def _from_inspect(value: Any) -> Export | None:
+    match value:
         case {"eval": dict(), "version": _}:
             if not isinstance(samples := value.get("samples"), list):
                 raise BadInput(
                     "is an Inspect log without samples; it was written with log_samples off"
                 )
-            return _inspect_log(samples, unfinished=value.get("status") == "started")
-    if is_sample(value):
-        return _inspect_log([value], unfinished=False)
+            return _inspect_log(value, samples, unfinished=value.get("status") == "started")
+    return _inspect_log({}, [value], unfinished=False) if is_sample(value) else None
+
+
+def _from_items(value: Any) -> Export | None:
+    match value:
+        case {"data": list(items)} if any(map(openai_agents.is_item, items)):
+            return Export("openai-agents", _rows(openai_agents.to_row, items))
+        case {"data": list(items)} if any(map(langfuse.is_item, items)) or _is_empty_page(value):
+            paged = bool(as_object(value.get("meta")).get("cursor"))
+            return Export("langfuse", _rows(partial(langfuse.to_row, paged=paged), items), paged)
+    if items := langfuse.downloaded(value):
+        return Export("langfuse", _rows(langfuse.to_row, items))
     # One item of an array, or one line of a file that a custom exporter wrote.
     if openai_agents.is_item(value):
         return Export("openai-agents", _rows(openai_agents.to_row, [value]))
@@ -62,7 +93,7 @@ def from_binary(content: bytes) -> Export | None:
     """None for bytes that are neither a ZIP archive nor OTLP spans."""
     if content.startswith(ZIP_MAGIC):
         archive = EvalArchive(content)
-        return _inspect_log(archive.samples(), archive.unfinished)
+        return _inspect_log(as_object(archive.header()), archive.samples(), archive.unfinished)
     try:
         request = otlp.from_protobuf(content, ExportTraceServiceRequest)
     except BadInput:
@@ -76,26 +107,38 @@ def from_binary(content: bytes) -> Export | None:
 
 def decode(row: Row) -> Span | None:
     """None for a row that is no span. Raises `BadInput` for one that is not valid."""
-    span = _DECODERS[row.format](row)
+    span = None if is_message(row) else _DECODERS[row.format](row)
     if span is not None:
         span.partial, span.row = row.partial, row
         if span.kind is Kind.TOOL:
-            span.arguments, span.result = _as_written(span.arguments), _as_written(span.result)
+            tools.finish(span)
     return span
 
 
-def _as_written(value: Any) -> str | None:
-    return (
-        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    )
+class Reader:
+    """Decodes rows, and reads what a timeline needs of their messages, which must come first."""
+
+    def __init__(self) -> None:
+        self._pools: defaultdict[str, MessagePool] = defaultdict(MessagePool)
+
+    def read(self, row: Row) -> Span | None:
+        if is_message(row):
+            self._pools[row.trace_id].add(row)
+        if (span := decode(row)) and span.kind is Kind.MODEL:
+            if row.format == "inspect":
+                self._pools[row.trace_id].link(span, row)
+            else:
+                chat.summarize(span, span.request)
+        return span
 
 
 def _is_empty_page(page: dict[str, Any]) -> bool:
     return page["data"] == [] and "meta" in page
 
 
-def _inspect_log(samples: Iterable[Any], unfinished: bool) -> Export:
-    return Export("inspect", chain.from_iterable(map(SampleReader().rows, samples)), unfinished)
+def _inspect_log(header: dict[str, Any], samples: Iterable[Any], unfinished: bool) -> Export:
+    rows = chain.from_iterable(map(SampleReader(header).rows, samples))
+    return Export("inspect", rows, unfinished)
 
 
 def _rows(to_row: Callable[[Any], Row], items: list[Any]) -> Iterator[Row | Rejection]:

@@ -8,18 +8,19 @@ import msgspec
 
 from formats import framing
 from formats.cleaning import TOO_DEEP, clean, clean_text, load
+from formats.compression import inflated
 from formats.errors import BadInput, TooLarge
 from formats.records import Rejection
 from formats.traces import exports
 from formats.traces.exports import Export
-from formats.traces.spans import Span, SpanSource, orphans
+from formats.traces.spans import Sample, Span, SpanSource, orphans
 from formats.traces.values import LATEST_NS, portable
 from formats.typeagent import resolutions
 from formats.typeagent.resolutions import Descriptor, Replay
 
 _NOT_SPANS = (
-    "is in no known trace format; expected OTLP (OpenInference, GenAI or Langfuse attributes), "
-    "an OpenAI Agents export, Langfuse observations or an Inspect log"
+    "is in no known trace format; expected OTLP, an export from Jaeger, Tempo, Langfuse or "
+    "OpenAI Agents, or an Inspect log"
 )
 _NOT_REPLAYS = (
     "is neither a resolution trace {utteranceId, a, b} nor a stored run {descriptor, rows}"
@@ -29,7 +30,7 @@ _NOT_REPLAYS = (
 def read_spans(stream: BinaryIO, name: str) -> list[SpanSource]:
     """What a file holds, cut after each page that continues. `join_pages` puts those together."""
     sources = [SpanSource(name, [])]
-    with _located(name), framing.inflated(stream) as content:
+    with _located(name), inflated(stream) as content:
         for place, export in _exports(content):
             if sources[-1].continues:
                 sources.append(SpanSource(name, []))
@@ -83,7 +84,7 @@ def require_every_page(spans: list[Span], name: str) -> None:
 
 def read_replays(stream: BinaryIO, name: str) -> list[Replay | Descriptor]:
     found: list[Replay | Descriptor] = []
-    with _located(name), framing.inflated(stream) as content:
+    with _located(name), inflated(stream) as content:
         for place, value in _values(content):
             with _located(place):
                 found += _replays(value)
@@ -128,11 +129,12 @@ def _values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
 def _spans(export: Export) -> Iterator[Span]:
     if export.unfinished and export.format == "inspect":
         raise BadInput("is an incomplete export: the Inspect run had not ended when it was written")
+    reader = exports.Reader()
     for position, row in enumerate(export.rows, 1):
         try:
             if isinstance(row, Rejection):
                 raise BadInput(row.reason)
-            if span := exports.decode(row):
+            if span := reader.read(row):
                 yield _printable(span)
         except BadInput as error:
             raise BadInput(f"item {position} {error}") from None
@@ -143,6 +145,8 @@ def _printable(span: Span) -> Span:
     for label in ("trace_id", "span_id", "parent_id", "name", "model", "branched_from"):
         if text := getattr(span, label):
             setattr(span, label, clean_text(text))
+    if span.sample:
+        span.sample = msgspec.json.decode(clean(msgspec.to_builtins(span.sample)), type=Sample)
     span.requested_tools = tuple(map(clean_text, span.requested_tools))
     return span
 

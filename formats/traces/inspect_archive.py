@@ -37,14 +37,20 @@ class EvalArchive:
         """Inspect writes the journal first and the header last."""
         return "_journal/start.json" in self._members and "header.json" not in self._members
 
+    def header(self) -> Any:
+        names = [name for name in ("header.json", "_journal/start.json") if name in self._members]
+        return self._load(names[0]) if names else None
+
     def samples(self) -> Iterator[Any]:
-        for name in self._samples:
-            with _reading():
-                content = self._inflate(self._members[name])
-            try:
-                yield load(content)
-            except BadInput as error:
-                raise BadInput(f"has a member {name!r} that {error}") from None
+        return map(self._load, self._samples)
+
+    def _load(self, name: str) -> Any:
+        with _reading():
+            content = self._inflate(self._members[name])
+        try:
+            return load(content)
+        except BadInput as error:
+            raise BadInput(f"has a member {name!r} that {error}") from None
 
     def _inflate(self, member: ZipInfo) -> bytes:
         lengths = _LOCAL_HEADER.unpack_from(self._content, member.header_offset)

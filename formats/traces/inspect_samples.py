@@ -1,66 +1,128 @@
-"""An Inspect AI sample as rows, each event with what it needs from the sample's shared pools."""
+"""An Inspect AI sample as rows: one for the sample, one for each message, one for each event."""
 
 import json
-from bisect import bisect_left
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
+from formats.cleaning import clean_text
 from formats.errors import BadInput, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB, NESTING
 from formats.records import Rejection
-from formats.traces import chat
+from formats.traces import inspect_early, messages
+from formats.traces.inspect_events import instant
+from formats.traces.inspect_messages import Ranges
 from formats.traces.spans import Row
-from formats.traces.values import as_object, as_objects, as_text
+from formats.traces.values import as_object, as_objects, as_text, written
 
-_ATTACHMENT = "attachment://"
-_KEPT_CHARACTERS = 500
+_REFERENCE = re.compile(r"(?:attachment|tc)://")
+_MEDIA = re.compile(r"data:[\w/+.-]{1,80};base64,")
+_SUMMARY_CHARACTERS = 2000
+_LONGEST_INPUT = 100_000  # messages in one call, since ranges may repeat
+# Messages that a call lists in full are numbered from here, apart from the log's own pool.
+_FIRST_INLINE = 10**9
 
 
 def is_sample(value: Any) -> bool:
-    events = as_object(value).get("events")
+    events = _events_of(as_object(value))
     return isinstance(events, list) and any(
         isinstance(as_object(event).get("event"), str) for event in events
     )
 
 
+def _events_of(sample: dict[str, Any]) -> Any:
+    return sample.get("events") or as_object(sample.get("transcript")).get("events")
+
+
 class SampleReader:
     """Reads the samples of one log, whose attachments may expand only so far in all."""
 
-    def __init__(self) -> None:
+    def __init__(self, header: dict[str, Any]) -> None:
+        self._task = as_text(as_object(header.get("eval")).get("task"))
+        self._created = as_text(as_object(header.get("eval")).get("created"))
         self._room = DOCUMENT_BYTES
         self._attachments: dict[str, Any] = {}
 
-    def rows(self, sample: Any) -> Iterator[Row | Rejection]:
-        if not isinstance(as_object(sample).get("events"), list):
+    def rows(self, item: Any) -> Iterator[Row | Rejection]:
+        sample = as_object(item)
+        events = _events_of(sample)
+        pooled = as_object(sample.get("events_data")).get("messages") or sample.get("message_pool")
+        if not events:
+            events = inspect_early.events_from_messages(sample, self._created)
+            pooled = as_objects(sample.get("messages"))
+        if not isinstance(events, list) or not (events or "events" in sample):
             yield Rejection("is not a valid Inspect sample: it has no `events`")
             return
-        trace_id = as_text(sample.get("uuid")) or _digest(json.dumps(sample["events"]))
-        self._attachments = as_object(sample.get("attachments"))
-        messages = as_object(sample.get("events_data")).get("messages")
-        pool = _MessagePool(self._expand(messages) if isinstance(messages, list) else [])
-        for position, (span_id, event, parent) in enumerate(_events(sample["events"])):
-            context: dict[str, Any] = {"position": position}
-            if parent:
-                context["parent"] = parent
+        if not events:
+            return
+        trace_id = as_text(sample.get("uuid")) or _digest(json.dumps(events))
+        transcript = as_object(sample.get("transcript"))
+        self._attachments = as_object(sample.get("attachments") or transcript.get("content"))
+        pool = _Pool(pooled if isinstance(pooled, list) else [])
+        start = _start(events)
+        if self._task or "id" in sample:
+            yield self._summary(sample, events, trace_id, start)
+        for position, (span_id, event, context) in enumerate(_placed(events)):
             try:
-                if event.get("event") in ("model", "tool"):
-                    event = self._expand(event)
-                if event.get("input_refs"):
-                    context["input"] = pool.essentials(event["input_refs"])
+                row = self._event(Row(1, "inspect", trace_id, span_id, event, context), pool)
             except BadInput as error:
                 if self._room < 0:
                     raise
                 yield Rejection(f"event {position + 1} {error}")
-            else:
-                pending = event.get("pending") is True
-                yield Row(1, "inspect", trace_id, span_id, event, context, pending)
+                continue
+            for index, message in pool.take_new():
+                place = {"message": index, "start": start}
+                data = as_object(self._expand(message))
+                yield Row(1, "inspect", trace_id, f"message-{index}", data, place)
+            yield row
+
+    def _event(self, row: Row, pool: "_Pool") -> Row:
+        event = row.data
+        row.partial = event.get("pending") is True
+        if event.get("event") == "model":
+            if event.get("input_refs"):
+                pool.check(event["input_refs"])
+            elif listed := as_objects(event.get("input")):
+                row.context["refs"] = pool.add(listed)
+            # `call` is the same exchange again, in the provider's dialect.
+            event = {key: value for key, value in event.items() if key not in ("input", "call")}
+        if event.get("event") in ("model", "tool"):
+            row.data = self._expand(event)
+        return row
+
+    def _summary(self, sample: dict[str, Any], events: list[Any], trace_id: str, start: int) -> Row:
+        asked = self._expand(sample.get("input"))
+        if isinstance(asked, list):
+            said = messages.read(asked, "user")
+            asked = "\n".join(message.text for message in said if message.role == "user")
+        scores = as_object(sample.get("scores")) or {"score": sample.get("score")}
+        error = as_object(sample.get("error")).get("message")
+        logged = (e.get("error") for e in as_objects(events) if e.get("event") == "error")
+        if any(as_object(each).get("message") == error for each in logged):
+            error = None  # the event shows it, where it happened
+        summary = {
+            "task": self._task,
+            "id": written(sample.get("id")),
+            "epoch": sample.get("epoch") if type(sample.get("epoch")) is int else None,
+            "input": _short(asked),
+            "target": _short(sample.get("target")),
+            "scores": {
+                name: _short(score["value"]) or ""
+                for name, score in scores.items()
+                if "value" in as_object(score)
+            },
+            "error": _short(error),
+        }
+        context = {"sample": True, "start": start}
+        return Row(1, "inspect", trace_id, f"sample-{trace_id}", summary, context)
 
     def _expand(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
-            return self._attachment(value) if value.startswith(_ATTACHMENT) else value
-        if not self._attachments or depth > NESTING:
+            return self._text(value)
+        if depth > NESTING:
             return value
         if isinstance(value, list):
             return [self._expand(item, depth + 1) for item in value]
@@ -68,19 +130,58 @@ class SampleReader:
             return {key: self._expand(item, depth + 1) for key, item in value.items()}
         return value
 
-    def _attachment(self, reference: str) -> str:
-        text = self._attachments.get(reference.removeprefix(_ATTACHMENT))
-        if not isinstance(text, str):
-            return reference
-        self._room -= len(text)
-        if self._room < 0:
-            raise TooLarge(f"has attachments that expand past {DOCUMENT_BYTES // MIB} MiB")
-        return text
+    def _text(self, text: str) -> str:
+        if reference := _REFERENCE.match(text):
+            attached = self._attachments.get(text[reference.end() :])
+            text = attached if isinstance(attached, str) else text
+            self._room -= len(text)
+            if self._room < 0:
+                raise TooLarge(f"has attachments that expand past {DOCUMENT_BYTES // MIB} MiB")
+        # One picture would put a message past the size of a record.
+        media = _MEDIA.match(text)
+        return f"{media[0]}… {_digest(text)}" if media else text
 
 
-def _events(events: list[Any]) -> Iterator[tuple[str, dict[str, Any], str | None]]:
-    """Each with its id. Old logs nest a tool's events inside it: those come with the tool's id."""
+class _Pool:
+    """Numbers a sample's messages, and hands each out once."""
+
+    def __init__(self, pooled: list[Any]) -> None:
+        self._size = len(pooled)
+        self._new = list(enumerate(pooled))
+        self._inline: dict[str, int] = {}
+
+    def take_new(self) -> list[tuple[int, Any]]:
+        new, self._new = self._new, []
+        return new
+
+    def add(self, listed: list[dict[str, Any]]) -> Ranges:
+        ranges: Ranges = []
+        for message in listed:
+            unused = _FIRST_INLINE + len(self._inline)
+            if (index := self._inline.setdefault(_digest(json.dumps(message)), unused)) == unused:
+                self._new.append((index, message))
+            if ranges and ranges[-1][1] == index:
+                ranges[-1][1] += 1
+            else:
+                ranges.append([index, index + 1])
+        return ranges
+
+    def check(self, ranges: Any) -> None:
+        length = 0
+        for bounds in ranges if isinstance(ranges, list) else [None]:
+            match bounds:
+                case [int(begin), int(end)] if 0 <= begin <= end <= self._size:
+                    length += end - begin
+                case _:
+                    raise BadInput(f"has input_refs outside the sample's {self._size} messages")
+        if length > _LONGEST_INPUT:
+            raise TooLarge(f"has an input of over {_LONGEST_INPUT:,} messages")
+
+
+def _placed(events: list[Any]) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
+    """Each with its id and place. Old logs nest a tool's events inside it, and have no spans."""
     waiting: list[tuple[Any, str | None]] = [(event, None) for event in reversed(events)]
+    steps = inspect_early.Steps(as_objects(events))
     position = 0
     while waiting:
         item, parent = waiting.pop()
@@ -90,50 +191,22 @@ def _events(events: list[Any]) -> Iterator[tuple[str, dict[str, Any], str | None
         if event.get("event") in ("tool", "subtask") and (inner := as_objects(event.get("events"))):
             waiting += [(nested, span_id) for nested in reversed(inner)]
             event = event | {"events": []}
-        yield span_id, event, parent
+        place = {"parent": parent} if parent else steps.place(span_id, event)
+        yield span_id, event, {"position": position} | place
         position += 1
 
 
-class _MessagePool:
-    """Finds a call's first system and last user message without copying out its whole input.
-
-    Every call repeats the conversation so far, so expanding them all would be quadratic.
-    """
-
-    def __init__(self, messages: list[Any]) -> None:
-        self._size = len(messages)
-        self._brief = {
-            index: _brief(message)
-            for index, message in enumerate(map(as_object, messages))
-            if message.get("role") in ("system", "user")
-        }
-        self._system = [index for index, m in self._brief.items() if m["role"] == "system"]
-        self._user = [index for index, m in self._brief.items() if m["role"] == "user"]
-
-    def essentials(self, ranges: Any) -> list[dict[str, Any]]:
-        system: list[int] = []
-        user: list[int] = []
-        for bounds in ranges if isinstance(ranges, list) else [None]:
-            match bounds:
-                case [int(begin), int(end)] if 0 <= begin <= end <= self._size:
-                    after, before = bisect_left(self._system, begin), bisect_left(self._user, end)
-                    system += [i for i in self._system[after : after + 1] if i < end]
-                    user += [i for i in self._user[max(before - 1, 0) : before] if i >= begin]
-                case _:
-                    raise BadInput(f"has input_refs outside the sample's {self._size} messages")
-        return [self._brief[index] for index in system[:1] + user[-1:]]
+def _start(events: list[Any]) -> int:
+    for event in as_objects(events):
+        with suppress(BadInput):
+            return instant(str(event.get("timestamp")), "timestamp")
+    return 0
 
 
-def _brief(message: dict[str, Any]) -> dict[str, Any]:
-    """Short enough to keep with every call. Texts that differ still do."""
-    content = message.get("content")
-    text = chat._prompt_in(message) if message["role"] == "system" else content
-    if not isinstance(text, str):
-        text = None
-    elif len(text) > _KEPT_CHARACTERS:
-        # Cut between words, so that no secret is cut down to something that masking misses.
-        text = f"{text[:_KEPT_CHARACTERS].rpartition(' ')[0]} … {_digest(text)}"
-    return {"role": message["role"], "content": text}
+def _short(value: Any) -> str | None:
+    """Masked first, since a cut could leave a secret in a shape that masking misses."""
+    text = clean_text(written(value) or "")
+    return text[:_SUMMARY_CHARACTERS] + "…" if len(text) > _SUMMARY_CHARACTERS else text or None
 
 
 def _digest(text: str) -> str:

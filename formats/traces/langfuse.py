@@ -1,34 +1,12 @@
-"""Langfuse: pages of observations (API v2), and the attributes of its SDK's OTLP export."""
+"""Langfuse's exports: pages of observations, and the download of one trace."""
 
 from typing import Any
 
 from msgspec import Struct
 
-from formats.traces import chat
+from formats.traces import conventions, langfuse_fields, lookalikes, tools
 from formats.traces.spans import Kind, Row, Span
-from formats.traces.values import (
-    as_count,
-    as_object,
-    as_text,
-    captured,
-    nanoseconds,
-    parsed,
-    validated,
-)
-
-TYPE_ATTRIBUTE = "langfuse.observation.type"
-
-_KINDS = {"agent": Kind.AGENT, "generation": Kind.MODEL, "tool": Kind.TOOL}
-_ATTRIBUTES = {
-    "type": "type",
-    "level": "level",
-    "statusMessage": "status_message",
-    "input": "input",
-    "output": "output",
-    "model": "model.name",
-    "modelParameters": "model.parameters",
-    "usageDetails": "usage_details",
-}
+from formats.traces.values import as_object, nanoseconds, parsed, validated
 
 
 class _Observation(Struct, rename="camel"):
@@ -43,6 +21,14 @@ class _Observation(Struct, rename="camel"):
 
 def is_item(item: Any) -> bool:
     return isinstance(item, dict) and {"id", "traceId", "startTime"} <= item.keys()
+
+
+def downloaded(document: Any) -> list[Any]:
+    """The observations of a trace's download. The copy inside `trace` has no content."""
+    for holder in (as_object(document), as_object(as_object(document).get("trace"))):
+        if isinstance(items := holder.get("observations"), list) and any(map(is_item, items)):
+            return items
+    return []
 
 
 def to_row(item: Any, paged: bool = False) -> Row:
@@ -63,47 +49,15 @@ def decode(row: Row) -> Span:
         start=start,
         end=nanoseconds(wire.end_time, "endTime") if wire.end_time else start,
         paged="paged" in row.context,
+        source="langfuse",
     )
-    _read_observation(span, row.data)
+    # A span that came by OTLP keeps its attributes, which say more than the type that Langfuse
+    # guessed: older versions had no type for tools, and took some agents for generations.
+    attributes = as_object(parsed(as_object(parsed(row.data.get("metadata"))).get("attributes")))
+    conventions.read_attributes(span, attributes, [])
+    if span.kind is Kind.STEP and wire.type == "SPAN" and tools.SPAN_NAME_PREFIX.match(span.name):
+        span.kind = Kind.TOOL
+    langfuse_fields.read_fields(span, row.data)
+    if span.kind is Kind.STEP:
+        span.resembles = lookalikes.resemblance(span, attributes)
     return span
-
-
-def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
-    fields = {key: attributes.get(f"langfuse.observation.{a}") for key, a in _ATTRIBUTES.items()}
-    _read_observation(span, fields)
-
-
-def _read_observation(span: Span, fields: dict[str, Any]) -> None:
-    span.source = "langfuse"
-    span.kind = _KINDS.get((as_text(fields["type"]) or "").lower(), Kind.STEP)
-    if fields.get("level") == "ERROR":
-        span.error = as_text(fields.get("statusMessage")) or ""
-    if span.kind is Kind.TOOL:
-        span.arguments = _named_arguments(captured(fields.get("input")))
-        span.result = captured(fields.get("output"))
-    elif span.kind is Kind.MODEL:
-        _read_generation(span, fields)
-
-
-def _named_arguments(text: Any) -> Any:
-    """`@observe` wraps them as `{args, kwargs}`. Positional ones have no name to be found by."""
-    match parsed(text):
-        case {"args": list(positional), "kwargs": dict(named), **rest} if not rest:
-            return named or positional or {}
-    return text
-
-
-def _read_generation(span: Span, fields: dict[str, Any]) -> None:
-    chat.read_exchange(
-        span, fields.get("input"), fields.get("output"), fields.get("modelParameters")
-    )
-    span.model = as_text(fields.get("model"))
-    usage = as_object(parsed(fields.get("usageDetails")))
-    chat.read_usage(span, usage)
-    # Langfuse takes cached and reasoning tokens out of `input` and `output`.
-    if "input" in usage and "output" in usage:
-        span.input_tokens, span.output_tokens = _total(usage, "input"), _total(usage, "output")
-
-
-def _total(usage: dict[str, Any], direction: str) -> int:
-    return sum(as_count(count) or 0 for key, count in usage.items() if key.startswith(direction))

@@ -57,6 +57,7 @@ def read(value: Any, role: str) -> list[Message]:
 
 def listed(value: Any, role: str) -> list[dict[str, Any]]:
     """The messages of a request or a reply, each still in its dialect."""
+    value = value() if callable(value) else value
     found = parsed(value)
     return list(_listed(found if isinstance(found, dict | list | str) else value, role, 0))
 
@@ -84,10 +85,13 @@ def _unwrapped(value: dict[str, Any], role: str, depth: int) -> Iterator[dict[st
         yield as_object(value["kwargs"])
     elif role_of(value):
         yield value
+    elif "toolName" in value and "type" not in value:  # a Vercel reply, as Langfuse keeps it
+        yield {"role": "assistant", "tool_calls": [value]}
     elif value.get("type") in (*_REQUESTS, *_RESULTS, *_THOUGHTS):
         yield {"role": "assistant", "content": [value]}
-    elif (inner := first(value, *_ENVELOPES)) is not None:
-        if system := first(as_object(value.get("config")) | value, *_INSTRUCTIONS):
+    elif (inner := first(value, *_ENVELOPES)) is not None and "content" not in value:
+        system = first(as_object(value.get("config")) | value, *_INSTRUCTIONS)
+        if system and role == "user":  # a reply may echo them
             yield {"role": "system", "content": as_object(system).get("parts", system)}
         yield from _listed(inner, role, depth + 1)
     elif "parts" in as_object(value.get("content")):  # Gemini's reply

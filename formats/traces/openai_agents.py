@@ -76,5 +76,6 @@ def decode(row: Row) -> Span | None:
     chat.read_usage(span, data.get("usage") or as_object(data.get("data")).get("usage"))
     if span.kind is Kind.MODEL:
         span.model = as_text(data.get("model"))
-        chat.read_exchange(span, data.get("input"), data.get("output"), data.get("model_config"))
+        span.request, span.reply = data.get("input"), data.get("output")
+        span.settings = data.get("model_config")
     return span

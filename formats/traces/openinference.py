@@ -1,27 +1,23 @@
 """OpenInference's span attributes."""
 
-import re
+from functools import partial
 from typing import Any
 
 from formats.traces import chat
 from formats.traces.spans import Kind, Span
-from formats.traces.values import as_count, as_text, captured, parsed
-
-KIND_ATTRIBUTE = "openinference.span.kind"
+from formats.traces.values import as_count, as_text, captured, first, unflattened
 
 _KINDS = {"AGENT": Kind.AGENT, "LLM": Kind.MODEL, "TOOL": Kind.TOOL}
-_INPUT = re.compile(
-    r"llm\.input_messages\.([0-9]{1,9})\.message\."
-    r"(?:(role|content)|contents\.([0-9]{1,9})\.message_content\.text)"
-)
-_TOOL_REQUEST = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+)\.")
 
 
 def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
+    if "openinference.span.kind" not in attributes:
+        return
     span.source = "openinference"
-    span.kind = _KINDS.get((as_text(attributes[KIND_ATTRIBUTE]) or "").upper(), Kind.STEP)
+    span.kind = _KINDS.get(str(attributes["openinference.span.kind"]).upper(), Kind.STEP)
     if span.kind is Kind.TOOL:
         span.name = as_text(attributes.get("tool.name")) or span.name
+        span.call_id = as_text(first(attributes, "tool.id", "tool_call.id"))
         span.arguments = captured(attributes.get("input.value"))
         span.result = captured(attributes.get("output.value"))
     elif span.kind is Kind.AGENT:
@@ -30,27 +26,13 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
         span.model = as_text(attributes.get("llm.model_name"))
         span.input_tokens = as_count(attributes.get("llm.token_count.prompt"))
         span.output_tokens = as_count(attributes.get("llm.token_count.completion"))
-        parameters = parsed(attributes.get("llm.invocation_parameters"))
-        chat.read_exchange(span, _input_messages(attributes), None, parameters)
-        span.requested_tools = _requested_tools(attributes)
+        span.total_tokens = as_count(attributes.get("llm.token_count.total"))
+        span.request = partial(_messages, attributes, "input")
+        span.reply = partial(_messages, attributes, "output")
+        span.settings = attributes.get("llm.invocation_parameters")
+        chat.read_finish_reason(span, attributes.get("llm.finish_reason"))
 
 
-def _requested_tools(attributes: dict[str, Any]) -> tuple[str, ...]:
-    requests = dict.fromkeys(found[1] for found in map(_TOOL_REQUEST.match, attributes) if found)
-    names = (attributes.get(f"{request}.tool_call.function.name") for request in requests)
-    return tuple(as_text(captured(name)) or "" for name in names)
-
-
-def _input_messages(attributes: dict[str, Any]) -> list[dict[str, Any]]:
-    """Put back together from one attribute a field, which may come in any order."""
-    messages: dict[int, dict[str, Any]] = {}
-    parts: list[tuple[int, int, str]] = []
-    for found in filter(None, map(_INPUT.fullmatch, attributes)):
-        message = messages.setdefault(int(found[1]), {})
-        if found[2]:
-            message[found[2]] = attributes[found[0]]
-        else:
-            parts.append((int(found[1]), int(found[3]), found[0]))
-    for index, _, key in sorted(parts):
-        messages[index].setdefault("parts", []).append({"text": attributes[key]})
-    return [messages[index] for index in sorted(messages)]
+def _messages(attributes: dict[str, Any], direction: str) -> Any:
+    listed = unflattened(attributes, f"llm.{direction}_messages.")
+    return listed or attributes.get(f"{direction}.value")

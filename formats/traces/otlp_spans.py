@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1 import trace_pb2
 
@@ -15,8 +15,6 @@ from formats.errors import BadInput
 from formats.records import Rejection
 from formats.traces.spans import Row
 from formats.traces.values import LATEST_NS, as_object, as_objects, first, rejection, validated
-
-_STATUS_CODES = {"STATUS_CODE_UNSET": 0, "STATUS_CODE_OK": 1, "STATUS_CODE_ERROR": 2}
 
 
 def rows_from_protobuf(request: ExportTraceServiceRequest) -> Iterator[Row | Rejection]:
@@ -28,7 +26,7 @@ def rows_from_protobuf(request: ExportTraceServiceRequest) -> Iterator[Row | Rej
             for span in scope_spans.spans:
                 data = _fields(span)
                 try:
-                    yield _row(span.trace_id, span.span_id, span.parent_span_id, data, context)
+                    yield to_row(span.trace_id, span.span_id, span.parent_span_id, data, context)
                 except BadInput as error:
                     yield rejection(error, data)
 
@@ -66,7 +64,7 @@ def _fields(span: trace_pb2.Span) -> dict[str, Any]:
     return data
 
 
-def _row(
+def to_row(
     trace_id: bytes, span_id: bytes, parent_id: bytes, data: dict[str, Any], context: dict[str, Any]
 ) -> Row:
     if len(trace_id) != 16 or not any(trace_id):
@@ -97,24 +95,33 @@ class _JsonSpan(Struct, rename="camel"):
 
 class _ScopeSpans(Struct):
     scope: Any = None
-    spans: list[Any] = []
+    library: Any = field(name="instrumentationLibrary", default=None)
+    spans: list[Any] | None = None
 
 
 class _ResourceSpans(Struct, rename="camel"):
     resource: Any = None
-    scope_spans: list[_ScopeSpans] = []
+    scope_spans: list[_ScopeSpans] | None = None
+    instrumentation_library_spans: list[_ScopeSpans] | None = None  # its name before OTLP 0.15
 
 
 class _Request(Struct, rename="camel"):
-    resource_spans: list[_ResourceSpans] = []
+    resource_spans: list[_ResourceSpans] | None = None
+    batches: list[_ResourceSpans] | None = None  # Tempo's name for them
+
+
+def is_batch(item: Any) -> bool:
+    return not as_object(item).keys().isdisjoint(("scopeSpans", "instrumentationLibrarySpans"))
 
 
 def rows_from_json(request: Any) -> Iterator[Row | Rejection]:
-    for resource_spans in validated(request, _Request, "OTLP request").resource_spans:
+    wire = validated(request, _Request, "OTLP request")
+    for resource_spans in wire.resource_spans or wire.batches or []:
         resource = _json_attributes(as_object(resource_spans.resource).get("attributes"))
-        for scope_spans in resource_spans.scope_spans:
-            context = {"resource": resource, "scope": scope_spans.scope}
-            for item in scope_spans.spans:
+        scopes = resource_spans.scope_spans or resource_spans.instrumentation_library_spans
+        for scope_spans in scopes or []:
+            context = {"resource": resource, "scope": scope_spans.scope or scope_spans.library}
+            for item in scope_spans.spans or []:
                 try:
                     yield _json_row(item, context)
                 except BadInput as error:
@@ -124,17 +131,16 @@ def rows_from_json(request: Any) -> Iterator[Row | Rejection]:
 def _json_row(item: Any, context: dict[str, Any]) -> Row:
     span = validated(item, _JsonSpan, "OTLP span")
     status = as_object(item.get("status"))
-    code = status.get("code", 0)
     data = item | {
         "name": span.name,
         "startTimeUnixNano": span.start_time_unix_nano,
         "endTimeUnixNano": span.end_time_unix_nano,
-        "status": status | {"code": _STATUS_CODES.get(code, code) if type(code) is str else code},
+        "status": {"code": 0} | status,
         "attributes": _json_attributes(span.attributes),
     }
     if events := as_objects(item.get("events")):
         data["events"] = [e | {"attributes": _json_attributes(e.get("attributes"))} for e in events]
-    return _row(_id(span.trace_id), _id(span.span_id), _id(span.parent_span_id), data, context)
+    return to_row(_id(span.trace_id), _id(span.span_id), _id(span.parent_span_id), data, context)
 
 
 def _id(text: str | None) -> bytes:

@@ -12,6 +12,7 @@ from formats.errors import BadInput, TooLarge
 from formats.limits import RECORD_BYTES
 from formats.records import Collection, Entry, Rejection
 from formats.traces import exports, otlp_spans
+from formats.traces.inspect_messages import is_message
 from formats.traces.spans import Row, Span
 from formats.traces.values import as_object, portable, rejection
 from formats.typeagent import resolutions
@@ -42,12 +43,21 @@ def unpack_request(request: ExportTraceServiceRequest) -> Iterable[Entry | Rejec
     return _entries(otlp_spans.rows_from_protobuf(request))
 
 
-def unpack_json_request(request: Any) -> Iterable[Entry | Rejection]:
-    return _entries(otlp_spans.rows_from_json(request))
+def unpack_json_request(request: dict[str, Any]) -> Iterable[Entry | Rejection]:
+    """An export in another format is taken too. Anything else is reported, never dropped."""
+    if export := exports.from_document(request):
+        return _entries(export.rows)
+    return [rejection(BadInput("has no resourceSpans"), request)] if request else []
 
 
 def read_span(body: bytes) -> Span | None:
+    """Quick, for an index: a model call's messages are left unread."""
     return exports.decode(_read_row(body))
+
+
+def read_trace(bodies: Iterable[bytes]) -> list[Span]:
+    rows = sorted(map(_read_row, bodies), key=is_message, reverse=True)
+    return list(filter(None, map(exports.Reader().read, rows)))
 
 
 def read_resolution(body: bytes) -> Replay | Descriptor | None:
@@ -74,10 +84,12 @@ def _span_entry(row: Row) -> Entry:
         start, trace_id = row.data["startTimeUnixNano"], row.trace_id
     else:
         span = read_span(body)
-        start, trace_id = span.start if span else 0, clean_text(row.trace_id)
+        start = span.start if span else row.context.get("start", 0)
+        trace_id = clean_text(row.trace_id)
     # A full copy is stored beside a partial one, since records are never updated.
     identity = ascii((row.trace_id, row.span_id, row.partial)).encode()
-    return Entry(Collection.SPANS, start // 1_000_000 or None, body, trace_id, identity)
+    counted = "start" not in row.context  # a sample's summary and messages are no spans
+    return Entry(Collection.SPANS, start // 1_000_000 or None, body, trace_id, identity, counted)
 
 
 def _masked(row: Row) -> bytes:

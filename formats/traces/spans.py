@@ -80,12 +80,14 @@ class Span(Struct, gc=False):
     output_tokens: int | None = None
     total_tokens: int | None = None  # the producer's own, which need not be the sum
     prompt: str | None = None
-    requested_tools: tuple[str, ...] = ()
+    requested_tools: tuple[str, ...] = ()  # an empty name where only the finish reason tells
+    requested_ids: tuple[str | None, ...] = ()
     warm_up: bool = False
     origin: str | None = None
-    # In the producer's dialect, until `conversation` reads them. A request may be a function.
+    # In the producer's dialect, until `conversation` reads them. Either may be a function.
     request: Any = None
     reply: Any = None
+    settings: Any = None
     lacks: str | None = None  # why some of the request is not there
 
     # Inspect's.

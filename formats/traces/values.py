@@ -14,7 +14,9 @@ from formats.times import parse_timestamp
 T = TypeVar("T")
 
 REDACTED = "__REDACTED__"
+_NOT_CAPTURED = ("", REDACTED, "<not specified>")  # the last is Google ADK's
 LATEST_NS = 2**63 - 1
+_DEEPEST_KEY = 12
 
 
 def validated(value: Any, shape: type[T], what: str) -> T:
@@ -62,7 +64,7 @@ def parsed(value: Any) -> Any:
 
 def captured(value: Any) -> Any:
     """None in place of what producers write when content capture is off."""
-    return None if value in ("", REDACTED) else value
+    return None if value in _NOT_CAPTURED else value
 
 
 def as_object(value: Any) -> dict[str, Any]:
@@ -84,6 +86,29 @@ def written(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False)
+
+
+def unflattened(attributes: dict[str, Any], prefix: str) -> Any:
+    """The lists and objects that keys such as `prefix0.calls.1.name` stand for, in any order."""
+    root: dict[str, Any] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            *path, last = key.removeprefix(prefix).split(".", _DEEPEST_KEY)
+            holder = root
+            for name in path:
+                if not isinstance(holder.get(name), dict):
+                    holder[name] = {}
+                holder = holder[name]
+            holder.setdefault(last, value)
+    return _with_lists(root) or None
+
+
+def _with_lists(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if numbers := [key for key in value if key.isdecimal()]:
+        return [_with_lists(value[key]) for key in sorted(numbers, key=lambda n: (len(n), n))]
+    return {key: _with_lists(item) for key, item in value.items()}
 
 
 def first(fields: dict[str, Any], *names: str) -> Any:

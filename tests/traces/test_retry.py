@@ -118,11 +118,10 @@ def test_a_resent_call_is_not_a_second_call():
 
 
 def test_what_could_not_be_judged_is_listed():
-    found = analysis_of(otlp(tool(1, name="email"), model(2, 99, asks="charge")))
+    found = analysis_of(otlp(tool(1, name="email"), model(2, 99, asks="get_invoice")))
     assert found.uncovered_tools == ["email"]
-    assert ["parent span" in found.warnings[0], "asked for charge" in found.warnings[1]] == [
-        True
-    ] * 2
+    assert "parent span" in found.warnings[0]
+    assert "asked for get_invoice" in found.warnings[1]
 
 
 def test_spans_in_no_known_convention_get_no_verdict():

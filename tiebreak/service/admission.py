@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from formats.framing import GZIP_MAGIC
+from formats.compression import may_be_compressed
 from formats.limits import BODY_BYTES, MIB
 from ingest.intake import Outcome
 from ingest.otlp import OTLP_PATHS
@@ -101,11 +101,11 @@ class Admission:
 
 
 def few_large_at_once(run: RunIngest, most: int) -> RunIngest:
-    """Decoding takes several times a body's size, and a gzipped one may be of any size."""
+    """Decoding takes several times a body's size, and a compressed one may be of any size."""
     turns = asyncio.Semaphore(most)
 
     async def run_in_turn(work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
-        if len(body) <= _SMALL_BYTES and not body.startswith(GZIP_MAGIC):
+        if len(body) <= _SMALL_BYTES and not may_be_compressed(body):
             return await run(work, body, *args)
         async with turns:
             return await run(work, body, *args)
