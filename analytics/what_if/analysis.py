@@ -1,30 +1,36 @@
 """What another strategy would have picked among the candidates that were recorded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 from pydantic import Field
 
 from analytics.collisions.candidates import without_scores
-from analytics.collisions.names import ActionName, agent_of
-from analytics.collisions.points import at_point
-from analytics.collisions.replay import LLM_SELECT, Replayable, replay
+from analytics.collisions.replay import LLM_SELECT, Replayable, decode_candidates
 from analytics.facts.tables import Facts
+from analytics.facts.workspace import Workspace
 from analytics.figures.summary import known_experiment
 from analytics.metrics.expressions import STATIC
+from analytics.review.comparison import comparison_of
+from analytics.review.gain import Gain
+from analytics.review.labels import read_labels
+from analytics.review.picks import (
+    Selection,
+    has_choice,
+    is_context_weight,
+    picked_events,
+    selected_events,
+)
 from analytics.stats.rates import Rate, rate
-from analytics.what_if.cases import CASE, Case, Effect, cases_of
-from analytics.what_if.flips import FLIP, Flip, flips_of
-from analytics.what_if.implicit_labels import wishes_of
-from analytics.what_if.ordering import best_order
+from analytics.what_if.flips import Flip, flips_of
+from analytics.what_if.implicit_labels import Effect, effect_of, implicit_labels, with_changes
+from analytics.what_if.suggestion import Suggestion, suggest
 from formats.result import Result
+from formats.routing import TYPEAGENT, agent_of
 
-CONTEXT_WEIGHT = "context-weight"
-
-_NEEDS = "collision events with candidates and their counters, which OTel copies lack"
-
-Picks = dict[Case, ActionName]
+_NEEDS = "collision events that can be replayed"
 
 
 class PointDivergence(Result):
@@ -37,133 +43,130 @@ class Agent(Result):
     events: int = Field(description="Events that have it among their candidates")
 
 
-class Suggestion(Result):
-    priority: list[str]
-    divergence: Rate
-    effect: Effect
+class Replay(Result):
+    """The part of a what-if that no label changes."""
 
-
-class WhatIf(Result):
     experiment: str | None = Field(description="Null for all experiments together")
     strategy: Replayable
     priority: list[str]
     divergence: Rate = Field(description="Replayed events whose pick differs from first-match's")
     not_replayable: int = Field(description="Static events, and those that lack what is needed")
     context_weight: int = Field(description="Events of context-weight, which are never replayed")
+    why_empty: str | None = Field(description="Where nothing was replayed: why, and what to do")
     points: list[PointDivergence]
     flips: list[Flip] = Field(description="The most events first")
-    effect: Effect
-    suggestion: Suggestion | None = Field(
-        description="Null unless an order fixes more than it breaks"
-    )
+    effect: Effect = Field(description="By ratings and clarify picks")
     agents: list[Agent] = Field(description="The given order, then the others by recorded rank")
     warnings: list[str]
 
 
-def what_if(
-    facts: Facts,
-    experiment: str | None,
-    strategy: Replayable,
-    priority: tuple[str, ...] = (),
-    kind: str | None = None,
-    since: int | None = None,
-    until: int | None = None,
-) -> WhatIf:
-    experiment = experiment and known_experiment(facts, experiment)
-    events = facts.of(experiment).between(since, until).collisions.filter(at_point(facts, kind))
-    events = events.with_columns(without_scores())
-    weighed = pl.col("strategy") == CONTEXT_WEIGHT
-    usable = ~weighed & (pl.col("kind") != STATIC) & (pl.col("candidates") != "[]")
-    total, context_weight = events.select(pl.len(), weighed.sum()).collect().row(0)
-    cases = cases_of(events.filter(usable), wishes_of(facts, events).filter(usable))
-    picks = _picks(cases, strategy, priority)
-    divergence = _divergence(picks)
-    result = WhatIf(
+class WhatIf(Replay):
+    gain: Gain = Field(description="By labels")
+    suggestion: Suggestion | None = Field(
+        description="Null unless an order fixes more than it breaks"
+    )
+
+
+def what_if(workspace: Workspace, selection: Selection) -> WhatIf:
+    labels = read_labels(workspace.store)
+    return WhatIf(
+        **dict(workspace.ask(_replay, selection)),
+        gain=workspace.ask(comparison_of, selection).gain(labels),
+        suggestion=workspace.ask(suggest, replace(selection, strategy=None, priority=()), labels),
+    )
+
+
+def points_seen(facts: Facts) -> list[str]:
+    return facts.collisions.select("kind").unique().sort("kind").collect().to_series().to_list()
+
+
+def _replay(facts: Facts, selection: Selection) -> Replay:
+    experiment = selection.experiment and known_experiment(facts, selection.experiment)
+    recorded, events = selected_events(facts, selection), picked_events(facts, selection)
+    diverged = pl.col("diverged")
+    points, changes = pl.collect_all(
+        [
+            events.group_by("kind")
+            .agg(
+                events=pl.len(),
+                context_weight=is_context_weight().sum(),
+                of=diverged.count(),
+                hits=diverged.sum(),
+                typeagent=(pl.col("producer") == TYPEAGENT).any(),
+            )
+            .sort("kind"),
+            with_changes(events, implicit_labels(facts, recorded)).group_by("change").len(),
+        ]
+    )
+    total, context_weight, of, hits = (
+        int(points[name].sum()) for name in ("events", "context_weight", "of", "hits")
+    )
+    result = Replay(
         experiment=experiment,
-        strategy=strategy,
-        priority=list(priority),
-        divergence=divergence,
-        not_replayable=total - context_weight - divergence.of,
+        strategy=selection.strategy,
+        priority=list(selection.priority),
+        divergence=rate(hits, of, _NEEDS),
+        not_replayable=total - context_weight - of,
         context_weight=context_weight,
-        points=_points(picks),
-        flips=flips_of(_flipped(events.filter(usable), picks)),
-        effect=_effect(picks),
-        suggestion=_suggestion(cases),
-        agents=_agents(cases, priority),
+        why_empty=None if of else _why_empty(facts, selection, recorded),
+        points=[
+            PointDivergence(kind=row["kind"], divergence=rate(row["hits"], row["of"], _NEEDS))
+            for row in points.filter(pl.col("of") > 0).iter_rows(named=True)
+        ],
+        flips=flips_of(events.filter(diverged)),
+        effect=effect_of(changes.iter_rows()),
+        agents=_agents(recorded, selection.priority),
         warnings=[],
     )
     planned = facts.plan.find(experiment) if experiment else None
-    result.warnings += _warnings(result, kind or (planned.point if planned else None))
+    point = selection.kind or (planned.point if planned else None)
+    is_typeagent = points.is_empty() or points["typeagent"].any()
+    result.warnings += _warnings(result, point, is_typeagent=is_typeagent)
     return result
 
 
-def _picks(cases: Iterable[Case], strategy: Replayable, order: Sequence[str]) -> Picks:
-    return {
-        case: pick
-        for case in cases
-        if (pick := replay(strategy, case.kind, case.candidates, order))
-    }
+def _why_empty(facts: Facts, selection: Selection, events: pl.LazyFrame) -> str:
+    def has_any(rows: pl.LazyFrame) -> bool:
+        return not rows.select("event_id").head(1).collect().is_empty()
+
+    whose = selection.experiment or "The data"
+    if not has_any(facts.collisions):
+        return "No collision has arrived yet. Import or send some events first."
+    if not has_any(selected_events(facts, Selection(selection.experiment))):
+        return f"{whose} has no collisions yet. Replay its baseline, or all experiments."
+    if not has_any(selected_events(facts, replace(selection, since=None, until=None))):
+        return f"{whose} has no collisions at {selection.kind}. Choose another point."
+    if not has_any(events):
+        return "No collision falls in this time range. Widen it."
+    if not has_any(events.filter(~is_context_weight(), pl.col("kind") != STATIC)):
+        return "No strategy picks in static or context-weight events. Choose other traffic."
+    if not has_any(events.filter(has_choice())):
+        return "These events have no candidates, as OTel copies do not. Ship the testers' files."
+    if selection.strategy == "priority":
+        return "These candidates have no recorded rank. Put one of their agents in the order."
+    return "These candidates lack the scores or counters that score-rank reads. Try priority."
 
 
-def _divergence(picks: Picks) -> Rate:
-    hits = sum(case.events for case, pick in picks.items() if pick != case.first_match)
-    return rate(hits, sum(case.events for case in picks), _NEEDS)
-
-
-def _points(picks: Picks) -> list[PointDivergence]:
-    return [
-        PointDivergence(
-            kind=kind,
-            divergence=_divergence({case: picks[case] for case in picks if case.kind == kind}),
-        )
-        for kind in sorted({case.kind for case in picks})
-    ]
-
-
-def _effect(picks: Picks) -> Effect:
-    return Effect(**sum((case.effect(picks[case]) for case in picks if case.wishes), Counter()))
-
-
-def _flipped(events: pl.LazyFrame, picks: Picks) -> pl.LazyFrame:
-    """The events that would diverge, as though they had."""
-    replayed = {f"replayed_{column}": column for column in FLIP}
-    flips = pl.LazyFrame(
-        [
-            (*case.key, *case.first_match, *pick)
-            for case, pick in picks.items()
-            if pick != case.first_match
-        ],
-        schema=dict.fromkeys([*CASE, *replayed], pl.String),
-        orient="row",
-    )
-    return events.join(flips, on=CASE, nulls_equal=True).drop(FLIP).rename(replayed)
-
-
-def _suggestion(cases: Sequence[Case]) -> Suggestion | None:
-    order = best_order(cases)
-    picks = _picks(cases, "priority", order)
-    effect = _effect(picks)
-    if effect.fixed <= effect.broken:
-        return None
-    return Suggestion(priority=list(order), divergence=_divergence(picks), effect=effect)
-
-
-def _agents(cases: Iterable[Case], order: Sequence[str]) -> list[Agent]:
-    events: Counter[str] = Counter()
+def _agents(events: pl.LazyFrame, order: Sequence[str]) -> list[Agent]:
+    counts: Counter[str] = Counter()
     ranks: dict[str, float] = {}
-    for case in cases:
-        events.update(dict.fromkeys(case.agents, case.events))
-        for each in case.candidates:
-            if each.priority_rank is not None:
-                agent = agent_of(each.schema_name)
-                ranks[agent] = min(ranks.get(agent, each.priority_rank), each.priority_rank)
-    others = sorted(events.keys() - order, key=lambda name: (ranks.get(name, float("inf")), name))
-    return [Agent(name=name, events=events[name]) for name in (*order, *others)]
+    lists = events.filter(has_choice()).group_by("producer", without_scores()).len().collect()
+    for producer, text, count in lists.iter_rows():
+        ranked = [
+            (agent_of(each.schema_name, producer), each.priority_rank)
+            for each in decode_candidates(text)
+        ]
+        counts.update({agent: count for agent, _ in ranked})
+        for agent, rank in ranked:
+            if rank is not None:
+                ranks[agent] = min(ranks.get(agent, rank), rank)
+    others = sorted(counts.keys() - order, key=lambda name: (ranks.get(name, float("inf")), name))
+    return [Agent(name=name, events=counts[name]) for name in (*order, *others)]
 
 
-def _warnings(result: WhatIf, point: str | None) -> Iterator[str]:
+def _warnings(result: Replay, point: str | None, *, is_typeagent: bool) -> Iterator[str]:
     kinds = {each.kind for each in result.points}
-    if result.strategy == "score-rank" and LLM_SELECT in (point, *kinds):
+    if is_typeagent and result.strategy == "score-rank" and LLM_SELECT in (point, *kinds):
         yield "On llmSelect, score-rank is the same code as first-match: it cannot diverge there."
     elif point == STATIC:
         yield "Static collisions are found at start-up and nothing is picked: they cannot diverge."
@@ -172,10 +175,12 @@ def _warnings(result: WhatIf, point: str | None) -> Iterator[str]:
             "No replayed event diverges: on traffic like this, the experiment would show nothing "
             "that first-match does not."
         )
-    if result.strategy == "priority" and LLM_SELECT in kinds:
+    if is_typeagent and result.strategy == "priority" and LLM_SELECT in kinds:
         yield "On llmSelect the pick is only where translation starts: the action may yet differ."
     seen = {each.name.casefold(): each.name for each in result.agents if each.events}
     for name in [each.name for each in result.agents if seen and not each.events]:
-        meant = seen.get(agent_of(name).casefold())
+        typed = name.casefold()
+        guesses = (typed, typed.rpartition(".")[0], typed.partition(".")[0])
+        meant = next((seen[each] for each in guesses if each in seen), None)
         hint = f" Did you mean {meant}?" if meant else ""
         yield f"No candidate is of an agent named {name}, so its place changes nothing.{hint}"

@@ -1,72 +1,79 @@
-"""Events that a strategy cannot tell apart are one case, which is replayed once."""
+"""Events that no order of agents can tell apart are one case, which is replayed once."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import msgspec
 import polars as pl
-from pydantic import Field
 
-from analytics.collisions.names import ActionName, agent_of
-from analytics.collisions.replay import name_of
-from analytics.what_if.implicit_labels import Wish
-from formats.result import Result
-from formats.routing import Candidate
+from analytics.collisions.candidates import without_scores
+from analytics.collisions.names import ActionName
+from analytics.collisions.replay import by_priority, decode_candidates, name_of
+from analytics.review.labels import Labels, match_key
+from analytics.review.picks import has_choice, request_of
+from analytics.what_if.implicit_labels import IMPLICIT_LABEL, Change, ImplicitLabel
+from formats.routing import Candidate, agent_of, full_name
 
-CASE = ("kind", "candidates", "first_match_schema", "first_match_action")
-
-_decode = msgspec.json.Decoder(list[Candidate]).decode
-
-
-class Effect(Result):
-    """Against first-match, in requests."""
-
-    known: int = Field(0, description="Where feedback or a clarify pick shows what was wanted")
-    fixed: int = 0
-    broken: int = 0
-    unsure: int = Field(0, description="Another pick, and it cannot be told whether a better one")
+_CASE = ("producer", "candidates", "first_match_schema", "first_match_action")
 
 
 @dataclass(eq=False)
 class Case:
-    key: tuple[str | None, ...]  # its CASE columns
-    kind: str
+    producer: str
     candidates: list[Candidate]
     first_match: ActionName
     events: int
-    wishes: Counter[Wish] = field(default_factory=Counter)
+    # Requests, by their phrase and by what is known of it.
+    evidence: Counter[tuple[str, ImplicitLabel]] = field(default_factory=Counter)
 
     @cached_property
     def agents(self) -> frozenset[str]:
-        return frozenset(agent_of(each.schema_name) for each in self.candidates)
+        return frozenset(agent_of(each.schema_name, self.producer) for each in self.candidates)
 
-    def effect(self, pick: ActionName) -> Counter[str]:
-        """By the fields of `Effect`."""
-        effect = Counter(known=self.wishes.total())
-        for wish, requests in self.wishes.items() if pick != self.first_match else ():
-            before, after = (wish.grants(each, self.agents) for each in (self.first_match, pick))
-            if before is None or after is None:
-                effect["unsure"] += requests
-            elif before != after:
-                effect["fixed" if after else "broken"] += requests
-        return effect
+    @cached_property
+    def names(self) -> list[ActionName]:
+        return list(map(name_of, self.candidates))
+
+    def pick(self, order: Sequence[str]) -> ActionName | None:
+        return by_priority(self.producer, self.candidates, order)
+
+    def changes(self, pick: ActionName) -> Iterator[tuple[str, Change, int]]:
+        """What the pick would do to each phrase, and to how many requests."""
+        for (phrase, label), requests in self.evidence.items():
+            yield phrase, label.change(self.first_match, pick, self.producer, self.names), requests
 
 
-def cases_of(events: pl.LazyFrame, wishes: pl.LazyFrame) -> list[Case]:
-    """Of events that have candidates, and of those among them that `wishes_of` gave."""
-    counted, wished = pl.collect_all(
+def cases_of(events: pl.LazyFrame, implicit: pl.LazyFrame, labels: Labels) -> list[Case]:
+    """A phrase's label speaks for all its requests. Only without one do its ratings count."""
+    events = events.filter(has_choice()).with_columns(without_scores())
+    is_labelled = pl.col("phrase").is_in(list(labels.standing)).fill_null(False)
+    counted, labelled, rated = pl.collect_all(
         [
-            events.group_by(CASE).len(),
-            wishes.group_by(*CASE, "chosen_schema", "chosen_action", "wanted").len(),
+            events.group_by(_CASE).len(),
+            events.filter(is_labelled)
+            .with_columns(request_number=request_of())
+            .sort("time", "event_id")
+            .unique(["request_number", "kind"], keep="last")
+            .group_by(*_CASE, "phrase")
+            .len(),
+            events.filter(~is_labelled)
+            .join(implicit, on="event_id")
+            # Requests without text may well be repeats of each other.
+            .group_by(*_CASE, pl.coalesce("phrase", "candidates"), *IMPLICIT_LABEL)
+            .len(),
         ]
     )
     cases = {}
-    for kind, text, schema, action, count in counted.iter_rows():
-        key, candidates = (kind, text, schema, action), _decode(text)
+    for producer, text, schema, action, count in counted.iter_rows():
+        candidates = decode_candidates(text)
         first_match = name_of(candidates[0]) if schema is None else (schema, action)
-        cases[key] = Case(key, kind, candidates, first_match, count)
-    for *columns, schema, action, wanted, requests in wished.iter_rows():
-        if case := cases.get(tuple(columns)):
-            case.wishes[Wish((schema, action), wanted)] = requests
+        cases[producer, text, schema, action] = Case(producer, candidates, first_match, count)
+    for *columns, phrase, requests in labelled.iter_rows():
+        case, key = cases[tuple(columns)], labels.standing[phrase].key
+        names = (case.first_match, *case.names)
+        if meant := next((each for each in names if match_key(full_name(*each)) == key), None):
+            case.evidence[phrase, ImplicitLabel(meant, True)] = requests
+    for *columns, phrase, schema, action, wanted, requests in rated.iter_rows():
+        cases[tuple(columns)].evidence[phrase, ImplicitLabel((schema, action), wanted)] = requests
     return list(cases.values())

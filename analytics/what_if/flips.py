@@ -8,14 +8,16 @@ from pydantic import Field
 
 from analytics.collisions.names import as_action
 from analytics.facts.tables import Facts
+from analytics.facts.workspace import Workspace
 from analytics.figures.events import Action
-from analytics.figures.summary import known_experiment
+from analytics.review.comparison import current_gain
+from analytics.review.gain import Gain
+from analytics.review.picks import Selection, selected_events
+from analytics.what_if.implicit_labels import PICKS
 from formats.result import Result
 from formats.times import to_datetime
 
 SAMPLES = 3
-
-FLIP = ("first_match_schema", "first_match_action", "chosen_schema", "chosen_action")
 
 
 class Sample(Result):
@@ -35,25 +37,38 @@ class Flips(Result):
     flips: list[Flip] = Field(description="The most events first")
 
 
+class FlipsAndGain(Flips):
+    gain: Gain
+
+
 def real_flips(
-    facts: Facts, experiment: str | None = None, since: int | None = None, until: int | None = None
+    facts: Facts,
+    experiment: str | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    kind: str | None = None,
 ) -> Flips:
     """Where a strategy really did pick another action than first-match would have."""
-    facts = facts.of(experiment and known_experiment(facts, experiment)).between(since, until)
-    return Flips(flips=flips_of(facts.collisions.filter("diverged")))
+    events = selected_events(facts, Selection(experiment, kind=kind, since=since, until=until))
+    return Flips(flips=flips_of(events.filter("diverged")))
+
+
+def flips_and_gain(workspace: Workspace, of: Selection) -> FlipsAndGain:
+    flips = workspace.ask(real_flips, of.experiment, of.since, of.until, of.kind).flips
+    return FlipsAndGain(flips=flips, gain=current_gain(workspace, of))
 
 
 def flips_of(diverged: pl.LazyFrame) -> list[Flip]:
     """Of collision events that all diverged."""
-    rows = diverged.select(*FLIP, "request_id", "request", "time", "event_id")
+    rows = diverged.select(*PICKS, "request_id", "request", "time", "event_id")
     counts, newest = pl.collect_all(
         [
-            rows.group_by(FLIP).len().sort(-pl.col("len").cast(pl.Int64), *FLIP),
+            rows.group_by(PICKS).len().sort(-pl.col("len").cast(pl.Int64), *PICKS),
             rows.sort("time", "event_id", descending=True)
-            .unique([*FLIP, "request"], keep="first", maintain_order=True)
-            .group_by(FLIP, maintain_order=True)
+            .unique([*PICKS, "request"], keep="first", maintain_order=True)
+            .group_by(PICKS, maintain_order=True)
             .head(SAMPLES)
-            .select(*FLIP, "request_id", "request", "time"),
+            .select(*PICKS, "request_id", "request", "time"),
         ]
     )
     samples = defaultdict(list)

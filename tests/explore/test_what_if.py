@@ -5,18 +5,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analytics.review.labels import Labels
+from analytics.review.picks import Selection
 from analytics.what_if.analysis import what_if
 from analytics.what_if.cases import Case
 from analytics.what_if.corpus import corpus_of
 from analytics.what_if.flips import real_flips
-from analytics.what_if.implicit_labels import Wish
+from analytics.what_if.implicit_labels import ImplicitLabel
 from analytics.what_if.ordering import MOST_AGENTS, best_order
-from formats.routing import Candidate
+from formats.routing import TYPEAGENT, Candidate
 from tests.explore.shapes import action, counted, name, tie
 from tests.support.events import T0, envelope, logged, otel
 from tests.support.local import load
 
 PLAYERS = (counted("player.pause", rank=1), counted("local.pause", rank=2))
+
+
+def replay(workspace, *selection, **more):
+    return what_if(workspace, Selection(*selection, **more))
 
 
 def feedback(at, rating, category=None, later=500):
@@ -42,7 +48,7 @@ def flips(result):
 )
 def test_score_rank_reads_the_counters_in_order(workspace, second, wins):
     load(workspace, [tie(0, counted("a.x", 2, 1, 5, 3), counted("b.x", **second))])
-    divergence = workspace.ask(what_if, "E1.2", "score-rank").divergence
+    divergence = replay(workspace, "E1.2", "score-rank").divergence
     assert (divergence.hits, divergence.of) == (wins, 1)
 
 
@@ -56,12 +62,12 @@ def test_priority_takes_listed_agents_first_and_the_others_by_rank(workspace):
             tie(3, counted("a.x", rank=1), counted("c.x", rank=1)),
         ],
     )
-    result = workspace.ask(what_if, "e1.2", "priority", ("desk",))
+    result = replay(workspace, "e1.2", "priority", ("desk",))
     assert flips(result) == [("a.x", "b.x", 2), ("a.x", "desk.desk-bar.x", 1)]
     samples = [(each.request_id, each.request) for each in result.flips[0].samples]
     assert samples == [("r2", "again"), ("r1", "pause")]
     assert [each.name for each in result.agents] == ["desk", "a", "c", "b"]
-    assert workspace.ask(what_if, "E1.2", "priority", since=T0 + 2).divergence.of == 2
+    assert replay(workspace, "E1.2", "priority", since=T0 + 2).divergence.of == 2
 
 
 def test_every_event_is_replayed_or_counted_as_left_out(workspace):
@@ -77,7 +83,7 @@ def test_every_event_is_replayed_or_counted_as_left_out(workspace):
             otel(logged(tie(6, *PLAYERS))),
         ],
     )
-    result = workspace.ask(what_if, None, "priority", ("local",))
+    result = replay(workspace, None, "priority", ("local",))
     assert (result.divergence.hits, result.divergence.of) == (2, 2)
     assert (result.not_replayable, result.context_weight) == (4, 1)
 
@@ -85,11 +91,11 @@ def test_every_event_is_replayed_or_counted_as_left_out(workspace):
 def test_it_warns_of_what_cannot_diverge_and_of_misspelt_agents(workspace):
     scored = [action("a.XAction", score=0.5), action("b.XAction", score=1e-9)]
     load(workspace, [tie(0, *scored, kind="llmSelect", tag="E1.3"), tie(1, *PLAYERS)])
-    on_data = workspace.ask(what_if, "E1.3", "score-rank")
+    on_data = replay(workspace, "E1.3", "score-rank")
     assert (on_data.divergence.hits, on_data.divergence.of) == (0, 1)
-    for result in (on_data, workspace.ask(what_if, "E2.2", "score-rank")):
+    for result in (on_data, replay(workspace, "E2.2", "score-rank")):
         assert "cannot diverge" in result.warnings[0]
-    never, misspelt = workspace.ask(what_if, "E1.2", "priority", ("Local",)).warnings
+    never, misspelt = replay(workspace, "E1.2", "priority", ("Local",)).warnings
     assert "No replayed event diverges" in never
     assert "Did you mean local?" in misspelt
 
@@ -115,7 +121,7 @@ def spoken(workspace):
 
 
 def test_feedback_and_clarify_picks_say_what_is_fixed_and_broken(spoken):
-    result = spoken.ask(what_if, "E1.2", "priority", ("local",))
+    result = replay(spoken, "E1.2", "priority", ("local",))
     assert dict(result.effect) == {"known": 4, "fixed": 2, "broken": 1, "unsure": 1}
     assert result.suggestion.priority == ["local"]
     assert result.suggestion.effect == result.effect
@@ -123,7 +129,7 @@ def test_feedback_and_clarify_picks_say_what_is_fixed_and_broken(spoken):
 
 def test_no_order_is_suggested_without_a_gain(workspace):
     load(workspace, [logged(tie(0, *PLAYERS)), feedback(0, "up")])
-    assert workspace.ask(what_if, "E1.2", "priority", ("local",)).suggestion is None
+    assert replay(workspace, "E1.2", "priority", ("local",)).suggestion is None
 
 
 def test_real_flips_are_the_picks_that_diverged(spoken):
@@ -131,16 +137,19 @@ def test_real_flips_are_the_picks_that_diverged(spoken):
 
 
 def test_the_corpus_expects_what_users_wanted_and_leaves_out_what_they_refused(spoken):
-    corpus = spoken.ask(corpus_of)
+    corpus = spoken.ask(corpus_of, Selection(), Labels())
     found = [(name(a), p.text, p.sources[0].style) for a in corpus.actions for p in a.phrases]
-    assert found == [("local.pause", "hush", "confirmed"), ("player.pause", "stop", "unconfirmed")]
+    assert found == [
+        ("local.pause", "hush", "unconfirmed"),
+        ("player.pause", "stop", "unconfirmed"),
+    ]
 
 
-def wished_case(agents, wanted, requests):
+def rated_case(agents, wanted, requests):
     """Recorded ranks are alphabetical."""
     candidates = [Candidate(each, "x", priority_rank=ord(each)) for each in agents]
-    wishes = Counter({Wish((agents[wanted], "x"), True): requests})
-    return Case((), "grammarMatch", candidates, (agents[0], "x"), requests, wishes)
+    evidence = Counter({("a phrase", ImplicitLabel((agents[wanted], "x"), True)): requests})
+    return Case(TYPEAGENT, candidates, (agents[0], "x"), requests, evidence)
 
 
 @given(
@@ -153,17 +162,17 @@ def wished_case(agents, wanted, requests):
         max_size=8,
     )
 )
-def test_no_permutation_serves_more_users_than_the_best_order(wishes):
+def test_no_permutation_serves_more_users_than_the_best_order(ratings):
     def served(order):
         ranked = [*order, *"abcde"]
-        return sum(n for agents, i, n in wishes if min(agents, key=ranked.index) == agents[i])
+        return sum(n for agents, i, n in ratings if min(agents, key=ranked.index) == agents[i])
 
-    order = best_order([wished_case(*each) for each in wishes])
+    order = best_order([rated_case(*each) for each in ratings])
     assert served(order) == max(map(served, permutations("abcde")))
 
 
 def test_the_search_is_bounded_to_the_agents_most_spoken_of():
-    cases = [wished_case([chr(100 + n), chr(200 + n)], 1, n + 1) for n in range(40)]
+    cases = [rated_case([chr(100 + n), chr(200 + n)], 1, n + 1) for n in range(40)]
     assert set(best_order(cases)) == {chr(240 - n) for n in range(1, MOST_AGENTS // 2 + 1)}
 
 

@@ -1,13 +1,13 @@
 """tiebreak what-if, flips and corpus."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tiebreak.cli import what_if_output as output
 from tiebreak.cli.common import (
+    GATE_TRIPPED,
     AnyExperiment,
     AsJson,
     Since,
@@ -18,55 +18,72 @@ from tiebreak.cli.common import (
 from tiebreak.cli.output import complain, print_json
 
 if TYPE_CHECKING:
-    from formats.result import Result
+    from analytics.collisions.replay import Replayable
+    from analytics.facts.workspace import Workspace
+    from analytics.review.gain import Gain
+    from analytics.review.picks import Selection
 
 app = typer.Typer()
 
-Shown = TypeVar("Shown", bound="Result")
-
-Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
+Kind = Annotated[str | None, typer.Option(help="Only this point.")]
+Priority = Annotated[
+    list[str] | None, typer.Option(metavar="A,B,C", help="Agents, the winner first.")
+]
 Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
+FailOn = Annotated[
+    Literal["worse", "undecided"] | None,
+    typer.Option(help="Exit 3 if the gain is worse; with `undecided`, unless it is better."),
+]
 
 
 @app.command("what-if")
 def what_if(
     strategy: Annotated[Literal["score-rank", "priority"], typer.Option(help="What to replay.")],
     experiment: AnyExperiment = None,
-    priority: Annotated[
-        list[str] | None, typer.Option(metavar="A,B,C", help="Agents, the winner first.")
-    ] = None,
+    priority: Priority = None,
     kind: Kind = None,
     since: Since = None,
     until: Until = None,
+    fail_on: FailOn = None,
     top: Top = 15,
     as_json: AsJson = False,
 ) -> None:
     """What another strategy would have picked, before any tester is exposed to it."""
-    from analytics.collisions.names import parse_order
     from analytics.what_if.analysis import what_if
 
     with opened_workspace() as workspace:
-        order, bounds = parse_order(priority or ()), window(workspace, since, until)
-        result = workspace.ask(what_if, experiment, strategy, order, kind, *bounds)
-    _show(result, as_json, output.print_what_if, top)
+        selected = selection(workspace, experiment, kind, since, until, strategy, priority)
+        result = what_if(workspace, selected)
+    if as_json:
+        print_json(result)
+    else:
+        output.print_what_if(result, top)
     for warning in result.warnings:
         complain(f"warning: {warning}")
+    _gate(result.gain, fail_on)
 
 
 @app.command()
 def flips(
     experiment: AnyExperiment = None,
+    kind: Kind = None,
     since: Since = None,
     until: Until = None,
+    fail_on: FailOn = None,
     top: Top = 15,
     as_json: AsJson = False,
 ) -> None:
-    """Where a strategy really picked another action than first-match would have."""
-    from analytics.what_if.flips import real_flips
+    """Where a strategy really picked another action than first-match, and whether a better one."""
+    from analytics.what_if.flips import flips_and_gain
 
     with opened_workspace() as workspace:
-        result = workspace.ask(real_flips, experiment, *window(workspace, since, until))
-    _show(result, as_json, output.print_flips, top)
+        result = flips_and_gain(workspace, selection(workspace, experiment, kind, since, until))
+    if as_json:
+        print_json(result)
+    else:
+        output.print_gain(result.gain)
+        output.print_flips(result.flips, top)
+    _gate(result.gain, fail_on)
 
 
 @app.command()
@@ -79,11 +96,13 @@ def corpus(
     out: Annotated[Path | None, typer.Option(help="Write to this file.", dir_okay=False)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Real colliding requests, as a corpus for TypeAgent to probe."""
+    """Real colliding requests, the labelled first, as a corpus to probe."""
+    from analytics.review.labels import read_labels
     from analytics.what_if.corpus import corpus_of
 
     with opened_workspace() as workspace:
-        result = workspace.ask(corpus_of, experiment, kind, *window(workspace, since, until), limit)
+        selected = selection(workspace, experiment, kind, since, until)
+        result = workspace.ask(corpus_of, selected, read_labels(workspace.store), limit)
     if out:
         out.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
         phrases = sum(len(action.phrases) for action in result.actions)
@@ -92,8 +111,23 @@ def corpus(
         print_json(result)
 
 
-def _show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:
-    if as_json:
-        print_json(result)
-    else:
-        as_text(result, top)
+def selection(
+    workspace: "Workspace",
+    experiment: str | None,
+    kind: str | None,
+    since: str | None,
+    until: str | None,
+    strategy: "Replayable | None" = None,
+    priority: list[str] | None = None,
+) -> "Selection":
+    from analytics.collisions.names import parse_order
+    from analytics.review.picks import Selection
+
+    recorded = Selection(experiment, None, (), kind, *window(workspace, since, until))
+    return recorded.replaying(strategy, parse_order(priority or ()))
+
+
+def _gate(gain: "Gain", fail_on: str | None) -> None:
+    if fail_on and gain.verdict in ("worse", fail_on):
+        complain(f"Gate tripped. {gain.sentence}")
+        raise typer.Exit(GATE_TRIPPED)

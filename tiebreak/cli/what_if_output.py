@@ -1,14 +1,17 @@
-"""What-if and flips in the terminal."""
+"""What-if, flips and gain in the terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from formats.text_format import counted
 from tiebreak.cli.output import print_table, say
 
 if TYPE_CHECKING:
+    from analytics.review.gain import Gain
     from analytics.what_if.analysis import WhatIf
-    from analytics.what_if.cases import Effect
-    from analytics.what_if.flips import Flip, Flips
+    from analytics.what_if.flips import Flip
+    from analytics.what_if.implicit_labels import Effect
+    from analytics.what_if.suggestion import Suggestion
 
 
 def print_what_if(result: "WhatIf", top: int) -> None:
@@ -16,57 +19,68 @@ def print_what_if(result: "WhatIf", top: int) -> None:
 
     strategy = f"{result.strategy} {','.join(result.priority)}".strip()
     say(f"{strategy} on {result.experiment or 'all experiments'}", "bold")
-    if result.divergence.needs:
-        say(f"Nothing to replay: that needs {result.divergence.needs}.")
+    if result.why_empty:
+        say(f"Nothing to replay. {result.why_empty}")
     else:
+        print_gain(result.gain)
         say(f"Diverges from first-match: {rate_text(result.divergence)} events")
     for point in result.points if len(result.points) > 1 else ():
         say(f"  {point.kind}: {rate_text(point.divergence)}")
-    say(
-        f"Left out: {result.not_replayable:,} not replayable, "
-        f"{result.context_weight:,} of context-weight"
-    )
-    say(f"What users wanted: {_effect(result.effect)}")
-    if best := result.suggestion:
-        say(f"Best order: --strategy priority --priority {','.join(best.priority)}", "bold")
-        say(f"  {_effect(best.effect)}; diverges {rate_text(best.divergence)}")
-    elif result.effect.known:
+    if result.not_replayable or result.context_weight:
+        say(
+            f"Left out: {result.not_replayable:,} not replayable, "
+            f"{result.context_weight:,} of context-weight"
+        )
+    if result.effect.known:
+        say(f"By users' ratings: {_effect(result.effect)}")
+    if result.suggestion:
+        _print_suggestion(result.suggestion)
+    elif result.effect.known or result.gain.phrases.labelled:
         say("No priority order would fix more than it breaks.")
-    if result.flips:
-        print_flips(result, top)
+    print_flips(result.flips, top)
+
+
+def _print_suggestion(best: "Suggestion") -> None:
+    from queries.figures import rate_text
+
+    if best.held_out <= 0:
+        say("No order is recommended: the best fit gains nothing on phrases it was not fitted to.")
+        return
+    listed = f" --priority {','.join(best.priority)}"
+    order = listed if best.priority else ", with no agent listed, so by the recorded order"
+    say(f"Best order: --strategy priority{order}", "bold")
+    say(f"  Gains {counted(best.held_out, 'request')} on phrases that it was not fitted to")
+    say(f"  As fitted: {_effect(best.effect)}; diverges {rate_text(best.divergence)}")
 
 
 def _effect(effect: "Effect") -> str:
-    if not effect.known:
-        return "unknown, without feedback or clarify picks on these requests"
     unsure = f", {effect.unsure:,} changed to unknown effect" if effect.unsure else ""
     return f"{effect.fixed:,} fixed, {effect.broken:,} broken{unsure}, of {effect.known:,} known"
 
 
-def print_flips(result: "Flips | WhatIf", top: int) -> None:
-    rows = [
-        (each.first_match, each.picked, each.events, " | ".join(_requests(each)))
-        for each in result.flips
-    ]
-    if rows:
-        _section("Flips", ["First match", "Picked", ">Events", "Requests"], rows, top)
-    else:
-        say("No pick differs from first-match's.")
+def print_gain(gain: "Gain") -> None:
+    from queries.gain_picture import as_text
+
+    say(gain.sentence, {"better": "bold green", "worse": "bold red"}.get(gain.verdict, "bold"))
+    if picture := as_text(gain):
+        say(picture)
+    if gain.needs == "labels":
+        say("`tiebreak review`, with the same arguments, asks for them.")
 
 
-def _requests(flip: "Flip") -> list[str]:
-    return [sample.request for sample in flip.samples if sample.request]
+def print_flips(flips: Sequence["Flip"], top: int) -> None:
+    from formats.routing import full_name
 
-
-def _section(
-    title: str, headings: Sequence[str], rows: Sequence[Sequence[object]], top: int
-) -> None:
-    from analytics.collisions.names import action_text
-    from analytics.figures.events import Action
-
-    if not rows:
+    if not flips:
         return
     say()
-    say(title if len(rows) <= top else f"{title} (the first {top:,} of {len(rows):,})", "bold")
-    shown = ([action_text(c) if isinstance(c, Action) else c for c in row] for row in rows[:top])
-    print_table(headings, shown)
+    say("Flips" if len(flips) <= top else f"Flips (the first {top:,} of {len(flips):,})", "bold")
+    rows = [
+        (
+            *(full_name(a.schema_name, a.action_name) for a in (each.first_match, each.picked)),
+            each.events,
+            " | ".join(sample.request for sample in each.samples if sample.request),
+        )
+        for each in flips[:top]
+    ]
+    print_table(["First match", "Picked", ">Events", "Requests"], rows)

@@ -1,0 +1,1 @@
+"""Labels, the blind queue that asks for them, and the gain that they prove."""

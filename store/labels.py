@@ -1,0 +1,51 @@
+"""Reviewers' labels: records that are added and never edited."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from formats.records import Collection, Entry, Record
+from formats.times import now_ms
+from store.erasures import erasure_mark
+from store.protocol import Store
+from store.state import update_state
+
+_REMOVALS = "labels/removals"
+
+
+class StoredLabel(msgspec.Struct, frozen=True, gc=False):
+    text: str
+    action: str | None  # None withdraws the author's earlier label
+    author: str
+    time: int
+
+
+_decode = msgspec.json.Decoder(StoredLabel).decode
+
+
+def label_in(record: Record) -> StoredLabel:
+    return _decode(record.body)
+
+
+def add_labels(store: Store, labels: Iterable[StoredLabel]) -> None:
+    """The author is the uploader, so forgetting a person takes their labels too."""
+    now = now_ms()
+    records = [
+        Entry(Collection.LABELS, each.time, msgspec.json.encode(each)).to_record(each.author, now)
+        for each in labels
+    ]
+    if records:
+        store.insert(Collection.LABELS, records)
+
+
+def remove_labels(store: Store, ids: Sequence[bytes]) -> int:
+    """Has a mark of its own, since the erasure mark would make every node rebuild its facts."""
+    removed = store.delete(Collection.LABELS, ids)
+    update_state(store, _REMOVALS, int, lambda removals: (removals or 0) + 1)
+    return removed
+
+
+def removal_mark(store: Store) -> tuple[str | None, str | None]:
+    """Changes whenever labels may have been removed."""
+    state = store.get_state(_REMOVALS)
+    return erasure_mark(store), None if state is None else state.version
