@@ -6,7 +6,7 @@ import msgspec
 
 from formats.records import Collection, Entry, Record
 from formats.times import now_ms
-from store.erasures import erasure_mark
+from store.erasures import erasure_version
 from store.protocol import Store
 from store.state import update_state
 
@@ -39,13 +39,13 @@ def add_labels(store: Store, labels: Iterable[StoredLabel]) -> None:
 
 
 def remove_labels(store: Store, ids: Sequence[bytes]) -> int:
-    """Has a mark of its own, since the erasure mark would make every node rebuild its facts."""
+    """Leaves the erasure version alone, which would make every node rebuild its facts."""
     removed = store.delete(Collection.LABELS, ids)
     update_state(store, _REMOVALS, int, lambda removals: (removals or 0) + 1)
     return removed
 
 
-def removal_mark(store: Store) -> tuple[str | None, str | None]:
+def removal_version(store: Store) -> tuple[str | None, str | None]:
     """Changes whenever labels may have been removed."""
     state = store.get_state(_REMOVALS)
-    return erasure_mark(store), None if state is None else state.version
+    return erasure_version(store), None if state is None else state.version

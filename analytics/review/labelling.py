@@ -50,7 +50,7 @@ class LabelsStored(Result):
 
 
 class Vocabulary:
-    """The actions and the phrases of all collisions."""
+    """Every action that an event names, and the phrases of all collisions."""
 
     def __init__(self, actions: Iterable[str], phrases: Iterable[str]) -> None:
         self.actions = frozenset(actions)
@@ -61,7 +61,7 @@ class Vocabulary:
         self.nearest = lru_cache(256)(self._nearest)
 
     def spelling(self, typed: str) -> str | None:
-        """As the router spells it. Before any collision has arrived, nothing can be checked."""
+        """As the router spells it. Before any event has arrived, nothing can be checked."""
         if typed in self.actions:
             return typed
         if typed.casefold() in (NONE, UNCLEAR):
@@ -80,12 +80,14 @@ class Vocabulary:
 
 
 def vocabulary_of(facts: Facts) -> Vocabulary:
-    events = facts.collisions
+    events = facts.raw_events
     lists, picks, phrases = pl.collect_all(
         [
             events.select(without_scores()).drop_nulls().unique(),
-            events.select(chosen=name_of("chosen"), first=name_of("first_match")).unique(),
-            events.select("phrase").drop_nulls().unique(),
+            events.select(
+                "action", chosen=name_of("chosen"), first=name_of("first_match")
+            ).unique(),
+            facts.collisions.select("phrase").drop_nulls().unique(),
         ]
     )
     actions = {name for each in lists.to_series() for name in names_in(each)}
@@ -161,7 +163,7 @@ def _checked(row: LabelRow, vocabulary: Vocabulary, result: LabelsStored) -> Lab
     else:
         is_listed = result.rejected < _LISTED_ERRORS  # the search for the nearest is slow
         nearest = vocabulary.nearest(typed) if is_listed else ""
-        reason = f"no collision has the action {typed!r:.80}; the nearest is {nearest}"
+        reason = f"no event has the action {typed!r:.80}; the nearest is {nearest}"
     return Rejection(reason, line=row.line)
 
 

@@ -17,7 +17,7 @@ from formats.records import Collection
 from formats.result import Result
 from formats.routing import full_name, split_name
 from formats.times import to_datetime
-from store.labels import StoredLabel, label_in, removal_mark
+from store.labels import StoredLabel, label_in, removal_version
 from store.protocol import CursorLost, Store
 
 NONE, UNCLEAR = "none", "unclear"
@@ -110,7 +110,7 @@ def _standing(history: Sequence[StoredLabel]) -> Standing | None:
 class _Reader:
     labels: Labels = field(default_factory=Labels)
     cursor: str | None = None
-    mark: object = None
+    version: object = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def catch_up(self, store: Store) -> None:
@@ -126,8 +126,8 @@ def read_labels(store: Store) -> Labels:
     """All that any process has stored by now. Only those that are new are read from the store."""
     reader = _readers.setdefault(store, _Reader())
     with reader.lock:
-        if (mark := removal_mark(store)) != reader.mark:
-            reader.labels, reader.cursor, reader.mark = Labels(), None, mark
+        if (version := removal_version(store)) != reader.version:
+            reader.labels, reader.cursor, reader.version = Labels(), None, version
         try:
             reader.catch_up(store)
         except CursorLost:

@@ -22,6 +22,7 @@ SAMPLES = 3
 
 class Sample(Result):
     request_id: str | None
+    tester: str
     request: str | None
     timestamp: datetime
 
@@ -60,7 +61,7 @@ def flips_and_gain(workspace: Workspace, of: Selection) -> FlipsAndGain:
 
 def flips_of(diverged: pl.LazyFrame) -> list[Flip]:
     """Of collision events that all diverged."""
-    rows = diverged.select(*PICKS, "request_id", "request", "time", "event_id")
+    rows = diverged.select(*PICKS, "request_id", "tester", "request", "time", "event_id")
     counts, newest = pl.collect_all(
         [
             rows.group_by(PICKS).len().sort(-pl.col("len").cast(pl.Int64), *PICKS),
@@ -68,12 +69,14 @@ def flips_of(diverged: pl.LazyFrame) -> list[Flip]:
             .unique([*PICKS, "request"], keep="first", maintain_order=True)
             .group_by(PICKS, maintain_order=True)
             .head(SAMPLES)
-            .select(*PICKS, "request_id", "request", "time"),
+            .select(*PICKS, "request_id", "tester", "request", "time"),
         ]
     )
     samples = defaultdict(list)
-    for *flip, request_id, request, time in newest.iter_rows():
-        sample = Sample(request_id=request_id, request=request, timestamp=to_datetime(time))
+    for *flip, request_id, tester, request, time in newest.iter_rows():
+        sample = Sample(
+            request_id=request_id, tester=tester, request=request, timestamp=to_datetime(time)
+        )
         samples[tuple(flip)].append(sample)
     return [
         Flip(

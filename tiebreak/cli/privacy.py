@@ -17,12 +17,14 @@ Tester = Annotated[str, typer.Argument(help="A name or a traceId.", show_default
 def forget(tester: Tester, as_json: AsJson = False) -> None:
     """Remove a tester's records for good, on every node, and refuse them from now on."""
     from analytics.facts.forgetting import forget
+    from analytics.review.erasing import erasing_labels
     from queries.report.archive import tally_unchecked, withhold_forgotten
     from tiebreak.access.tokens import read_tokens
 
     with opened_workspace() as workspace:
         tally_unchecked(workspace)
-        result = forget(workspace, tester.strip())
+        with erasing_labels(workspace):
+            result = forget(workspace, tester.strip())
         withhold_forgotten(workspace)
         token_names = {each.name for each in read_tokens(workspace.store).live}
     if as_json:
