@@ -1,7 +1,7 @@
 """The producers of events, and the one way from a record's bytes to its event."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from formats import carried, routes
 from formats.errors import BadInput
@@ -36,25 +36,20 @@ _EVENTS = Collection.EVENTS  # looking up an enum's member is slow before Python
 _PARSERS = [each.parse for each in PRODUCERS]
 
 
-def parse_event(raw: bytes) -> Event:
+def event_entry(body: bytes) -> Entry:
     fault = None
     for parse in _PARSERS:
         try:
-            if (event := parse(raw)) is not None:
-                return event
+            if (event := parse(body)) is not None:
+                return Entry(_EVENTS, event.time, body, None, None, True, event)
         except BadInput as error:
             fault = fault or str(error)
     raise BadInput(fault or UNKNOWN_FORMAT)
 
 
-def event_entry(body: bytes) -> Entry:
-    event = parse_event(body)
-    return Entry(_EVENTS, event.time, body, event=event)
-
-
 def parse_stored(body: bytes, time: int) -> Event:
     """The store also holds Tiebreak's own records, and some that only an earlier release let in."""
     try:
-        return parse_event(body)
+        return cast(Event, event_entry(body).event)
     except BadInput:
         return carried.parse(body) or typeagent.unnamed_line(body, time)

@@ -69,7 +69,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def parse(raw: bytes) -> Event | None:
-    if b'"type"' not in raw:
+    if raw.find(b'"type"') < 0:
         return None
     try:
         record = _decode(raw)

@@ -38,6 +38,8 @@ def to_iso(ms: int) -> str:
 
 def parse_timestamp(value: float | str | datetime, field: str = "timestamp") -> int:
     """Epoch milliseconds, or ISO 8601 with an offset."""
+    if type(value) is int and _EARLIEST <= value < _LATEST:
+        return value
     if isinstance(value, str):
         value = _parse_iso(value, field)
     ms = _instant(value, field) if isinstance(value, datetime) else value

@@ -17,6 +17,7 @@ from formats.limits import MIB
 from formats.records import Collection, Record
 
 _BLOCK_RECORDS = 1000
+_STATEMENT_ROWS = 100
 _BLOCK_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 16 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -70,7 +71,10 @@ def append(db: sqlite3.Connection, collection: Collection, block: Block) -> int:
 
 
 def _index(db: sqlite3.Connection, table: str, names: Sequence[bytes | str], seq: int) -> int:
-    # Unlike executemany, one statement takes the GIL once and not for every row.
+    # Unlike executemany, one statement takes the GIL once and not for every row. Preparing one
+    # costs more than running it, so the last name is repeated to make up one of a few lengths.
+    step = 1 if len(names) < 8 else _STATEMENT_ROWS
+    names = [*names, *[names[-1]] * (-len(names) % step)]
     rows = ",".join(["(?)"] * len(names))
     statement = f"INSERT OR IGNORE INTO {table} SELECT column1, ? FROM (VALUES {rows})"
     return db.execute(statement, [seq, *names]).rowcount

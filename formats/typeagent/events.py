@@ -137,8 +137,15 @@ def parse(raw: bytes) -> Event | None:
         raise BadInput("timestamp is missing")
     activation = payload.activation_id if isinstance(payload.activation_id, str) else None
     common = (
-        *(TYPEAGENT, name, channel, channel is _DATABASE, parse_timestamp(timestamp)),
-        *(payload.trace_id, payload.session_id, activation, payload.request_id or None),
+        TYPEAGENT,
+        name,
+        channel,
+        channel is _DATABASE,
+        parse_timestamp(timestamp),
+        payload.trace_id,
+        payload.session_id,
+        activation,
+        payload.request_id or None,
     )
     read = _READERS.get(name)
     return read(common, payload) if read else Event(*common)
@@ -168,18 +175,13 @@ class _Choice(NamedTuple):
 
 
 def _collision(common: _Common, c: _Payload) -> Collision:
-    _, _, channel, _, time, _, session, _, _ = common
-    texts = bytes(c.candidates), bytes(c.chosen), bytes(c.first_match_candidate)
-    short = len(c.candidates) + len(c.chosen) + len(c.first_match_candidate) < 4096
-    names, columns = (_remembered_choice if short else _choice)(channel, *texts)
-    identity = (time, c.kind, c.strategy, session, c.request_id, c.elapsed_ms, names)
-    return Collision(
-        *common,
-        xxh3_64_intdigest(_encode(identity)),
-        *(c.kind or "", c.strategy or "", c.classifier, c.elapsed_ms),
-        *(c.request, c.note, c.experiment_id),
-        *columns,
-    )
+    candidates, chosen, first = bytes(c.candidates), bytes(c.chosen), bytes(c.first_match_candidate)
+    choice = _remembered_choice if len(candidates) + len(chosen) + len(first) < 4096 else _choice
+    names, columns = choice(common[2], candidates, chosen, first)
+    kind, strategy, elapsed = c.kind or "", c.strategy or "", c.elapsed_ms
+    identity = _encode((common[4], kind, strategy, c.session_id, c.request_id, elapsed, names))
+    own = (kind, strategy, c.classifier, elapsed, c.request, c.note, c.experiment_id)
+    return Collision(*common, xxh3_64_intdigest(identity), *own, *columns)
 
 
 def _choice(channel: str, candidates: bytes, chosen: bytes, first_match: bytes) -> _Choice:
