@@ -92,32 +92,16 @@ def list_traces(
     scanner: Scanner = Scanner(),  # noqa: B008 (frozen)
 ) -> TracePage:
     """Those that began in the window."""
-    if query.findings and scanner.policy is None:
-        raise BadInput(f"cannot filter to findings: {scanner.problem or NO_POLICY}")
-    index = index_of(workspace, SPANS)
-    stored = index.ask(_summaries)
-    began, trace_id = pl.col("start") // 1_000_000, pl.col("trace_id")
-    traces = stored.filter(began >= (since or 0), True if until is None else began < until)
-    in_window = len(traces)
-    findings = Counter(
-        id_
-        for _, earlier, later in scanner.repeats(workspace)
-        for id_ in {earlier.span.trace_id, later.span.trace_id}
-    )
-    if words := tuple(query.search.lower().split()):
-        traces = traces.join(
-            index.ask(_matching, words), "trace_id", how="semi", maintain_order="left"
-        )
-    if query.failed:
-        traces = traces.filter("failed")
-    if query.findings:
-        traces = traces.filter(trace_id.is_in(list(findings)))
-    shown = _sorted(workspace, traces, query).slice(min(offset, len(traces)), limit)
+    stored = index_of(workspace, SPANS).ask(_summaries)
+    in_window = _began_in(stored, since, until)
+    traces = _chosen(workspace, in_window, query, scanner)
+    shown = traces.slice(min(offset, len(traces)), limit)
+    findings = _findings(workspace, scanner)
     return TracePage(
         total=len(traces),
         offset=offset,
         stored=len(stored),
-        in_window=in_window,
+        in_window=len(in_window),
         warnings=[scanner.problem] if scanner.problem else [],
         traces=[
             _summary(row, tally, findings[row["trace_id"]] if scanner.policy else None)
@@ -126,10 +110,44 @@ def list_traces(
     )
 
 
+def trace_ids(
+    workspace: Workspace, since: int | None, until: int | None, query: TraceQuery, scanner: Scanner
+) -> list[str]:
+    """Of the whole list, in its order."""
+    in_window = _began_in(index_of(workspace, SPANS).ask(_summaries), since, until)
+    return _chosen(workspace, in_window, query, scanner)["trace_id"].to_list()
+
+
 def indexed_rows(workspace: Workspace, trace_id: str) -> int:
     """It changes whenever the trace does."""
     traces = index_of(workspace, SPANS).ask(_summaries)
     return int(traces.filter(trace_id=trace_id)["rows"].sum())
+
+
+def _began_in(traces: pl.DataFrame, since: int | None, until: int | None) -> pl.DataFrame:
+    began = pl.col("start") // 1_000_000
+    return traces.filter(began >= (since or 0), True if until is None else began < until)
+
+
+def _chosen(
+    workspace: Workspace, traces: pl.DataFrame, query: TraceQuery, scanner: Scanner
+) -> pl.DataFrame:
+    if query.findings:
+        if scanner.policy is None:
+            raise BadInput(f"cannot filter to findings: {scanner.problem or NO_POLICY}")
+        traces = traces.filter(pl.col("trace_id").is_in(list(_findings(workspace, scanner))))
+    if words := tuple(query.search.lower().split()):
+        found = index_of(workspace, SPANS).ask(_matching, words)
+        traces = traces.join(found, "trace_id", how="semi", maintain_order="left")
+    return _sorted(workspace, traces.filter("failed") if query.failed else traces, query)
+
+
+def _findings(workspace: Workspace, scanner: Scanner) -> Counter[str]:
+    return Counter(
+        trace_id
+        for _, earlier, later in scanner.repeats(workspace)
+        for trace_id in {earlier.span.trace_id, later.span.trace_id}
+    )
 
 
 def _summary(row: dict[str, Any], tally: _Tally, findings: int | None) -> TraceSummary:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import parse_qs
 
 from fastapi import Depends, Query, Response
+from fastapi.responses import RedirectResponse
 
 from analytics.traces.finding_groups import alike, as_group
 from analytics.traces.outline import Outline
@@ -12,10 +13,11 @@ from analytics.traces.repeats import Repeat, Rule
 from analytics.traces.scanner import NO_POLICY
 from analytics.traces.span_detail import span_detail, story
 from analytics.traces.stored_outlines import stored_outline
-from analytics.traces.trace_list import list_traces
+from analytics.traces.trace_list import list_traces, trace_ids
 from formats.traces.spans import Span
 from queries.dashboard import trace_marks
 from queries.dashboard.page import CurrentPage, Page, page_router
+from queries.dashboard.tables import PAGE_ROWS
 from queries.dashboard.text import url
 from queries.dashboard.trace_view import Row, Target, TraceView, Zoom
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -53,6 +55,27 @@ def traces(
         unscanned=unscanned,
         back=page.here().partition("?")[2] or None,
     )
+
+
+@router.get("/traces/neighbour")
+def neighbour(
+    of: str,
+    side: Literal["previous", "next"],
+    page: CurrentPage,
+    workspace: CurrentWorkspace,
+    scanner: CurrentScanner,
+    window: Window,
+    query: WantedTraces,
+) -> Response:
+    """Opens the trace beside this one in the list, or else, at its ends, the list."""
+    ids = trace_ids(workspace, *window, query, scanner)
+    at = ids.index(of) + (1 if side == "next" else -1) if of in ids else -1
+    filters = page.filters("of", "side")
+    if not 0 <= at < len(ids):
+        return RedirectResponse(url("/traces", filters), 303)
+    number = {"traces-page": at // PAGE_ROWS + 1 if at >= PAGE_ROWS else None}
+    back = url("", filters, number).removeprefix("?")
+    return RedirectResponse(url("/trace", id=ids[at], back=back or None), 303)
 
 
 class _Link(NamedTuple):
@@ -157,7 +180,7 @@ def trace(
         bar=lambda line: trace_marks.bar(line, window),
         minimap=trace_marks.minimap(outline, viewer.links),
         map_columns=trace_marks.MAP_COLUMNS,
-        crumb=url("/traces", parse_qs(view.back or "")),
+        list_query=parse_qs(view.back or ""),
     )
 
 
