@@ -3,11 +3,11 @@
 from collections import Counter
 
 from analytics.traces.calls import ToolCall, describe, identity, outcome
+from analytics.traces.failures import Step, as_step, failed_spans
 from analytics.traces.forest import Forest
+from analytics.traces.model_calls import model_calls
 from analytics.traces.tool_calls import tool_calls
-from analytics.traces.unseen import Unread as Unread
-from analytics.traces.unseen import lookalike_warnings
-from analytics.traces.unseen import unread as unread
+from analytics.traces.unseen import Unread, lookalike_warnings, unread
 from formats.result import Result
 from formats.text_format import counted
 from formats.traces.policy import Policy
@@ -23,6 +23,7 @@ class TraceEvidence(Result):
     sources: list[str]
     spans: int
     unread: Unread
+    errors: list[Step]  # every failure, wherever it happened
     judgeable: bool
     gaps: list[str]  # empty where it is judgeable
     tool_calls: list[ToolCall]
@@ -38,7 +39,9 @@ def examine(spans: list[Span], policy: Policy | None) -> Evidence:
 
 
 def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
-    calls = sorted(tool_calls(Forest(spans)).values(), key=clock_order)
+    forest = Forest(spans)
+    tools, began = tool_calls(forest), beginning(spans)
+    calls = sorted(tools.values(), key=clock_order)
     lacking = Counter(filter(None, (_lack(call, policy) for call in calls)))
     gaps = missing_spans(spans) + [f"{counted(n, 'call')} of {gap}" for gap, n in lacking.items()]
     if not has_agent_spans(spans):
@@ -46,7 +49,8 @@ def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
     return TraceEvidence(
         trace_id=spans[0].trace_id,
         sources=sorted({span.source for span in spans}),
-        spans=len(spans),
+        spans=sum(span.kind is not Kind.SAMPLE for span in spans),
+        errors=[as_step(s, began) for s in failed_spans(forest, model_calls(forest) | tools)],
         unread=unread(spans),
         judgeable=not gaps,
         gaps=gaps,
@@ -54,6 +58,11 @@ def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
             describe(c, outcome(c, policy.tool(c.name) if policy else None)) for c in calls
         ],
     )
+
+
+def beginning(spans: list[Span]) -> int:
+    """Of a trace, some of whose spans may have no time."""
+    return min((span.start for span in spans if span.start), default=0)
 
 
 def has_agent_spans(spans: list[Span]) -> bool:

@@ -1,7 +1,21 @@
 """The spans of a trace that failed, of whatever kind."""
 
+from analytics.traces.calls import excerpt, milliseconds
 from analytics.traces.forest import Forest
+from formats.result import Result
 from formats.traces.spans import Kind, Span
+
+
+class Step(Result):
+    """Any span that failed, or that looks like a call and was not understood."""
+
+    id: str
+    kind: str
+    name: str
+    offset_ms: float
+    duration_ms: float
+    error: str | None
+    resembles: str | None  # model or tool
 
 
 def failed_spans(forest: Forest, calls: dict[str, Span]) -> list[Span]:
@@ -21,3 +35,15 @@ def failed_spans(forest: Forest, calls: dict[str, Span]) -> list[Span]:
             kinds += [span.kind] if is_call and span.error is not None else []
             below.update((parent.span_id, kind) for kind in kinds)
     return sorted(failed, key=lambda span: (span.kind is Kind.SAMPLE, span.end))
+
+
+def as_step(span: Span, origin: int, resembles: Kind | None = None) -> Step:
+    return Step(
+        id=span.span_id,
+        kind=span.kind,
+        name=span.model or span.name,
+        offset_ms=milliseconds(span.start - origin),
+        duration_ms=milliseconds(span.end - span.start),
+        error=excerpt(span.error),
+        resembles=resembles,
+    )

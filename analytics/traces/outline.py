@@ -6,11 +6,12 @@ from heapq import nlargest
 from typing import Any, Literal, NamedTuple
 
 from analytics.traces.calls import excerpt, milliseconds
-from analytics.traces.evidence import TraceEvidence, examine
+from analytics.traces.evidence import TraceEvidence, beginning, examine
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import model_calls, tokens
 from analytics.traces.timeline import Node, timeline, waterfall
 from analytics.traces.tool_calls import tool_calls
+from analytics.traces.unseen import lookalikes
 from formats.cleaning import clean_text
 from formats.result import Result
 from formats.traces.conversation import conversation
@@ -69,7 +70,8 @@ class Outline:
         self._forest = Forest(spans)
         self._calls = model_calls(self._forest) | tool_calls(self._forest)
         self.spans = {span.span_id: span for span in spans} | self._calls
-        self._origin = min((span.start for span in spans if span.start), default=0)
+        self._origin = beginning(spans)
+        self._lookalikes = {span.span_id: span.resembles for span in lookalikes(spans)}
         self._ends = self._forest.ends()
         self.failures = [failure.id for failure in self.timeline.errors]
         self._failed = set(self.failures)
@@ -132,7 +134,7 @@ class Outline:
             line
             for line in lines
             if (not wanted.failed or line.id in self._failed)
-            and (not wanted.unread or not line.understood or line.resembles)
+            and (not wanted.unread or not line.understood)
             and all(word in self._texts.get(line.id, line.name.lower()) for word in words)
         ]
 
@@ -184,8 +186,8 @@ class Outline:
             "duration_ms": milliseconds(end - max(span.start, self._origin)),
             "error": excerpt(span.error),
             "counted": is_call or span.kind not in (Kind.MODEL, Kind.TOOL),
-            "understood": span.understood,
-            "resembles": span.resembles,
+            "understood": span.understood and span.resembles is None,
+            "resembles": self._lookalikes.get(span_id),
         }
         if is_call and span.kind is Kind.MODEL:
             fields["input_tokens"], fields["output_tokens"] = span.input_tokens, span.output_tokens

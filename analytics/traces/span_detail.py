@@ -105,11 +105,11 @@ def _note(span: Span, line: Line) -> str | None:
         return "The tool did not run here: the call was put off, as for approval."
     if not line.counted:
         return "A span inside this one records the same call, and only that one is counted."
-    if span.resembles:
+    if line.resembles:
         return (
-            f"This looks like a {span.resembles} call, but was not understood and is not counted."
+            f"This looks like a {line.resembles} call, but was not understood and is not counted."
         )
-    if not span.understood:
+    if not line.understood:
         return "This span follows no convention that Tiebreak knows, so it is shown as recorded."
     return None
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from analytics.traces.agents import Group, GroupKind, group_by_agent
 from analytics.traces.calls import excerpt, milliseconds
 from analytics.traces.evidence import missing_spans
-from analytics.traces.failures import failed_spans
+from analytics.traces.failures import Step, as_step, failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import tokens
 from analytics.traces.unseen import Unread, lookalikes, unread
@@ -34,18 +34,6 @@ class Call(Result):
     output_tokens: int | None
     total_tokens: int | None
     error: str | None  # empty where it failed without a message
-
-
-class Step(Result):
-    """Any span that failed, or that looks like a call and was not understood."""
-
-    id: str
-    kind: str
-    name: str
-    offset_ms: float
-    duration_ms: float
-    error: str | None
-    resembles: str | None  # model or tool
 
 
 class SampleSummary(Result):
@@ -116,8 +104,9 @@ def timeline(spans: list[Span]) -> Timeline:
     counted = {call.span_id: call for group in groups for call in group.calls}
     failed = failed_spans(forest, counted)
     drawn = counted.keys() | {group.span.span_id for group in groups if group.span}
-    notable = (*failed, *lookalikes(spans))
-    steps = {s.span_id: _step(s, root.start) for s in notable if s.span_id not in drawn}
+    notable = [as_step(span, root.start) for span in failed]
+    notable += [as_step(span, root.start, span.resembles) for span in lookalikes(spans)]
+    steps = {step.id: step for step in notable if step.id not in drawn}
     nodes = _nodes(root, steps)
     calls = [(call.kind, node.folded) for node in nodes for call in node.calls]
     cycles = [f"parent links form {forest.cycles} cycle(s), each cut once"] if forest.cycles else []
@@ -130,7 +119,7 @@ def timeline(spans: list[Span]) -> Timeline:
         tool_calls=sum(kind == "tool" for kind, _ in calls),
         utility_tool_calls=calls.count(("tool", True)),
         total_tokens=nodes[0].total_tokens,
-        errors=[_step(span, root.start) for span in failed],
+        errors=[as_step(span, root.start) for span in failed],
         unread=unread(spans),
         sample=next((summarize_sample(span.sample) for span in spans if span.sample), None),
         warnings=missing_spans(spans) + cycles,
@@ -225,16 +214,4 @@ def _call(span: Span, origin: int) -> Call:
         output_tokens=span.output_tokens,
         total_tokens=tokens(span),
         error=excerpt(span.error),
-    )
-
-
-def _step(span: Span, origin: int) -> Step:
-    return Step(
-        id=span.span_id,
-        kind=span.kind,
-        name=span.model or span.name,
-        offset_ms=milliseconds(span.start - origin),
-        duration_ms=milliseconds(span.end - span.start),
-        error=excerpt(span.error),
-        resembles=span.resembles,
     )

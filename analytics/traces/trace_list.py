@@ -10,7 +10,6 @@ import polars as pl
 
 from analytics.facts.workspace import Workspace
 from analytics.traces.calls import excerpt, milliseconds
-from analytics.traces.evidence import Unread, unread
 from analytics.traces.failures import failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.index import index_of
@@ -20,6 +19,7 @@ from analytics.traces.scanner import NO_POLICY, Scanner
 from analytics.traces.stored_spans import SPANS, distinct, spans_in
 from analytics.traces.timeline import SampleSummary, summarize_sample
 from analytics.traces.tool_calls import tool_calls
+from analytics.traces.unseen import Unread, unread
 from formats.batching import slices
 from formats.errors import BadInput
 from formats.result import Result

@@ -170,7 +170,7 @@ def test_a_link_to_any_span_shows_its_line_whatever_the_parents_say(shapes, hidi
 
 
 def test_laid_out_json_breaks_its_lines_and_is_still_the_same_json():
-    text = '{"out":"a\\nb\\\\nc <i>","n":[1.10,12345678901234567890123],"e":{},"k":"\\u0073k-abcdefgh1"}'
+    text = r'{"o":"a\nb\\nc <i>","n":[1.10,123456789012345678901],"e":{},"k":"\u0073k-abcdefgh1"}'
     html, copied = laid_out(text), []
     parser = HTMLParser()
     parser.handle_data = copied.append

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from tiebreak.cli.output import print_lines, print_table, say
 
 if TYPE_CHECKING:
+    from analytics.traces.failures import Step
     from analytics.traces.outline import Line, SpanPage
     from analytics.traces.span_detail import Message, SpanDetail
-    from analytics.traces.timeline import Call, Node, Step
+    from analytics.traces.timeline import Call, Node
 
 _DEEPEST = 12
 

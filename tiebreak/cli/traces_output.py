@@ -9,6 +9,7 @@ from tiebreak.cli.spans_output import label, ms
 
 if TYPE_CHECKING:
     from analytics.traces.evidence import Evidence
+    from analytics.traces.failures import Step
     from analytics.traces.finding_groups import FindingGroup
     from analytics.traces.repeats import CallEvidence
     from analytics.traces.retry import RetryAnalysis
@@ -69,6 +70,8 @@ def evidence(result: "Evidence") -> None:
                 ],
             )
         _rest(len(trace.tool_calls))
+        _failures(trace.errors)
+        _unread(trace.unread.spans)
         say(f"It {'holds' if trace.judgeable else 'lacks'} the evidence to judge a retry.")
         print_lines(f"  {gap}" for gap in trace.gaps)
 
@@ -86,17 +89,14 @@ def timelines(result: "Timelines", unfold: bool) -> None:
             f"{state}: {each.utility_calls:,} model, {each.utility_tool_calls:,} tool."
             + (" --utility shows them." if each.utility_calls and not unfold else "")
         )
-        for failure in each.errors[:_MOST_SHOWN]:
-            say(f"Span {failure.id}: {label(failure)}", "red")
-        _rest(len(each.errors))
-        if each.unread.spans:
-            unread = counted(each.unread.spans, "span")
-            say(f"Not understood: {unread}. `tiebreak spans TRACE --unread` lists them.")
+        _failures(each.errors)
+        _unread(each.unread.spans)
         print_lines(f"Warning: {warning}" for warning in each.warnings)
 
 
 def _waterfall(timeline: "Timeline", unfold: bool) -> Iterator[str]:
-    from analytics.traces.timeline import NESTED_LEVELS, Step, waterfall
+    from analytics.traces.failures import Step
+    from analytics.traces.timeline import NESTED_LEVELS, waterfall
 
     yield f"{'Start':>12} {'Time':>12} {'Tokens':>9}"
     for node, call in waterfall(timeline.root):
@@ -123,6 +123,7 @@ def retry_analysis(result: "RetryAnalysis") -> None:
         say("No tool that the policy marks as side-effecting was called twice.")
     _findings(result.groups[:_MOST_SHOWN], result.uncovered_tools)
     _rest(len(result.groups))
+    _unread(result.unread_spans)
     print_lines(f"Warning: {warning}" for warning in result.warnings)
 
 
@@ -162,6 +163,19 @@ def _call(side: str, call: "CallEvidence") -> Iterator[str]:
     fields = ", ".join(f"{name}={value or 'missing'}" for name, value in call.identity.items())
     said = call.error or call.result
     yield f"{'':<8} {fields}; {call.outcome}{f': {said}' if said else ''}"
+
+
+def _failures(failures: list["Step"]) -> None:
+    for failure in failures[:_MOST_SHOWN]:
+        say(f"Span {failure.id}: {label(failure)}", "red")
+    _rest(len(failures))
+
+
+def _unread(spans: int) -> None:
+    if spans:
+        say(
+            f"Not understood: {counted(spans, 'span')}. `tiebreak spans TRACE --unread` lists them."
+        )
 
 
 def _rest(total: int) -> None:

@@ -6,6 +6,7 @@ from random import Random
 from formats.times import HOUR_MS
 from formats.traces.policy import SCHEMA_VERSION
 from tiebreak.demo.traces_agents import Recording, as_openai_agents, as_otlp
+from tiebreak.demo.traces_eval import eval_log
 from tiebreak.demo.traces_replay import replay_run, second_replay_run
 
 RETRY_POLICY = {
@@ -40,6 +41,7 @@ def files(start_ms: int) -> dict[str, bytes]:
     documents = {
         "replay-run.json": replay_run(start_ms),
         "replay-recheck.json": second_replay_run(start_ms + 5 * HOUR_MS),
+        "returns-quiz.json": eval_log(start_ms + 3 * HOUR_MS),
         "refund.json": as_otlp(ticket(1, "B-2041", _ISSUED)),
         # The gateway times out, and the ticket is run again: nothing says the first did not pay.
         "risky-attempt-1.json": as_openai_agents(ticket(2, "B-2077", None)),
