@@ -14,7 +14,7 @@ from markupsafe import Markup
 from analytics.stats.rates import Rate
 from analytics.verdicts.results import Verdict
 from queries.figures import percent, rate_text
-from queries.verdict_text import main_criterion, main_rate, main_rate_name
+from queries.verdict_text import main_rate
 
 # Text takes the colour of the page around it, and these read on both light and dark.
 ACCENT, MUTED, LIMIT = "#3b7dd8", "#8a94a3", "#d9594c"
@@ -142,15 +142,12 @@ def daily_chart(
 
 def verdict_chart(verdict: Verdict) -> Markup:
     """Its main rate beside its baseline's and each tester's. Empty where it has none."""
-    whole = main_rate(verdict, verdict.figures)
-    if not whole.of:
+    main = main_rate(verdict)
+    if not main.rate.of:
         return Markup()
-    rows = [RateRow(f"{verdict.id}, all testers", whole, main=True)]
-    rows += [RateRow(each.tester, main_rate(verdict, each.figures)) for each in verdict.by_tester]
-    if baseline := verdict.baseline:
-        rows.append(RateRow(f"Baseline {baseline.id}", main_rate(verdict, baseline.figures)))
+    rows = [RateRow(f"{verdict.id}, all testers", main.rate, main=True)]
+    rows += [RateRow(tester, rate) for tester, rate in main.by_tester.items()]
+    if verdict.baseline and main.baseline:
+        rows.append(RateRow(f"Baseline {verdict.baseline.id}", main.baseline))
     figures = "; ".join(f"{row.label}: {rate_text(row.rate)}" for row in rows if row.rate.of)
-    criterion = main_criterion(verdict)
-    return rate_chart(
-        rows, f"{main_rate_name(verdict)}. {figures}", criterion.limit if criterion else None
-    )
+    return rate_chart(rows, f"{main.name}. {figures}", main.limit)

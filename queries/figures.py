@@ -2,16 +2,14 @@
 
 from datetime import datetime
 
+from analytics.metrics.wording import share_text
 from analytics.stats.rates import Rate
 
 UNKNOWN = "\N{EN DASH}"
 
 
 def percent(share: float | None) -> str:
-    if share is None:
-        return UNKNOWN
-    # Enough places that a rare event never reads as none, nor a rare miss as all.
-    return f"{share:.{3 if 0 < min(share, 1 - share) < 0.001 else 1}%}"
+    return UNKNOWN if share is None else share_text(share)
 
 
 def interval(rate: Rate) -> str:

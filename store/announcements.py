@@ -10,5 +10,5 @@ def announced(store: Store) -> dict[str, str]:
     return read_state(store, _KEY, dict[str, str]) or {}
 
 
-def mark_announced(store: Store, experiment: str, verdict: str) -> None:
+def record_announced(store: Store, experiment: str, verdict: str) -> None:
     update_state(store, _KEY, dict[str, str], lambda told: (told or {}) | {experiment: verdict})

@@ -8,7 +8,8 @@ from store.protocol import NewerFormat, Store
 from store.state import read_states
 
 _PREFIX = "decision/"
-_FORMAT = 1
+_FORMAT = 2
+_FORMAT_1_KINDS = ("sign-off", "veto", "note", "status", "withdraw-sign-off", "withdraw-veto")
 
 
 class StoredDecision(msgspec.Struct, frozen=True):
@@ -20,7 +21,10 @@ class StoredDecision(msgspec.Struct, frozen=True):
     status: str | None = None
     withdraws: tuple[int, ...] = ()
     id: int = 0  # its place in the log, from 1
-    format: int = _FORMAT
+    format: int = 1
+    criterion: str | None = None  # that a waiver is for
+    since: int | None = None  # when a backdated run began
+    resumes: bool = False  # it set `running` after a pause, and so began no run
 
 
 def read_decisions(store: Store) -> list[StoredDecision]:
@@ -34,10 +38,21 @@ def read_decisions(store: Store) -> list[StoredDecision]:
 def append_decision(
     store: Store, decide: Callable[[Sequence[StoredDecision]], StoredDecision]
 ) -> StoredDecision:
-    """`decide` is handed the log, and runs again whenever another writer got in first."""
+    """`decide` is handed the log, and runs again whenever another writer got in first.
+
+    Where it returns a decision from the log, nothing is added.
+    """
     while True:
         log = read_decisions(store)
         number = 1 + max((each.id for each in log), default=0)
-        decision = msgspec.structs.replace(decide(log), id=number)
+        decision = decide(log)
+        if decision.id:
+            return decision
+        decision = msgspec.structs.replace(decision, id=number, format=_format_of(decision))
         if store.put_state(f"{_PREFIX}{number:08}", msgspec.json.encode(decision), None):
             return decision
+
+
+def _format_of(decision: StoredDecision) -> int:
+    """The lowest that holds it, so a node that is not yet upgraded refuses only what it must."""
+    return 1 if decision.kind in _FORMAT_1_KINDS and not decision.resumes else _FORMAT

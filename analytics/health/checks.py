@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.health import setup, testers
+from analytics.health import ratings, setup, testers
+from analytics.health.activity import producers_of
 from analytics.health.results import HealthWarning
 from analytics.plan.model import Status
+from formats.routing import TYPEAGENT
 from formats.text_format import counted
 
 
@@ -33,12 +35,18 @@ class Checkup:
         return own + [each for each in self.general() if each.tester in members]
 
 
-def check_up(facts: Facts, activity: pl.DataFrame, until: int | None) -> Checkup:
-    """`activity` ends at `until`. The facts do not, since a fast clock dates events past it."""
+def check_up(facts: Facts, current: Facts, activity: pl.DataFrame, until: int | None) -> Checkup:
+    """`current` holds the current runs.
+
+    It and `activity` end at `until`. `facts` does not, since a fast clock dates events past it.
+    """
     runs = activity.filter("in_run", pl.col("own_point").is_not_null())
+    producers = producers_of(activity, facts.plan)
+    typeagents = [each for each in facts.plan.experiments if producers[each.id] == TYPEAGENT]
     warnings = [
-        *setup.cannot_diverge(facts.plan),
+        *setup.cannot_diverge(typeagents),
         *setup.no_denominator(runs),
+        *ratings.no_ratings(current),
         *testers.two_experiments(activity),
         *setup.other_strategy(runs),
         *setup.other_point(runs),

@@ -14,6 +14,7 @@ EventQuery = Annotated[
 Check = Literal[
     "cannot-diverge",
     "no-denominator",
+    "no-ratings",
     "two-experiments",
     "other-strategy",
     "other-point",

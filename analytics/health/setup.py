@@ -1,15 +1,16 @@
 """Signs that assistants are not set up as the plan says. Each reads `activity_of`'s rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from analytics.figures.summary import NEEDS_DETECTION, NEEDS_REQUESTS
 from analytics.health.activity import at_own_point
 from analytics.health.results import HealthWarning, event_query
+from analytics.metrics.catalog import DIVERGENCE
 from analytics.metrics.expressions import STATIC, could_collide
-from analytics.plan.model import Metric, Plan
-from formats.routing import UNTAGGED
+from analytics.plan.model import PlannedExperiment
+from formats.routing import TYPEAGENT, UNTAGGED
 from formats.text_format import counted
 
 CONTEXT_WEIGHT = "context-weight"
@@ -17,11 +18,12 @@ NAMED = 5  # of each kind of stray value, the commonest; tags and strategies are
 
 _strategy = pl.col("strategy")
 _totals = (pl.sum("events"), pl.min("first"))
+_typeagent = pl.col("producer") == TYPEAGENT
 
 
-def cannot_diverge(plan: Plan) -> Iterator[HealthWarning]:
-    for each in plan.experiments:
-        if not each.can_diverge and any(c.metric is Metric.DIVERGENCE for c in each.success):
+def cannot_diverge(typeagents: Iterable[PlannedExperiment]) -> Iterator[HealthWarning]:
+    for each in typeagents:
+        if not each.can_diverge and any(c.metric is DIVERGENCE for c in each.success):
             yield HealthWarning(
                 check="cannot-diverge",
                 experiment=each.id,
@@ -32,7 +34,7 @@ def cannot_diverge(plan: Plan) -> Iterator[HealthWarning]:
 
 def no_denominator(runs: pl.DataFrame) -> Iterator[HealthWarning]:
     testers = (
-        runs.filter(pl.col("own_point") != STATIC)
+        runs.filter(_typeagent, pl.col("own_point") != STATIC)
         .group_by("experiment", "tester")
         .agg(
             pl.col("events").filter(at_own_point()).sum(),
@@ -64,34 +66,46 @@ def other_strategy(runs: pl.DataFrame) -> Iterator[HealthWarning]:
     stray = runs.filter(
         at_own_point(), _strategy != pl.col("own_strategy"), _strategy != CONTEXT_WEIGHT
     )
-    groups = stray.group_by("experiment", "kind", "strategy", "own_strategy").agg(_totals)
-    for experiment, kind, strategy, planned, events, first in _commonest(groups).iter_rows():
+    groups = stray.group_by("experiment", "kind", "strategy", "own_strategy").agg(
+        *_totals, _typeagent.any()
+    )
+    for experiment, kind, strategy, planned, events, first, typeagent in _commonest(groups).rows():
         yield HealthWarning(
             check="other-strategy",
             experiment=experiment,
             count=events,
             message=f"{counted(events, 'event')} used {strategy}, not the plan's {planned}.",
-            advice=f"Have those testers run `@config collision {kind} strategy {planned}`.",
+            advice=(
+                f"Have those testers run `@config collision {kind} strategy {planned}`."
+                if typeagent
+                else "Give the route records and the plan the same `strategy`."
+            ),
             events=event_query(experiment=experiment, kind=kind, strategy=strategy, since=first),
         )
 
 
 def other_point(runs: pl.DataFrame) -> Iterator[HealthWarning]:
-    groups = runs.filter(~at_own_point()).group_by("experiment", "kind", "own_point").agg(_totals)
-    for experiment, kind, planned, events, first in _commonest(groups).iter_rows():
+    stray = runs.filter(~at_own_point())
+    groups = stray.group_by("experiment", "kind", "own_point").agg(*_totals, _typeagent.any())
+    for experiment, kind, planned, events, first, typeagent in _commonest(groups).iter_rows():
+        remedy = (
+            "Check for a setting left from another experiment"
+            if typeagent
+            else "Give the route records and the plan the same `point`"
+        )
         yield HealthWarning(
             check="other-point",
             experiment=experiment,
             count=events,
             message=f"{counted(events, 'event')} came from {kind}, not the plan's {planned}.",
-            advice="No criterion reads them. Check for a setting left from another experiment.",
+            advice=f"No criterion reads them. {remedy}.",
             events=event_query(experiment=experiment, kind=kind, since=first),
         )
 
 
 def context_weight(runs: pl.DataFrame) -> Iterator[HealthWarning]:
     first_in_line = runs.filter(
-        at_own_point(), _strategy == CONTEXT_WEIGHT, _strategy != pl.col("own_strategy")
+        _typeagent, at_own_point(), _strategy == CONTEXT_WEIGHT, _strategy != pl.col("own_strategy")
     )
     groups = first_in_line.group_by("experiment", "kind", "own_strategy").agg(
         pl.sum("decided"), pl.min("first")
@@ -113,24 +127,32 @@ def outside_the_plan(activity: pl.DataFrame) -> Iterator[HealthWarning]:
     tags = (
         activity.filter(pl.col("own_point").is_null())
         .group_by("experiment")
-        .agg(pl.sum("events", "requests"))
+        .agg(pl.sum("events", "requests"), _typeagent.any())
         .sort("events", "requests", "experiment", descending=[True, True, False])
     )
     untagged = pl.col("experiment") == UNTAGGED
-    for _, events, requests in tags.filter(untagged, pl.col("events") > 0).iter_rows():
+    for _, events, requests, typeagent in tags.filter(untagged, pl.col("events") > 0).iter_rows():
         yield HealthWarning(
             check="untagged",
             count=events,
             message=f"{_both(events, requests)} had no experiment tag, so no verdict uses them.",
-            advice="Have testers run `@config collision telemetry experimentId ID`.",
+            advice=(
+                "Have testers run `@config collision telemetry experimentId ID`."
+                if typeagent
+                else "Give each route record an `experiment`."
+            ),
             events=event_query(experiment=UNTAGGED),
         )
-    for tag, events, requests in tags.filter(~untagged).head(NAMED).iter_rows():
+    for tag, events, requests, typeagent in tags.filter(~untagged).head(NAMED).iter_rows():
         yield HealthWarning(
             check="unplanned",
             count=events,
             message=f"The tag {tag!r:.80}, on {_both(events, requests)}, is not in the plan.",
-            advice="Add it to the plan to get a verdict, or have its testers correct it.",
+            advice=(
+                "Add it to the plan to get a verdict, or have its testers correct it."
+                if typeagent
+                else "A verdict needs it in a plan: `tiebreak plan init --for router` writes one."
+            ),
             events=event_query(experiment=tag),
         )
 

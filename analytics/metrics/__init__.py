@@ -1,1 +1,1 @@
-"""What each figure means."""
+"""What each figure means. `catalog` declares the metrics that a plan can name."""

@@ -10,16 +10,10 @@ from zoneinfo import available_timezones
 
 import msgspec
 
-from analytics.plan.model import (
-    BASELINE,
-    MANUAL,
-    RATES,
-    Comparison,
-    Criterion,
-    Metric,
-    Plan,
-    PlannedExperiment,
-)
+from analytics.metrics.catalog import METRICS, RATES, VETO
+from analytics.metrics.expressions import STATIC
+from analytics.metrics.model import ManualMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
+from analytics.plan.model import BASELINE, MARGIN, Comparison, Criterion, Plan, PlannedExperiment
 from analytics.plan.tables import (
     CriterionTable,
     ExperimentTable,
@@ -30,7 +24,7 @@ from analytics.plan.tables import (
 )
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB
-from formats.routing import UNTAGGED, experiment_of
+from formats.routing import ROUTER, TYPEAGENT, UNTAGGED, experiment_of
 
 FORMAT_VERSION = 1
 PLAN_BYTES = MIB
@@ -41,13 +35,13 @@ _COMPARISONS: dict[str, Comparison] = {
     "at_least": "at-least",
     "at_most": "at-most",
 }
-_PER_REQUEST = (*RATES, Metric.P99, Metric.OVERHEAD, Metric.CLARIFY_LOOPS)
+_TEMPLATES = {TYPEAGENT: "built_in.toml", ROUTER: "router.toml"}
 _NOT_ZONES = {"localtime", "Factory"}  # files among the system's zones that polars refuses
-_VETO = Criterion("veto", Metric.VETO, "manual")
+_VETO = Criterion("veto", VETO, "manual")
 
 
-def built_in_plan() -> str:
-    return files("analytics.plan").joinpath("built_in.toml").read_text("utf-8")
+def built_in_plan(producer: str = TYPEAGENT) -> str:
+    return files("analytics.plan").joinpath(_TEMPLATES[producer]).read_text("utf-8")
 
 
 def load_plan(path: Path | None) -> Plan:
@@ -120,21 +114,26 @@ def _criterion(name: str, written: object) -> Criterion:
     if not isinstance(written, dict):
         raise Fault(name, 'expected a table, such as { metric = "p99-ms", over = 50 }')
     table = read_table(written, CriterionTable)
-    metric, keys = table.metric, [key for key in _COMPARISONS if key in written]
-    if metric in MANUAL:
+    metric, keys = METRICS[table.metric], [key for key in _COMPARISONS if key in written]
+    if not isinstance(metric, MeasuredMetric):
         if extra := [key for key in written if key not in ("metric", "description")]:
-            raise Fault(extra[0], f"a {metric} is given or not, so it has no limit or sample")
+            raise Fault(extra[0], f"a {metric.name} is met or not, so it has no limit or sample")
         return Criterion(name, metric, "manual", description=table.description)
     if len(keys) > 1:
         raise Fault(keys[1], f"a criterion has one limit, and this one has `{keys[0]}` already")
     if not keys and table.observed_on is None:
         raise Fault("over", "missing; give over, under, at_least, at_most or observed_on")
-    if metric is Metric.OVERHEAD and table.observed_on is None:
-        raise Fault("observed_on", "missing; overhead has no interval, so it cannot be proven")
+    if isinstance(metric, RatioMetric) and table.observed_on is None:
+        cause = f"missing; {metric.name} has no interval, so it cannot be proven"
+        raise Fault("observed_on", cause)
     comparison = limit = None
     if keys:
         comparison, limit = _COMPARISONS[keys[0]], getattr(table, keys[0])
         _check_limit(keys[0], limit, metric)
+    if table.margin is not None:
+        if limit != BASELINE or table.observed_on:
+            raise Fault("margin", 'only a proven criterion whose limit is "baseline" has one')
+        _check_limit("margin", table.margin, metric)
     sample = table.observed_on or (1 if metric.unit == "count" else None)
     return Criterion(
         name,
@@ -144,15 +143,18 @@ def _criterion(name: str, written: object) -> Criterion:
         limit,
         sample,
         table.description,
+        table.margin or MARGIN,
     )
 
 
 def _check_limit(key: str, limit: float | str, metric: Metric) -> None:
     if isinstance(limit, str):
-        if metric not in RATES:
-            raise Fault(key, f"only {', '.join(RATES)} can be compared with the baseline")
+        if not isinstance(metric, RateMetric):
+            rates = ", ".join(each.name for each in RATES)
+            raise Fault(key, f"only {rates} can be compared with the baseline")
     elif metric.unit == "share" and limit > 1:
-        raise Fault(key, f"{metric} is a share from 0 to 1; write {limit:g}% as {limit / 100:g}")
+        advice = f"write {limit:g}% as {limit / 100:g}"
+        raise Fault(key, f"{metric.name} is a share from 0 to 1; {advice}")
 
 
 def _experiment(
@@ -161,7 +163,7 @@ def _experiment(
     table = read_table(written, ExperimentTable)
     _check_id(table.id, earlier)
     success, abort = (_criteria(table, key, top, criteria) for key in ("success", "abort"))
-    if not any(each.metric is Metric.VETO for each in abort):
+    if not any(each.metric is VETO for each in abort):
         abort += (_VETO,)  # a veto that was recorded must never be ignored
     resolved: dict[str, Any] = {
         "baseline": _baseline(table, top),
@@ -208,10 +210,11 @@ def _criteria(
     for each in own:
         if each.limit == BASELINE and table.baseline is None:
             raise Fault("baseline", f"missing, and criterion {each.id} compares with it")
-        if table.point == "static" and each.metric in _PER_REQUEST:
-            raise Fault(key, f"{each.id} reads {each.metric}, which static does not have")
-        if each.metric is (Metric.VETO if key == "success" else Metric.SIGN_OFF):
-            raise Fault(key, f"{each.id} is a {each.metric}, which belongs in the other list")
-        if key == "abort" and each.basis != "manual" and each.comparison is None:
-            raise Fault(key, f"{each.id} has no limit, so it would abort on any {each.metric}")
+        metric = each.metric
+        if table.point == STATIC and metric.per_request:
+            raise Fault(key, f"{each.id} reads {metric.name}, which static does not have")
+        if isinstance(metric, ManualMetric) and metric.role != key:
+            raise Fault(key, f"{each.id} is a {metric.name}, which belongs in the other list")
+        if key == "abort" and isinstance(metric, MeasuredMetric) and each.comparison is None:
+            raise Fault(key, f"{each.id} has no limit, so it would abort on any {metric.name}")
     return own

@@ -1,41 +1,22 @@
 """What a rollout plan holds. docs/plan.md describes the file."""
 
-from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
 
+from analytics.metrics.model import Metric
 from formats.errors import NotFound
+from formats.routing import ROUTER, TYPEAGENT
 
 Status = Literal["planned", "running", "complete", "aborted", "blocked"]
 Comparison = Literal["over", "under", "at-least", "at-most"]
 Basis = Literal["proven", "observed", "manual"]
-Unit = Literal["share", "ms", "count"]
+Role = Literal["success", "abort"]
 
 BASELINE: Literal["baseline"] = "baseline"
+MARGIN = 0.05
 
-
-class Metric(StrEnum):
-    COLLISION_RATE = "collision-rate"
-    DIVERGENCE = "divergence"
-    MISROUTE_RATE = "misroute-rate"
-    RESOLVED_RATE = "resolved-rate"
-    P99 = "p99-ms"
-    OVERHEAD = "overhead"
-    CLARIFY_LOOPS = "clarify-loops"
-    FIRST_MATCH_DIVERGED = "first-match-diverged"
-    SIGN_OFF = "sign-off"
-    VETO = "veto"
-
-    @property
-    def unit(self) -> Unit:
-        if self is Metric.P99:
-            return "ms"
-        return "share" if self in RATES or self is Metric.OVERHEAD else "count"
-
-
-RATES = (Metric.COLLISION_RATE, Metric.DIVERGENCE, Metric.MISROUTE_RATE, Metric.RESOLVED_RATE)
-MANUAL = (Metric.SIGN_OFF, Metric.VETO)
+_TYPEAGENT_POINTS = ("static", "grammarMatch", "llmSelect", "fuzzy")
 
 
 class Criterion(Struct, frozen=True):
@@ -46,6 +27,12 @@ class Criterion(Struct, frozen=True):
     limit: float | Literal["baseline"] | None = None
     min_sample: int | None = None  # of an observed criterion
     description: str | None = None
+    margin: float = MARGIN  # the harm that a guardrail against the baseline has to rule out
+
+    @property
+    def rises(self) -> bool:
+        """Whether it is met above its limit, and not below."""
+        return self.comparison in ("over", "at-least")
 
 
 class PlannedExperiment(Struct, frozen=True):
@@ -65,8 +52,18 @@ class PlannedExperiment(Struct, frozen=True):
     abort: tuple[Criterion, ...] = ()
 
     @property
+    def criteria(self) -> list[tuple[Role, Criterion]]:
+        roles: dict[Role, tuple[Criterion, ...]] = {"success": self.success, "abort": self.abort}
+        return [(role, each) for role, own in roles.items() for each in own]
+
+    @property
+    def likely_producer(self) -> str:
+        """For as long as no data says."""
+        return TYPEAGENT if self.point in _TYPEAGENT_POINTS else ROUTER
+
+    @property
     def can_diverge(self) -> bool:
-        """For llmSelect, TypeAgent's score-rank is the same code as its first-match."""
+        """In TypeAgent, whose score-rank for llmSelect is the same code as its first-match."""
         same_code = (self.point, self.strategy) == ("llmSelect", "score-rank")
         return self.strategy != "first-match" and not same_code
 

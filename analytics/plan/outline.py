@@ -1,7 +1,7 @@
 """A plan as it was understood, with its criteria in words."""
 
 from analytics.plan.model import Criterion, Plan, PlannedExperiment
-from analytics.verdicts.wording import describe
+from analytics.plan.wording import describe
 from formats.result import Result
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from analytics.plan.model import Metric, Status
+from analytics.metrics.catalog import METRICS
+from analytics.plan.model import Status
 
 T = TypeVar("T", bound=Struct)
 
@@ -34,13 +35,14 @@ class PlanTable(Struct):
 
 
 class CriterionTable(Struct):
-    metric: Metric
+    metric: str
     over: Limit = None
     under: Limit = None
     at_least: Limit = None
     at_most: Limit = None
     observed_on: Count | None = None
     description: Name | None = None
+    margin: Annotated[float, Meta(gt=0, le=10**9)] | None = None
 
 
 class ExperimentTable(Struct):
@@ -60,7 +62,7 @@ class ExperimentTable(Struct):
     min_days: Count | None = None
 
 
-_CHOICES = {"metric": list(Metric), "status": get_args(Status)}
+_CHOICES = {"metric": tuple(METRICS), "status": get_args(Status)}
 
 
 def read_table(table: dict[str, Any], type_: type[T]) -> T:
@@ -70,14 +72,15 @@ def read_table(table: dict[str, Any], type_: type[T]) -> T:
     for field in msgspec.structs.fields(type_):
         if field.required and field.name not in table:
             raise Fault(field.name, "missing")
+    for key, choices in _CHOICES.items():
+        if key in table and table[key] not in choices:
+            raise Fault(key, f"{table[key]!r:.60} is not one of {', '.join(choices)}")
     try:
         return msgspec.convert(table, type_)
     except msgspec.ValidationError as error:
         cause, _, path = str(error).rpartition(" - at `$.")
         key = re.split(r"[\[`]", path)[0]
-        if key in _CHOICES:
-            cause = f"{table[key]!r:.60} is not one of {', '.join(_CHOICES[key])}"
-        elif key in ("over", "under", "at_least", "at_most"):
+        if key in ("over", "under", "at_least", "at_most"):
             cause = f'{table[key]!r:.60} is neither a number from 0 up nor "baseline"'
         raise Fault(key, cause) from None
 

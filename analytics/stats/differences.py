@@ -67,17 +67,22 @@ def difference(own: Arm, other: Arm) -> Estimate | None:
     if not own or not other:
         return None
     ours, theirs = total(own.values()), total(other.values())
-    variance = _pooled_variance(ours, theirs)
-    method: Method = "pooled"
     if max(len(own), len(other)) >= MANY_TESTERS:
+        plain = pooled(ours, theirs)
         # Testers who all happen to agree are still no surer than that many coin tosses.
-        method, variance = "clustered", max(variance, _clustered_variance(own, other, ours, theirs))
-    else:
-        pairs = [(tally, other[tester]) for tester, tally in own.items() if tester in other]
-        if 2 * sum(of for (_, of), _ in pairs) >= ours[1]:
-            return _paired(pairs, ours, theirs)
+        variance = max(plain.variance, _clustered_variance(own, other, ours, theirs))
+        return plain._replace(method="clustered", variance=variance)
+    pairs = [(tally, other[tester]) for tester, tally in own.items() if tester in other]
+    if 2 * sum(of for (_, of), _ in pairs) >= ours[1]:
+        return _paired(pairs, ours, theirs)
+    return pooled(ours, theirs)
+
+
+def pooled(ours: Tally, theirs: Tally) -> Estimate:
+    """As if every row were independent of every other."""
     reference = theirs[0] / theirs[1]
-    return Estimate(method, 0, ours[0] / ours[1] - reference, variance, reference, ours, theirs)
+    value, variance = ours[0] / ours[1] - reference, _pooled_variance(ours, theirs)
+    return Estimate("pooled", 0, value, variance, reference, ours, theirs)
 
 
 def _paired(pairs: list[tuple[Tally, Tally]], ours: Tally, theirs: Tally) -> Estimate:

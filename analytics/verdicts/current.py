@@ -6,11 +6,12 @@ from typing import NamedTuple
 from analytics.facts.as_of import as_of
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.health.activity import Starts, activity_of
+from analytics.health.activity import Starts, activity_of, in_run
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
 from analytics.plan.model import Plan
+from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.decisions import Run, run_of
-from analytics.verdicts.evidence import Evidence, gather_evidence
+from analytics.verdicts.evidence import gather_evidence
 from analytics.verdicts.judge import judge
 from analytics.verdicts.results import Verdicts
 from formats.records import Collection
@@ -19,7 +20,7 @@ from store.decisions import StoredDecision, read_decisions
 
 
 class Gathered(NamedTuple):
-    evidence: Mapping[str, Evidence]
+    assessments: Mapping[str, Assessment]
     checkup: Checkup
 
 
@@ -34,13 +35,11 @@ def current_verdicts(
     wanted = plan.experiments if experiment is None else [plan.require(experiment)]
     runs = _runs(plan, read_decisions(store), until)
     starts = tuple((id_, run.started_at) for id_, run in runs.items() if run.started_at is not None)
-    evidence, checkup = workspace.ask(_gather, starts, until)
+    assessments, checkup = workspace.ask(_gather, starts, until)
     now = now_ms() if until is None else min(until, now_ms())
     verdicts = [
         judge(
-            planned,
-            evidence[planned.id],
-            evidence[planned.baseline] if planned.baseline else None,
+            assessments[planned.id],
             runs[planned.id],
             checkup.warnings_for(planned.id, runs[planned.id].status, now),
         )
@@ -58,4 +57,10 @@ def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[
 def _gather(facts: Facts, starts: Starts, until: int | None) -> Gathered:
     window = as_of(facts, until)
     activity = activity_of(window, starts)
-    return Gathered(gather_evidence(window, activity, starts), check_up(facts, activity, until))
+    runs = window.where(in_run(starts))
+    evidence = gather_evidence(runs, activity)
+    assessments = {
+        each.id: Assessment(each, evidence[each.id], evidence.get(each.baseline or ""))
+        for each in facts.plan.experiments
+    }
+    return Gathered(assessments, check_up(facts, runs, activity, until))

@@ -9,18 +9,21 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.figures.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_PICKS, NEEDS_REQUESTS
-from analytics.health.activity import Starts, at_own_point, by_experiment, in_run
-from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers, misrouted
-from analytics.plan.model import Criterion, Metric, PlannedExperiment
+from analytics.figures.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_REQUESTS
+from analytics.health.activity import at_own_point, producers_of
+from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, FIRST_MATCH_DIVERGED, RATES
+from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers
+from analytics.metrics.model import MeasuredMetric
+from analytics.metrics.scope import scope_of
+from analytics.plan.model import Plan, PlannedExperiment
 from analytics.stats.rates import Rate, rate
-from analytics.verdicts.outcomes import Outcome, outcome_of, outcome_tallies
+from analytics.verdicts.outcomes import RequestFigures, request_figures, request_tallies
+from analytics.verdicts.samples import Sample, SampleKey, Samples, gather_samples, key_of
+from formats.routing import TYPEAGENT
 
-_EXAMPLES = 5
 
-
-class Figures(Outcome):
-    """Of the plan's own point, in the current run."""
+class Figures(RequestFigures):
+    """Of the plan's own point, in the current run. They count every repeat."""
 
     events: int
     requests: int
@@ -32,40 +35,39 @@ class Figures(Outcome):
 @dataclass(frozen=True)
 class Evidence:
     figures: Figures
+    samples: Samples
+    producer: str = TYPEAGENT  # whose commands and advice fit it
     by_tester: Mapping[str, Figures] = field(default_factory=dict)
     # For each tester, the sessions of nobody known that may be theirs too.
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
     testers: int = 0
     days: int = 0  # with an event or a request, at any point
-    slow: Mapping[str, int] = field(
-        default_factory=dict
-    )  # requests past each p99 criterion's limit
-    examples: Mapping[Metric, list[str]] = field(default_factory=dict)  # requestIds
+    first_seen: int | None = None
+
+    def sample(self, key: SampleKey) -> Sample:
+        return self.samples.get(key) or Sample()
 
 
-def gather_evidence(facts: Facts, activity: pl.DataFrame, starts: Starts) -> dict[str, Evidence]:
-    """For every experiment of the plan."""
-    plan = facts.plan
+def gather_evidence(runs: Facts, activity: pl.DataFrame) -> dict[str, Evidence]:
+    """For every experiment of the plan, from the facts of their current runs."""
+    plan = runs.plan
     current = activity.lazy().filter("in_run", pl.col("own_point").is_not_null())
-    points = by_experiment({each.id: each.point for each in plan.experiments}, pl.String)
-    colliding = facts.colliding.filter(pl.col("kind") == points, in_run(starts))
-    latency_criteria = {
-        criterion
-        for planned in plan.experiments
-        for criterion in (*planned.success, *planned.abort)
-        if criterion.metric is Metric.P99 and criterion.comparison
-    }
-    slow = {f"slow {each.id}": _past_limit(each).sum() for each in latency_criteria}
+    scope = scope_of(
+        runs,
+        {each.id: each.point for each in plan.experiments},
+        {each.id: each.strategy for each in plan.experiments},
+        plan.time_zone,
+    )
+    colliding = scope.with_loops()
+    span = {"days": pl.n_unique("day"), "first_seen": pl.min("first")}
     frames = pl.collect_all(
         [
             count_testers(current, ["experiment"]),
-            current.group_by("experiment").agg(**_activity_tallies(), days=pl.n_unique("day")),
+            current.group_by("experiment").agg(**_activity_tallies(), **span),
             current.group_by("experiment", "tester").agg(**_activity_tallies()),
-            colliding.group_by("experiment").agg(**_request_tallies(), **slow),
-            colliding.group_by("experiment", "tester").agg(**_request_tallies()),
+            colliding.group_by("experiment").agg(**_colliding_tallies()),
+            colliding.group_by("experiment", "tester").agg(**_colliding_tallies()),
             _aliases(current),
-            _examples(colliding, pl.col("loops"), Metric.CLARIFY_LOOPS),
-            _examples(colliding, misrouted(), Metric.MISROUTE_RATE),
         ]
     )
     # By experiment, and then by tester, where None stands for all of them together.
@@ -73,7 +75,20 @@ def gather_evidence(facts: Facts, activity: pl.DataFrame, starts: Starts) -> dic
     for frame in frames:
         for row in frame.iter_rows(named=True):
             tallies[row["experiment"]].setdefault(row.get("tester"), {}).update(row)
-    return {each.id: _evidence(each, tallies[each.id]) for each in plan.experiments}
+    samples, producers = gather_samples(scope, _sample_keys(plan)), producers_of(activity, plan)
+    return {
+        each.id: _evidence(each, tallies[each.id], samples.get(each.id, {}), producers[each.id])
+        for each in plan.experiments
+    }
+
+
+def _sample_keys(plan: Plan) -> list[SampleKey]:
+    """Every rate is shown, whether or not a criterion reads it."""
+    criteria = (each for planned in plan.experiments for _, each in planned.criteria)
+    read = [
+        key_of(each.metric, each) for each in criteria if isinstance(each.metric, MeasuredMetric)
+    ]
+    return [*map(SampleKey, RATES), *read]
 
 
 def _aliases(activity: pl.LazyFrame) -> pl.LazyFrame:
@@ -99,56 +114,51 @@ def _activity_tallies() -> dict[str, pl.Expr]:
     }
 
 
-def _request_tallies() -> dict[str, pl.Expr]:
+def _colliding_tallies() -> dict[str, pl.Expr]:
     collided = pl.col("received") & could_collide(pl.col("kind"))
-    return outcome_tallies() | {"collided": collided.sum()}
+    return request_tallies() | {"collided": collided.sum()}
 
 
-def _past_limit(criterion: Criterion) -> pl.Expr:
-    elapsed = pl.col("elapsed_ms")
-    strictly = criterion.comparison in ("over", "at-most")
-    return elapsed > criterion.limit if strictly else elapsed >= criterion.limit
-
-
-def _examples(colliding: pl.LazyFrame, wanted: pl.Expr, metric: Metric) -> pl.LazyFrame:
-    newest = pl.col("request_id").sort_by("time", "request_id", descending=True).head(_EXAMPLES)
-    return colliding.filter(wanted).group_by("experiment").agg(newest.alias(metric.value))
-
-
-def _evidence(planned: PlannedExperiment, tallies: dict[str | None, dict[str, Any]]) -> Evidence:
+def _evidence(
+    planned: PlannedExperiment,
+    tallies: dict[str | None, dict[str, Any]],
+    samples: Samples,
+    producer: str,
+) -> Evidence:
     whole = tallies.get(None, {})
-    criteria = (*planned.success, *planned.abort)
     return Evidence(
-        figures=figures_of(planned, whole),
+        figures=figures_of(planned, whole, producer),
+        samples=samples,
+        producer=producer,
         by_tester={
-            name: figures_of(planned, tallies[name]) for name in sorted(filter(None, tallies))
+            name: figures_of(planned, tallies[name], producer)
+            for name in sorted(filter(None, tallies))
         },
         aliases={
             name: own["aliases"] for name, own in tallies.items() if name and "aliases" in own
         },
         testers=whole.get("testers", 0),
         days=whole.get("days", 0),
-        slow={each.id: whole.get(f"slow {each.id}", 0) for each in criteria},
-        examples={
-            metric: whole[metric] for metric in Metric if isinstance(whole.get(metric), list)
-        },
+        first_seen=whole.get("first_seen"),
     )
 
 
-def figures_of(planned: PlannedExperiment, tallies: Mapping[str, Any]) -> Figures:
+def figures_of(planned: PlannedExperiment, tallies: Mapping[str, Any], producer: str) -> Figures:
     def share(hits: str, of: str, needs: str) -> Rate:
         return rate(tallies.get(hits, 0), tallies.get(of, 0), needs)
 
-    needs = NEEDS_DETECTION if tallies.get("requests") else NEEDS_REQUESTS
+    needs = COLLISION_RATE.needs
+    if producer == TYPEAGENT:
+        needs = NEEDS_DETECTION if tallies.get("requests") else NEEDS_REQUESTS
     return Figures(
         events=tallies.get("events", 0),
         requests=tallies.get("requests", 0),
         collision_rate=share(
             "collided", "watched", NEEDS_NOTHING if planned.point == STATIC else needs
         ),
-        divergence=share("diverged", "picks", f"{planned.strategy} {NEEDS_PICKS}"),
+        divergence=share("diverged", "picks", DIVERGENCE.needs_from(producer)),
         first_match_divergence=share(
-            "first_match_diverged", "first_match_picks", f"first-match {NEEDS_PICKS}"
+            "first_match_diverged", "first_match_picks", FIRST_MATCH_DIVERGED.needs_from(producer)
         ),
-        **dict(outcome_of(tallies)),
+        **dict(request_figures(tallies, producer)),
     )

@@ -1,104 +1,153 @@
 """A criterion with its state, its figures, and what was found in words."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from analytics.health.results import EventQuery
-from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
-from analytics.verdicts.criteria import Reading, limit_of, read, state_of
+from analytics.metrics.model import CountMetric, ManualMetric, QuantileMetric, RateMetric
+from analytics.metrics.wording import capitalized, quantity, share_text
+from analytics.plan.model import Criterion, Role
+from analytics.plan.wording import describe
+from analytics.stats.rates import PLACES, rate
+from analytics.verdicts.assessment import Assessment
+from analytics.verdicts.criteria import Measurement, Window
 from analytics.verdicts.decisions import Run
-from analytics.verdicts.evidence import Evidence
-from analytics.verdicts.results import JudgedCriterion, Role
-from analytics.verdicts.wording import WORDS, describe, quantity
+from analytics.verdicts.results import JudgedCriterion, RecentHarm
+from analytics.verdicts.wording import comparison_text, method_text
 from formats.text_format import counted
 
 
 def judge_criterion(
-    criterion: Criterion,
-    role: Role,
-    planned: PlannedExperiment,
-    evidence: Evidence,
-    baseline: Evidence | None,
-    run: Run,
-    events: EventQuery,
+    criterion: Criterion, role: Role, assessment: Assessment, run: Run, events: EventQuery
 ) -> JudgedCriterion:
-    metric = criterion.metric
-    if criterion.basis == "manual":
+    metric, planned = criterion.metric, assessment.planned
+    if isinstance(metric, ManualMetric):
         found = _decided(metric, run)
     else:
-        found = _measured(criterion, role, read(criterion, evidence, baseline), planned)
-        found["events"] = events | _narrowed(metric, planned)
+        measurement = assessment.measurements[role, criterion.id]
+        found = _measured(measurement, assessment)
+        narrowed = measurement.metric.events.items()
+        found["events"] = events | {
+            key: value.format(strategy=planned.strategy) for key, value in narrowed
+        }
+    if role == "success":
+        found["clear"] = None
+    waiver = run.waiver(criterion.id) if found["state"] not in ("met", "refuted") else None
     return JudgedCriterion(
         id=criterion.id,
         role=role,
         description=describe(criterion, planned.baseline),
-        metric=metric,
+        metric=metric.name,
         basis=criterion.basis,
         unit=metric.unit,
         comparison=criterion.comparison,
         min_sample=criterion.min_sample,
-        request_ids=evidence.examples.get(metric, []),
-        **found,
+        waived=waiver is not None,
+        waiver=waiver,
+        **{"detail": found["finding"], "request_ids": []} | found,
     )
 
 
-def _measured(
-    criterion: Criterion, role: Role, reading: Reading, planned: PlannedExperiment
-) -> dict[str, Any]:
-    metric = criterion.metric
-    own = reading.proof if metric in RATES else None
-    return {
-        "state": state_of(criterion, role, reading),
-        "limit": limit_of(criterion, reading),
-        "value": own.value if own else reading.value,
-        "low": own and own.low,
-        "high": own and own.high,
-        "sample": reading.sample,
-        "sample_unit": f"{WORDS[metric].sample}s",
-        "past_limit": reading.proof if metric is Metric.P99 else None,
-        "detail": _detail(criterion, reading, planned),
+def _decided(metric: ManualMetric, run: Run) -> dict[str, Any]:
+    standing = run.standing(metric.name)
+    finding = f"no {metric.name} is recorded"
+    if standing:
+        finding = f"it was {metric.verb} by {standing[-1].attribution}"
+    state = "met" if standing else "not-met"
+    return {"state": state, "clear": not standing, "value": len(standing), "finding": finding}
+
+
+def _measured(found: Measurement, assessment: Assessment) -> dict[str, Any]:
+    metric, sample, estimate = found.metric, found.sample, found.estimate
+    tally = rate(*sample.tally, assessment.needs(metric, sample))
+    finding = _finding(found, assessment)
+    notes = "; ".join(_sample_notes(found, assessment))
+    fields: dict[str, Any] = {
+        "state": found.state,
+        "clear": found.clear,
+        "limit": found.limit,
+        "value": found.value,
+        "sample": sample.size,
+        "sample_unit": f"{metric.sample}s",
+        "request_ids": list(sample.examples),
+        "recent_harm": found.harm and _recent_harm(found.harm),
+        "finding": finding,
+        "detail": f"{finding}. {capitalized(notes)}" if notes else finding,
     }
+    if isinstance(metric, QuantileMetric) and found.criterion.comparison:
+        fields["past_limit"] = tally
+    if isinstance(metric, RateMetric):
+        fields["repeats"] = sample.repeats if metric.vote else None
+        fields["rated"] = sample.rated if metric.min_rated else None
+        if found.value is not None:
+            fields |= {"value": tally.value, "low": tally.low, "high": tally.high}
+    if estimate and found.limit is not None:
+        fields |= {"limit": round(found.limit, PLACES), "difference": estimate.rounded()}
+        if found.role == "abort" and found.criterion.basis == "proven":
+            fields["margin"] = round(found.margin, PLACES)
+    return fields
 
 
-def _decided(metric: Metric, run: Run) -> dict[str, Any]:
-    standing = run.standing(metric)
-    if not standing:
-        return {"state": "not-met", "value": 0, "detail": f"no {metric} is recorded"}
-    verb = "vetoed" if metric is Metric.VETO else "signed off"
-    detail = f"it was {verb} by {standing[-1].author}: {' '.join(standing[-1].note.split())}"
-    return {"state": "met", "value": len(standing), "detail": detail}
+def _recent_harm(window: Window) -> RecentHarm:
+    return RecentHarm(
+        first_day=window.first,
+        last_day=window.last,
+        rate=rate(int(window.tally[0]), int(window.tally[1]), ""),
+        difference=window.estimate.rounded() if window.estimate else None,
+    )
 
 
-def _narrowed(metric: Metric, planned: PlannedExperiment) -> EventQuery:
-    if metric is Metric.DIVERGENCE:
-        return {"strategy": planned.strategy, "diverged": "true"}
-    if metric is Metric.FIRST_MATCH_DIVERGED:
-        return {"strategy": "first-match", "diverged": "true"}
-    return {"misrouted": "true"} if metric is Metric.MISROUTE_RATE else {}
+def _finding(found: Measurement, assessment: Assessment) -> str:
+    whole, harm = _whole_run(found, assessment), found.harm
+    if harm is None or harm.tally[1] == found.sample.size:
+        return whole
+    days = f"on {harm.first}" if harm.first == harm.last else f"from {harm.first} to {harm.last}"
+    hits, of = map(int, harm.tally)
+    if harm.estimate:
+        baseline = str(assessment.planned.baseline)
+        worst = comparison_text(hits / of, found.limit or 0, baseline, harm.estimate.rounded())
+    elif isinstance(found.metric, QuantileMetric):
+        limit = quantity(found.limit or 0, "ms")
+        worst = f"{hits:,} of {counted(of, found.metric.sample)} past {limit}"
+    else:
+        worst = f"{share_text(hits / of)} of {counted(of, found.metric.sample)}"
+    if found.proves(found.sample.tally, found.estimate):
+        return f"{whole}, and {days}, {worst}"
+    return f"{found.metric.title} {days}: {worst}"
 
 
-def _detail(criterion: Criterion, reading: Reading, planned: PlannedExperiment) -> str:
-    metric, proof, other = criterion.metric, reading.proof, reading.baseline
-    name, noun = WORDS[metric]
-    if reading.value is None:
-        return f"measuring {name} needs {reading.needs}"
-    sample, value = counted(reading.sample, noun), quantity(reading.value, metric.unit)
-    if metric is Metric.CLARIFY_LOOPS:
-        return f"{value} of {sample} looped, asking about the same candidates twice"
-    if metric is Metric.FIRST_MATCH_DIVERGED:
-        return f"{value} of {sample} picked something other than the first match"
-    if proof is None:
-        return f"{name} is {value} on {sample}"
-    if metric is Metric.P99:
-        limit = quantity(limit_of(criterion, reading) or 0, "ms")
-        return f"p99 is {value}, with {proof.hits:,} of {sample} past {limit}"
-    found = f"{name} is {value} ({_span(proof.low, proof.high)}) on {sample}"
-    if other is None:
-        return found
-    if other.value is None:
-        return f"{found}, and {planned.baseline} has none to compare it with"
-    theirs = f"{quantity(other.value, 'share')} ({_span(other.low, other.high)})"
-    return f"{found}, against {theirs} in {planned.baseline}"
+def _whole_run(found: Measurement, assessment: Assessment) -> str:
+    metric, sample, baseline = found.metric, found.sample, str(assessment.planned.baseline)
+    if found.value is None:
+        return f"measuring {metric.title} needs {assessment.needs(metric, sample)}"
+    size, value = counted(sample.size, metric.sample), quantity(found.value, metric.unit)
+    if isinstance(metric, CountMetric):
+        return f"{value} of {size} {metric.verb}"
+    if isinstance(metric, QuantileMetric) and found.limit is not None:
+        limit = quantity(found.limit, metric.unit)
+        return f"{metric.title} is {value}, with {sample.tally[0]:,} of {size} past {limit}"
+    if not isinstance(metric, RateMetric):
+        return f"{metric.title} is {value} on {size}"
+    if found.estimate and found.limit is not None:
+        words = comparison_text(found.value, found.limit, baseline, found.estimate.rounded())
+        return f"{metric.title}: {words}"
+    own = rate(*sample.tally, "")
+    span = f"{share_text(own.low or 0)} to {share_text(own.high or 0)}"
+    words = f"{metric.title}: {share_text(found.value)} ({span}) of {size}"
+    if found.baseline is None:
+        return words
+    lack = "too few ratings" if found.baseline.size else "nothing"
+    return f"{words}, and {baseline} has {lack} to compare it with"
 
 
-def _span(low: float | None, high: float | None) -> str:
-    return f"{quantity(low or 0, 'share')} to {quantity(high or 0, 'share')}"
+def _sample_notes(found: Measurement, assessment: Assessment) -> Iterator[str]:
+    metric, sample, other = found.metric, found.sample, found.baseline
+    if not isinstance(metric, RateMetric):
+        return
+    if metric.min_rated and found.value is not None:
+        theirs = f", and {other.rated:,} in {assessment.planned.baseline}" if other else ""
+        yield f"{sample.rated:,} rated{theirs}"
+    if sample.repeats:
+        yield f"{counted(sample.repeats, 'repeat')} set aside"
+    if found.estimate:
+        yield method_text(found.estimate.rounded())

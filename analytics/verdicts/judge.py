@@ -3,54 +3,42 @@
 from collections.abc import Sequence
 
 from analytics.health.results import HealthWarning, event_query
-from analytics.plan.model import PlannedExperiment
+from analytics.metrics.wording import capitalized, sentence
+from analytics.verdicts.assessment import Assessment
+from analytics.verdicts.cards import card_of
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.findings import judge_criterion
 from analytics.verdicts.missing import whats_missing
-from analytics.verdicts.results import (
-    Baseline,
-    Call,
-    Card,
-    JudgedCriterion,
-    Missing,
-    TesterFigures,
-    Verdict,
-)
-from analytics.verdicts.wording import capitalized
+from analytics.verdicts.results import Baseline, Call, JudgedCriterion, Missing, Verdict
 from formats.text_format import counted, listed
 from formats.times import to_datetime
 
 
-def judge(
-    planned: PlannedExperiment,
-    evidence: Evidence,
-    baseline: Evidence | None,
-    run: Run,
-    health: Sequence[HealthWarning] = (),
-) -> Verdict:
+def judge(assessment: Assessment, run: Run, health: Sequence[HealthWarning] = ()) -> Verdict:
+    planned, evidence, baseline = assessment.planned, assessment.evidence, assessment.baseline
     events = event_query(experiment=planned.id, kind=planned.point, since=run.started_at)
-    given = (planned, evidence, baseline, run, events)
-    success = [judge_criterion(each, "success", *given) for each in planned.success]
-    abort = [judge_criterion(each, "abort", *given) for each in planned.abort]
-    missing = whats_missing(planned, success, evidence, baseline)
-    call, reason = _call(abort, missing, evidence, run)
+    criteria = [
+        judge_criterion(each, role, assessment, run, events) for role, each in planned.criteria
+    ]
+    missing = whats_missing(assessment, criteria, run)
+    call, reason = _call(criteria, missing, evidence, run)
     return Verdict(
         id=planned.id,
         verdict=call,
-        reason=capitalized(reason if reason.endswith((".", "!", "?")) else f"{reason}."),
+        reason=" ".join(sentence(capitalized(each)) for each in (reason, *_waivers(criteria))),
         status=run.status,
         run_started_at=None if run.started_at is None else to_datetime(run.started_at),
         testers=evidence.testers,
         days=evidence.days,
-        criteria=[*success, *abort],
+        criteria=criteria,
         missing=missing if call == "hold" else [],
         figures=evidence.figures,
+        rates=assessment.rates,
+        main_metric=assessment.main_metric.name,
         baseline=baseline and Baseline(id=str(planned.baseline), figures=baseline.figures),
-        by_tester=[
-            TesterFigures(tester=name, figures=own) for name, own in evidence.by_tester.items()
-        ],
-        card=Card.model_validate(planned, from_attributes=True),
+        by_tester=assessment.by_tester,
+        card=card_of(assessment, run, call, criteria),
         decisions=list(run.decisions),
         health=list(health),
         events=events,
@@ -58,9 +46,14 @@ def judge(
 
 
 def _call(
-    abort: Sequence[JudgedCriterion], missing: Sequence[Missing], evidence: Evidence, run: Run
+    criteria: Sequence[JudgedCriterion], missing: Sequence[Missing], evidence: Evidence, run: Run
 ) -> tuple[Call, str]:
-    if causes := [each.detail for each in abort if each.state == "met"]:
+    guardrails = [each for each in criteria if each.role == "abort"]
+    causes = [each.finding for each in guardrails if each.guardrail == "tripped"]
+    if run.status == "aborted":
+        by = f"by {run.ending.attribution}" if run.ending else "in the plan"
+        causes.append(f"it was marked aborted {by}")
+    if causes:
         return "abort", "; ".join(causes)
     if not evidence.days:
         since = "" if run.started_at is None else " since this run began"
@@ -70,7 +63,19 @@ def _call(
             [each.message for each in missing if each.futile or not missing[0].futile]
         )
     sample = f"{counted(evidence.testers, 'tester')} over {counted(evidence.days, 'day')}"
-    return "promote", f"every success criterion is met and no abort criterion is, with {sample}"
+    unmet = any(each.role == "success" and each.waived for each in criteria)
+    goals = "its goals are met or waived" if unmet else "it met its goals"
+    clear = "clear" if all(each.clear for each in guardrails) else "clear or waived"
+    return "promote", f"{goals}, and every guardrail is {clear}, with {sample}"
+
+
+def _waivers(criteria: Sequence[JudgedCriterion]) -> list[str]:
+    """Every view shows the reason, and so shows these."""
+    return [
+        f"\u201c{each.description}\u201d was waived by {each.waiver.attribution}"
+        for each in criteria
+        if each.waiver
+    ]
 
 
 def _joined(messages: Sequence[str]) -> str:

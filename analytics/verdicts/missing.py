@@ -1,141 +1,189 @@
-"""What stands between an experiment and its promotion, and roughly what would settle it."""
+"""What stands between an experiment and its promotion, and what would remove it."""
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from analytics.plan.model import RATES, Criterion, Metric, PlannedExperiment
-from analytics.verdicts.criteria import Reading, clears, limit_of, proven, rate_of, read
-from analytics.verdicts.evidence import Evidence
-from analytics.verdicts.results import JudgedCriterion, Missing
-from analytics.verdicts.wording import WORDS, quantity
-from formats.text_format import counted
-
-_LARGEST_SAMPLE = 10_000_000  # past this, an estimate would be no use to a team of ten
+from analytics.metrics.catalog import DIVERGENCE
+from analytics.metrics.model import RateMetric
+from analytics.metrics.wording import quantity
+from analytics.plan.wording import goal
+from analytics.stats.differences import difference, total
+from analytics.verdicts.assessment import Assessment
+from analytics.verdicts.criteria import QUANTILE_SAMPLE, Measurement
+from analytics.verdicts.decisions import Run
+from analytics.verdicts.projection import Projection, project
+from analytics.verdicts.results import JudgedCriterion, Missing, Remedy
+from formats.routing import TYPEAGENT
+from formats.text_format import counted, listed
 
 
 def whats_missing(
-    planned: PlannedExperiment,
-    judged: Sequence[JudgedCriterion],
-    evidence: Evidence,
-    baseline: Evidence | None,
+    assessment: Assessment, judged: Sequence[JudgedCriterion], run: Run
 ) -> list[Missing]:
-    """`judged` are the success criteria. What more data cannot mend comes first."""
+    """What more data cannot mend comes first."""
     missing: list[Missing] = []
-    for criterion, found in zip(planned.success, judged, strict=True):
-        if criterion.basis == "manual":
+    if run.status == "blocked":
+        message = "it is blocked until someone sets it running"
+        missing.append(Missing(kind="status", remedy="status", message=message))
+    for each in judged:
+        found = assessment.measurements.get((each.role, each.id))
+        if found is None:
             continue
-        reading = read(criterion, evidence, baseline)
-        if found.state != "met":
-            missing.append(_unmet(criterion, found, reading, planned, evidence.days))
-        elif criterion.metric in RATES and criterion.comparison:
-            missing += _carried_by_one(criterion, reading, planned, evidence)
-    missing += _too_few(planned, evidence)
+        if each.role == "abort":
+            if each.guardrail == "open" and not each.waived:
+                missing.append(_open_guardrail(found, each, assessment))
+        elif each.state != "met":
+            missing.append(_unmet(found, each, assessment))
+        elif isinstance(found.metric, RateMetric) and each.comparison:
+            missing += _carried_by_one(found, assessment)
+    missing += _too_few(assessment)
     missing += [
-        Missing(kind="criterion", criterion=each.id, message=f"it needs {_sign_off(each)}")
+        _about(each, "sign-off", f"it needs {_sign_off(each)}")
         for each in judged
-        if each.basis == "manual" and each.state != "met"
+        if each.role == "success" and each.basis == "manual" and each.state != "met"
     ]
     return sorted(missing, key=lambda each: not each.futile)
 
 
-def _sign_off(found: JudgedCriterion) -> str:
-    rest = found.description.removeprefix("Sign-off")
-    return f"a sign-off{rest}" if rest != found.description else f"a sign-off ({rest})"
+def _about(judged: JudgedCriterion, remedy: Remedy, message: str, **more: Any) -> Missing:
+    return Missing(kind="criterion", criterion=judged.id, remedy=remedy, message=message, **more)
 
 
-def _too_few(planned: PlannedExperiment, evidence: Evidence) -> Iterator[Missing]:
+def _sign_off(judged: JudgedCriterion) -> str:
+    rest = judged.description.removeprefix("Sign-off")
+    return f"a sign-off{rest}" if rest != judged.description else f"a sign-off ({rest})"
+
+
+def _too_few(assessment: Assessment) -> Iterator[Missing]:
+    planned, evidence = assessment.planned, assessment.evidence
     if (testers := planned.min_testers - evidence.testers) > 0:
-        yield Missing(kind="testers", message=f"it needs {counted(testers, 'more tester')}")
+        message = f"it needs {counted(testers, 'more tester')}"
+        yield Missing(kind="testers", remedy="testers", message=message)
     if (days := planned.min_days - evidence.days) > 0:
         message = f"it needs data from {counted(days, 'more day')}"
-        yield Missing(kind="days", message=message, more_days=days)
+        yield Missing(kind="days", remedy="data", message=message, more_days=days)
 
 
-def _unmet(
-    criterion: Criterion,
-    found: JudgedCriterion,
-    reading: Reading,
-    planned: PlannedExperiment,
-    days: int,
-) -> Missing:
-    def missing(message: str, more: int | None = None, *, futile: bool = False) -> Missing:
-        more_days = math.ceil(more * days / reading.sample) if more and reading.sample else None
-        return Missing(
-            kind="criterion",
-            criterion=criterion.id,
-            message=message + (f" (about {counted(more_days, 'day')})" if more_days else ""),
-            more_events=more,
-            more_days=more_days,
-            futile=futile,
-        )
+def _open_guardrail(found: Measurement, judged: JudgedCriterion, assessment: Assessment) -> Missing:
+    def open_until(remedy: Remedy, needs: str, **more: Any) -> Missing:
+        message = f"the guardrail on {found.metric.title} is open: it needs {needs}"
+        waiver = "" if remedy == "waiver" else ", or a waiver"
+        return _about(judged, remedy, message + waiver, **more)
 
-    name, noun = WORDS[criterion.metric]
-    if criterion.metric is Metric.DIVERGENCE and _never_met(criterion, planned):
-        cause = f"{planned.strategy} on {planned.point} cannot diverge from first-match"
-        return missing(f"{cause}, so more data will not help", futile=True)
     if found.state == "no-data":
-        least = None if reading.sample else criterion.min_sample
-        return missing(found.detail + (f" (at least {least:,})" if least else ""), least)
-    if found.state == "undecided" and criterion.min_sample:
-        more = criterion.min_sample - reading.sample
-        return missing(f"{name} needs {counted(more, f'more {noun}')}", more)
-    goal = f"{found.comparison} {quantity(found.limit or 0, found.unit)}".replace("-", " ")
+        return open_until(*_lacking(found, assessment))
+    least = QUANTILE_SAMPLE if found.is_within_limit and not judged.min_sample else None
+    if least := judged.min_sample or least:
+        words, amounts = _more(Projection(least - found.sample.size, 0, False), found, assessment)
+        return open_until("data", words, **amounts)
+    if found.margin == 0:
+        cause = f"{assessment.planned.baseline} has none, so a doubling cannot be ruled out"
+        return open_until("waiver", f"a waiver, since {cause}")
+    if (projection := project(found)) is None:
+        return open_until("waiver", "a waiver, since no likely sample would settle it")
+    words, amounts = _more(projection, found, assessment)
+    warning = ", which at this rate would trip it" if projection.met else ""
+    remedy: Remedy = "baseline" if projection.more_baseline else "data"
+    return open_until(remedy, f"about {words}{warning}", **amounts)
+
+
+def _lacking(found: Measurement, assessment: Assessment) -> tuple[Remedy, str]:
+    """What a criterion without data needs."""
+    metric, planned = found.metric, assessment.planned
+    least = metric.min_rated if isinstance(metric, RateMetric) else 0
+    if not found.sample.size or (found.value is None and not least):
+        return "ratings" if least else "data", metric.needs_from(assessment.evidence.producer)
+    arms = {planned.id: found.sample, planned.baseline: found.baseline}
+    needs = [
+        f"{counted(least - arm.rated, 'more rating')} in {id_}"
+        for id_, arm in arms.items()
+        if arm and arm.size and arm.rated < least
+    ]
+    if found.baseline and not found.baseline.size:
+        wanted = counted(least, "rated request") if least else f"{metric.sample}s"
+        return "baseline", listed([*needs, f"a baseline of {wanted} in {planned.baseline}"])
+    return "ratings", listed(needs)
+
+
+def _more(
+    projection: Projection, found: Measurement, assessment: Assessment
+) -> tuple[str, dict[str, Any]]:
+    """In words, and as the fields of a `Missing`."""
+    more, sample = projection.more, found.sample
+    days = math.ceil(more * assessment.evidence.days / sample.size)
+    words = counted(more, f"more {'distinct ' * bool(sample.repeats)}{found.metric.sample}")
+    words += f" (about {counted(days, 'day')})" if days else ""
+    if projection.more_baseline:
+        words += f" and {projection.more_baseline:,} more in {assessment.planned.baseline}"
+    return words, {"more_events": more, "more_days": days or None}
+
+
+def _unmet(found: Measurement, judged: JudgedCriterion, assessment: Assessment) -> Missing:
+    planned, title = assessment.planned, found.metric.title
+    if _cannot_diverge(found, assessment):
+        cause = f"{planned.strategy} on {planned.point} cannot diverge from first-match"
+        return _about(judged, "none", f"{cause}, so more data will not help", futile=True)
+    if found.state == "no-data":
+        remedy, needs = _lacking(found, assessment)
+        least = None if found.sample.size else judged.min_sample
+        message = f"measuring {title} needs {needs}" + (f" (at least {least:,})" if least else "")
+        return _about(judged, remedy, message, more_events=least)
+    if found.state == "undecided" and judged.min_sample:
+        short = Projection(judged.min_sample - found.sample.size, 0, True)
+        words, amounts = _more(short, found, assessment)
+        return _about(judged, "data", f"{title} needs {words}", **amounts)
+    aim = goal(found.criterion, planned.baseline)
     if found.state == "refuted":
-        message = f"{found.detail}, which rules out {goal}, so more data will not help"
-        return missing(message, futile=True)
+        message = f"{judged.finding}, which misses its goal of {aim}, so more data will not help"
+        return _about(judged, "none", message, futile=True)
     if found.state == "not-met":
-        return missing(f"{found.detail}, but must be {goal}")
-    so_far = f"{name} is {quantity(reading.value or 0, found.unit)}"
-    if (settled := _settled_by(criterion, reading)) is None:
-        return missing(f"{so_far}, too near its limit for any likely sample to prove it {goal}")
-    more, in_favour = settled
-    outcome = "prove" if in_favour else "rule out"
-    extra = counted(more, f"more {noun}")
-    return missing(f"{so_far}, and some {extra} like these would {outcome} {goal}", more)
+        return _about(judged, "data", f"{judged.finding}, but must be {aim}")
+    so_far = f"{title}: {quantity(found.value or 0, judged.unit)}"
+    so_far = judged.finding if found.estimate else so_far
+    if (projection := project(found)) is None:
+        message = f"{so_far}, too near its limit for any likely sample to prove it {aim}"
+        return _about(judged, "none", message)
+    words, amounts = _more(projection, found, assessment)
+    outcome = "prove it" if projection.met else "show that it misses its goal of"
+    message = f"{so_far}, and about {words} like these would {outcome} {aim}"
+    return _about(judged, "baseline" if projection.more_baseline else "data", message, **amounts)
 
 
-def _never_met(criterion: Criterion, planned: PlannedExperiment) -> bool:
-    limit = criterion.limit
-    return not planned.can_diverge and isinstance(limit, float) and not clears(criterion, 0, limit)
+def _cannot_diverge(found: Measurement, assessment: Assessment) -> bool:
+    fixed = assessment.evidence.producer == TYPEAGENT and not assessment.planned.can_diverge
+    limit = found.criterion.limit
+    unreachable = isinstance(limit, float) and not found.meets(0, limit)
+    return fixed and found.metric is DIVERGENCE and unreachable
 
 
-def _settled_by(criterion: Criterion, reading: Reading) -> tuple[int, bool] | None:
-    """How much more of the same would decide the criterion, and whether in its favour."""
-    too_little, enough = 1.0, 2.0
-    while (outcome := proven(criterion, reading, enough)) is None:
-        if enough * reading.sample > _LARGEST_SAMPLE:
-            return None
-        too_little, enough = enough, enough * 2
-    for _ in range(6):
-        middle = (too_little + enough) / 2
-        if proven(criterion, reading, middle) is None:
-            too_little = middle
-        else:
-            enough = middle
-    more = math.ceil((enough - 1) * reading.sample)
-    step = 10 ** max(0, len(str(more)) - 2)  # two digits: it is no more exact than that
-    return math.ceil(more / step) * step, outcome
-
-
-def _carried_by_one(
-    criterion: Criterion, reading: Reading, planned: PlannedExperiment, evidence: Evidence
-) -> Iterator[Missing]:
-    whole, name = rate_of(criterion.metric, evidence.figures), WORDS[criterion.metric].name
-    for tester in evidence.by_tester:
-        names = (tester, *evidence.aliases.get(tester, ()))
-        own = [rate_of(criterion.metric, evidence.by_tester[name]) for name in names]
-        if rest := whole.of - sum(each.of for each in own):
-            value = (whole.hits - sum(each.hits for each in own)) / rest
-            if clears(criterion, value, limit_of(criterion, reading)):
+def _carried_by_one(found: Measurement, assessment: Assessment) -> Iterator[Missing]:
+    own, (hits, of), title = found.sample.by_tester, found.sample.tally, found.metric.title
+    for tester in sorted(own.keys() | assessment.evidence.aliases.keys()):
+        names = {tester, *assessment.evidence.aliases.get(tester, ())}
+        their_hits, theirs = total(own[name] for name in names if name in own)
+        if rest := of - theirs:
+            value = (hits - their_hits) / rest
+            if _holds_without(found, names, value):
                 continue
-            message = f"without {tester}, {name} would be {quantity(value, 'share')}"
-        elif planned.min_testers > 1:
-            message = f"{name} was measured on {tester} alone"
+            message = f"without {tester}, {title} would be {quantity(value, 'share')}"
+        elif assessment.planned.min_testers > 1:
+            message = f"{title} was measured on {tester} alone"
         else:
             continue
         yield Missing(
             kind="one-tester",
-            criterion=criterion.id,
+            remedy="testers",
+            criterion=found.criterion.id,
             tester=tester,
             message=f"{message}, so it needs the same result from other testers",
         )
+
+
+def _holds_without(found: Measurement, testers: set[str], value: float) -> bool:
+    paired = found.criterion.basis == "proven" and found.estimate and found.estimate.testers
+    if paired and found.baseline:
+        others = {name: own for name, own in found.sample.by_tester.items() if name not in testers}
+        estimate = difference(others, found.baseline.by_tester)
+        return estimate is not None and found.meets(estimate.value, 0)
+    return found.meets(value, found.limit)

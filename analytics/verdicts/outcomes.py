@@ -8,14 +8,11 @@ from pydantic import Field
 
 from analytics.facts.tables import Facts
 from analytics.figures.summary import known_experiment
+from analytics.metrics.catalog import MISROUTE_RATE, RESOLVED_RATE, rated, resolved_within_two
 from analytics.metrics.expressions import misrouted, quantile
+from analytics.metrics.loops import with_retry_loops
 from analytics.stats.rates import Rate, rate
 from formats.result import Result
-
-NEEDS_TIMINGS = "colliding requests whose events have elapsedMs"
-NEEDS_FEEDBACK = "colliding requests from TypeAgent's database log, the only channel with feedback"
-NEEDS_ROUNDS = "requests in which the user was asked to clarify"
-NEEDS_DURATIONS = "colliding requests with both request:received and request:completed"
 
 
 class RequestLatency(Result):
@@ -27,7 +24,7 @@ class RequestLatency(Result):
 class Clarify(Result):
     requests: int = Field(description="Those in which the user was asked at least once")
     resolved: Rate = Field(description="Resolved within two rounds")
-    loops: int = Field(description="Requests asked about the same candidates twice")
+    loops: int = Field(description="Asked the same twice in a request, or in three running")
 
 
 class Overhead(Result):
@@ -35,14 +32,15 @@ class Overhead(Result):
     value: float | None = Field(description="Collision time as a share of their whole time")
 
 
-class Outcome(Result):
+class RequestFigures(Result):
     request_latency_ms: RequestLatency = Field(description="elapsedMs summed for each request")
     misroutes: Rate
+    rated: int | None = Field(None, description="Of the requests that `misroutes` is of")
     clarify: Clarify
     overhead: Overhead
 
 
-class PointOutcome(Outcome):
+class PointOutcome(RequestFigures):
     experiment: str
     kind: str
 
@@ -51,8 +49,8 @@ class Outcomes(Result):
     outcomes: list[PointOutcome]
 
 
-def outcome_tallies() -> dict[str, pl.Expr]:
-    """Aggregations of `Facts.colliding`, from which `outcome_of` makes the figures."""
+def request_tallies() -> dict[str, pl.Expr]:
+    """Aggregations of `Facts.colliding`, from which `request_figures` makes the figures."""
     elapsed, duration, rounds = pl.col("elapsed_ms"), pl.col("duration_ms"), pl.col("rounds")
     has_both = elapsed.is_not_null() & duration.is_not_null()
     return {
@@ -61,8 +59,9 @@ def outcome_tallies() -> dict[str, pl.Expr]:
         "p99": quantile(elapsed, 0.99),
         "in_database": pl.col("in_database").sum(),
         "misrouted": misrouted().sum(),
+        "rated": rated().sum(),
         "asked": (rounds > 0).sum(),
-        "resolved": (rounds.is_between(1, 2) & pl.col("resolved")).sum(),
+        "resolved": resolved_within_two().sum(),
         "loops": pl.col("loops").sum(),
         "completed": has_both.sum(),
         "collision_ms": pl.when(has_both).then(elapsed).sum(),
@@ -70,21 +69,24 @@ def outcome_tallies() -> dict[str, pl.Expr]:
     }
 
 
-def outcome_of(tallies: Mapping[str, Any]) -> Outcome:
+def request_figures(tallies: Mapping[str, Any], producer: str) -> RequestFigures:
     def count(name: str) -> int:
         return tallies.get(name) or 0
 
     overhead = None
     if count("request_ms"):
         overhead = round(tallies["collision_ms"] / tallies["request_ms"], 9)
-    return Outcome(
+    return RequestFigures(
         request_latency_ms=RequestLatency(
             count=count("timed"), p50=tallies.get("p50"), p99=tallies.get("p99")
         ),
-        misroutes=rate(count("misrouted"), count("in_database"), NEEDS_FEEDBACK),
+        misroutes=rate(
+            count("misrouted"), count("in_database"), MISROUTE_RATE.needs_from(producer)
+        ),
+        rated=count("rated"),
         clarify=Clarify(
             requests=count("asked"),
-            resolved=rate(count("resolved"), count("asked"), NEEDS_ROUNDS),
+            resolved=rate(count("resolved"), count("asked"), RESOLVED_RATE.needs),
             loops=count("loops"),
         ),
         overhead=Overhead(requests=count("completed"), value=overhead),
@@ -96,10 +98,15 @@ def list_outcomes(
 ) -> Outcomes:
     """For each experiment and point, whether or not the plan has them."""
     facts = facts.of(experiment and known_experiment(facts, experiment)).between(since, until)
-    rows = facts.colliding.group_by("experiment", "kind").agg(**outcome_tallies())
+    colliding = with_retry_loops(facts.colliding, facts.requests)
+    rows = colliding.group_by("experiment", "kind").agg(pl.max("producer"), **request_tallies())
     return Outcomes(
         outcomes=[
-            PointOutcome(experiment=row["experiment"], kind=row["kind"], **dict(outcome_of(row)))
+            PointOutcome(
+                experiment=row["experiment"],
+                kind=row["kind"],
+                **dict(request_figures(row, row["producer"])),
+            )
             for row in rows.sort("experiment", "kind").collect().iter_rows(named=True)
         ]
     )

@@ -1,34 +1,50 @@
-"""A verdict, as the CLI, the API, the pages and the report show it."""
+"""A verdict, as the CLI, the API, the pages and the report show it.
 
-from datetime import datetime
-from typing import Literal
+Reports store verdicts as JSON, so a field added later needs a default.
+"""
 
-from pydantic import Field
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, computed_field
 
 from analytics.health.results import EventQuery, HealthWarning
-from analytics.plan.model import Basis, Comparison, Metric, Status, Unit
+from analytics.metrics.catalog import METRICS
+from analytics.metrics.wording import Unit
+from analytics.plan.model import Basis, Comparison, Role, Status
+from analytics.stats.differences import Difference
 from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision
 from analytics.verdicts.evidence import Figures
 from formats.result import Result
+from formats.routing import TYPEAGENT
 
 Call = Literal["promote", "hold", "abort", "no-data"]
-Role = Literal["success", "abort"]
 State = Literal["met", "not-met", "undecided", "no-data", "refuted"]
+Guardrail = Literal["tripped", "open", "clear"]
+Remedy = Literal["data", "ratings", "baseline", "waiver", "testers", "sign-off", "status", "none"]
+MetricName = Annotated[str, Field(json_schema_extra={"enum": list(METRICS)})]
+
+
+class RecentHarm(Result):
+    """Consecutive days that trip a guardrail by themselves."""
+
+    first_day: date
+    last_day: date = Field(description="Inclusive")
+    rate: Rate = Field(description="For a p99, of the requests past its limit")
+    difference: Difference | None
 
 
 class JudgedCriterion(Result):
     id: str
     role: Role
     description: str
-    metric: Metric
+    metric: MetricName
     basis: Basis
     state: State
     unit: Unit = Field(description="Of the limit and the value. A share runs from 0 to 1")
     comparison: Comparison | None
-    limit: float | None = Field(
-        None, description="Against a baseline, the near end of its interval"
-    )
+    limit: float | None = Field(None, description="Against a baseline, the baseline's rate")
     value: float | None
     low: float | None = Field(None, description="Of the value's interval. Only a rate has one")
     high: float | None = None
@@ -38,14 +54,36 @@ class JudgedCriterion(Result):
     past_limit: Rate | None = Field(None, description="For a p99: the requests that were too slow")
     detail: str = Field(description="What was found, in words")
     events: EventQuery | None = None
-    request_ids: list[str] = Field(description="The newest loops or misroutes, for /v1/requests")
+    request_ids: list[str] = Field(description="The newest of its hits, for /v1/requests")
+    clear: bool | None = Field(None, description="Of a guardrail: its harm is ruled out")
+    waived: bool = Field(False, description="Never where it is tripped")
+    waiver: Decision | None = None
+    difference: Difference | None = Field(
+        None, description="From the baseline, if that is its limit"
+    )
+    margin: float | None = Field(None, description="The harm that `difference` has to rule out")
+    recent_harm: RecentHarm | None = None
+    repeats: int | None = Field(None, description="Set aside, and so not in the sample")
+    rated: int | None = Field(None, description="Requests with a rating, where it needs them")
+    finding: str = Field("", exclude=True)  # `detail`, without its remarks on the sample
+
+    @computed_field(description="Null for a success criterion")  # type: ignore[prop-decorator]
+    @property
+    def guardrail(self) -> Guardrail | None:
+        if self.role == "success":
+            return None
+        if self.state == "met":
+            return "tripped"
+        # A report from before `clear` existed has only the state.
+        return "clear" if self.clear or self.state == "not-met" else "open"
 
 
 class Missing(Result):
     """One thing that stands between an experiment and its promotion."""
 
-    kind: Literal["criterion", "testers", "days", "one-tester"]
+    kind: Literal["criterion", "testers", "days", "one-tester", "status"]
     message: str
+    remedy: Remedy | None = Field(None, description="What would remove it")
     criterion: str | None = None
     tester: str | None = None
     more_events: int | None = Field(None, description="Roughly, in the criterion's sample unit")
@@ -63,6 +101,23 @@ class Card(Result):
     rollback: list[str]
     min_testers: int
     min_days: int
+    producer: str = Field(TYPEAGENT, description="`typeagent` or `router`: whose data it has")
+    started: datetime | None = Field(None, description="The run's start, or else its first event")
+    ended: datetime | None = Field(None, description="When it was marked complete or aborted")
+    result: str | None = Field(None, description="What came of it, or has so far")
+
+
+class RunRate(Result):
+    """A rate as criteria count it, with each repeated phrase once, beside the baseline's."""
+
+    metric: MetricName
+    title: str
+    rate: Rate
+    baseline: Rate | None
+    difference: Difference | None = None
+    repeats: int = 0
+    rated: int | None = Field(None, description="Requests with a rating, where it needs them")
+    baseline_rated: int | None = None
 
 
 class Baseline(Result):
@@ -73,19 +128,22 @@ class Baseline(Result):
 class TesterFigures(Result):
     tester: str
     figures: Figures
+    main_rate: Rate | None = Field(None, description="Of the verdict's `mainMetric`")
 
 
 class Verdict(Result):
     id: str
     verdict: Call
-    reason: str = Field(description="Why, in one sentence")
-    status: Status = Field(description="Set by people. It does not change the verdict")
+    reason: str = Field(description="Why, and what was waived")
+    status: Status = Field(description="Set by people. `aborted` aborts, and `blocked` holds")
     run_started_at: datetime | None = Field(description="Null where all events count")
     testers: int
     days: int = Field(description="With an event or a request")
     criteria: list[JudgedCriterion]
     missing: list[Missing] = Field(description="Empty unless the verdict is hold")
     figures: Figures
+    rates: list[RunRate] = Field(default_factory=list)
+    main_metric: str | None = Field(None, description="The first rate that a criterion reads")
     baseline: Baseline | None
     by_tester: list[TesterFigures]
     card: Card

@@ -1,48 +1,35 @@
-"""The words that verdicts and warnings are made of."""
+"""Rates and their differences, in words."""
 
-from typing import NamedTuple
-
-from analytics.plan.model import BASELINE, Criterion, Metric, Unit
+from analytics.metrics.wording import share_text
+from analytics.stats.differences import Difference
 from formats.text_format import counted
 
 
-class Words(NamedTuple):
-    name: str
-    sample: str  # what one of the sample is
+def comparison_text(own: float, other: float, baseline: str, difference: Difference) -> str:
+    """Such as "4.6% against 9.7% in E1.2: 5.1 points lower (0.1 to 10.1)"."""
+    rates = f"{share_text(own)} against {share_text(other)} in {baseline}"
+    return f"{rates}: {difference_text(difference)}"
 
 
-WORDS = {
-    Metric.COLLISION_RATE: Words("collision rate", "request"),
-    Metric.DIVERGENCE: Words("divergence", "event"),
-    Metric.MISROUTE_RATE: Words("misroute rate", "colliding request"),
-    Metric.RESOLVED_RATE: Words("resolution within two rounds", "clarify request"),
-    Metric.P99: Words("p99", "colliding request"),
-    Metric.OVERHEAD: Words("overhead", "colliding request"),
-    Metric.CLARIFY_LOOPS: Words("clarify loops", "clarify request"),
-    Metric.FIRST_MATCH_DIVERGED: Words("diverging first-match events", "first-match event"),
-    Metric.SIGN_OFF: Words("sign-off", "decision"),
-    Metric.VETO: Words("veto", "decision"),
-}
+def difference_text(difference: Difference) -> str:
+    value, low, high = difference.value, difference.low, difference.high
+    if low > 0:
+        return f"{points(value)} points higher ({points(low)} to {points(high)})"
+    if high < 0:
+        return f"{points(value)} points lower ({points(high)} to {points(low)})"
+    size = f"{points(value)} points {'higher' if value > 0 else 'lower'}" if value else "level"
+    return f"{size} ({points(low)} lower to {points(high)} higher)"
 
 
-def quantity(value: float, unit: Unit) -> str:
-    number = value * 100 if unit == "share" else value
-    digits = f"{number:,.0f}" if number >= 100 else f"{float(f'{number:.3g}'):f}".rstrip("0")
-    return digits.rstrip(".") + {"share": "%", "ms": " ms", "count": ""}[unit]
+def method_text(difference: Difference) -> str:
+    if difference.method == "paired":
+        whom = "themself" if difference.testers == 1 else "themselves"
+        return f"{counted(difference.testers, 'tester')} compared with {whom}"
+    if difference.method == "pooled":
+        return "arms pooled, since under half of the sample is from testers in both"
+    return "arms pooled, with the variance between testers"
 
 
-def capitalized(text: str) -> str:
-    return text if text.startswith("p99") else text[:1].upper() + text[1:]
-
-
-def describe(criterion: Criterion, baseline: str | None) -> str:
-    name, sample = WORDS[criterion.metric]
-    if criterion.description or criterion.basis == "manual":
-        return criterion.description or capitalized(name)
-    if criterion.limit is None or criterion.comparison is None:
-        return capitalized(f"{name} measured on {counted(criterion.min_sample or 1, sample)}")
-    unit = criterion.metric.unit
-    if (unit, criterion.comparison, criterion.limit) == ("count", "over", 0):
-        return f"Any {name}"
-    limit = f"{baseline}'s" if criterion.limit == BASELINE else quantity(criterion.limit, unit)
-    return capitalized(f"{name} {criterion.comparison.replace('-', ' ')} {limit}")
+def points(share: float) -> str:
+    """Percentage points, without a sign."""
+    return f"{abs(share) * 100:.{2 if 0 < abs(share) < 0.0005 else 1}f}"

@@ -21,6 +21,7 @@ from queries.dashboard.assets import router as assets
 from queries.dashboard.page import Page, PageRoute
 from queries.dashboard.views import (
     collisions,
+    decisions,
     events,
     experiment,
     health,
@@ -42,7 +43,7 @@ pages = APIRouter(include_in_schema=False)
 for view in (*_VIEWS, similar, probes, reference):
     pages.include_router(view.router)
 
-forms = experiment.forms
+forms = decisions.forms
 
 
 def sign_in_page(request: Request, error: str | None, next_url: str) -> Response:

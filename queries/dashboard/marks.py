@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from analytics.verdicts.criteria import P99_TAIL
+from analytics.metrics.catalog import P99
+from analytics.metrics.wording import quantity
+from analytics.stats.differences import Difference
 from analytics.verdicts.results import JudgedCriterion
-from analytics.verdicts.wording import quantity
-from queries.dashboard.readings import Reading
+from analytics.verdicts.wording import points
+from queries.dashboard.headlines import Headline
 
 _HEADROOM = 1.25
 _SHADES = 4
@@ -20,6 +22,7 @@ class Gauge(NamedTuple):
     limit: float | None
     limit_text: str
     meets_above: bool  # the side of the limit on which the criterion is met
+    zero: float | None = None  # where a difference has its "no change"
 
 
 def place(value: float | None, end: float | None) -> float:
@@ -30,12 +33,17 @@ def gauge(criterion: JudgedCriterion) -> Gauge | None:
     """None where there is nothing to draw: a decision, a count, or no data."""
     if criterion.value is None or criterion.unit == "count":
         return None
+    harm = criterion.recent_harm
+    if criterion.difference:
+        return _difference_gauge(criterion, (harm and harm.difference) or criterion.difference)
     value, low, high, limit = criterion.value, criterion.low, criterion.high, criterion.limit
     text = "" if limit is None else quantity(limit, criterion.unit)
     if criterion.basis == "proven" and (slow := criterion.past_limit):
         # What proves a p99 is the share of requests past its limit, so that is what is drawn.
-        value, low, high, limit = slow.value or 0, slow.low, slow.high, P99_TAIL
-        text = f"{quantity(P99_TAIL, 'share')} past {text}"
+        value, low, high, limit = slow.value or 0, slow.low, slow.high, P99.tail
+        text = f"{quantity(P99.tail, 'share')} past {text}"
+    if harm:
+        value, low, high = harm.rate.value or 0, harm.rate.low, harm.rate.high
     if low is None or high is None:
         low = high = value
     end = _HEADROOM * max(high, limit or 0)
@@ -50,7 +58,20 @@ def gauge(criterion: JudgedCriterion) -> Gauge | None:
     )
 
 
-def spark(days: Sequence[Reading]) -> list[tuple[Reading, float, float | None]]:
+def _difference_gauge(criterion: JudgedCriterion, difference: Difference) -> Gauge:
+    """A guardrail's limit is its margin: the harm that it has to rule out."""
+    rises = criterion.comparison in ("over", "at-least")
+    limit = (criterion.margin or 0) * (1 if rises else -1)
+    reach = _HEADROOM * max(abs(each) for each in (difference.low, difference.high, limit))
+    value, low, high, line, zero = (
+        place(each + reach, 2 * reach)
+        for each in (difference.value, difference.low, difference.high, limit, 0)
+    )
+    text = f"{points(limit)} points {'higher' if rises else 'lower'}" if limit else "no change"
+    return Gauge(value, low, high, line, text, rises, zero)
+
+
+def spark(days: Sequence[Headline]) -> list[tuple[Headline, float, float | None]]:
     """Each day with the height of its events' bar, and of its collision rate where it has one."""
     most = max(day.events for day in days)
     highest = _HEADROOM * max(day.collision_rate.value or 0 for day in days)

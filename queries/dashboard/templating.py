@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analytics.collisions.names import action_text
-from analytics.verdicts.wording import capitalized
+from analytics.metrics.wording import capitalized
 from formats.text_format import counted
 from queries import figures, verdict_text
 from queries.dashboard import marks, text

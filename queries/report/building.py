@@ -88,7 +88,7 @@ def _abridged(verdict: Verdict, week: Week) -> Verdict:
         each
         for each in verdict.decisions
         if each.time >= to_datetime(week.start)
-        or (each.standing and each.kind in ("sign-off", "veto"))
+        or (each.standing and each.kind in ("sign-off", "veto", "waiver"))
     ]
     return verdict.model_copy(update={"by_tester": busiest[:ROWS], "decisions": relevant[-ROWS:]})
 
@@ -119,7 +119,7 @@ def _changes(
         Change(
             experiment=id_,
             verdict_before=earlier and earlier.verdict,
-            rate_before=earlier and main_rate(earlier, earlier.figures),
+            rate_before=earlier and main_rate(earlier).rate,
             daily_events=[events[id_, day] for day in week.days],
             events=total(events, id_, week),
             events_before=total(events, id_, week + -1),

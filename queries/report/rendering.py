@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from analytics.verdicts.wording import capitalized
+from analytics.metrics.wording import capitalized
 from formats.text_format import counted
 from queries import figures, verdict_text
 from queries.charts import daily_chart, verdict_chart

@@ -11,7 +11,7 @@ from formats.text_format import counted
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report
-from queries.verdict_text import main_rate, main_rate_name
+from queries.verdict_text import main_rate
 
 _URGENCY = ("abort", "promote", "hold", "no-data")
 _SCAN_SAYS = {
@@ -68,9 +68,17 @@ class View:
         return list(filter(is_done, self.judged))
 
     def grounds(self, verdict: Verdict) -> list[JudgedCriterion]:
-        """The criteria that made it an abort or a promote."""
+        """The criteria that made it an abort or a promote, and those that were waived."""
         role = "abort" if verdict.verdict == "abort" else "success"
-        return [each for each in verdict.criteria if each.role == role and each.state == "met"]
+        criteria = verdict.criteria
+        return [
+            each for each in criteria if each.waived or (each.role, each.state) == (role, "met")
+        ]
+
+    def dates_of(self, verdict: Verdict) -> str:
+        card = verdict.card
+        dates = {"Started": card.started or verdict.run_started_at, "Ended": card.ended}
+        return " ".join(f"{name} {self.when(time)}." for name, time in dates.items() if time)
 
     def novelty(self, verdict: Verdict) -> str | None:
         before = next(c.verdict_before for c in self.report.changes if c.experiment == verdict.id)
@@ -116,9 +124,10 @@ class View:
 def _verdict_change(change: Change, verdict: Verdict | None) -> tuple[str, str]:
     if verdict is None or change.rate_before is None:
         return "not in the plan", UNKNOWN
-    values = (change.rate_before.value, main_rate(verdict, verdict.figures).value)
+    main = main_rate(verdict)
+    values = (change.rate_before.value, main.rate.value)
     known = [percent(value) for value in values if value is not None]
-    rate = f"{main_rate_name(verdict)} {_arrow(known[0], percent(values[1]))}" if known else UNKNOWN
+    rate = f"{main.name} {_arrow(known[0], percent(values[1]))}" if known else UNKNOWN
     return _arrow(str(change.verdict_before), verdict.verdict), rate
 
 

@@ -42,7 +42,7 @@ def get_outcomes(
 
 @router.get("/v1/decisions")
 def get_decisions(workspace: CurrentWorkspace, experiment: str | None = None) -> Decisions:
-    """Sign-offs, vetoes, withdrawals, notes and statuses, oldest first."""
+    """Sign-offs, vetoes, waivers, starts, withdrawals, notes and statuses, oldest first."""
     return list_decisions(workspace.store, workspace.plan, experiment or None)
 
 

@@ -14,7 +14,8 @@ def verdict(workspace, experiment, until=None):
 def test_events_from_nobody_are_no_second_opinion_on_their_session(workspace):
     def pick(n, name, chosen, **fields):
         at = n % 3 * DAY_MS + n
-        return collision(at, f"{name}{n}", "E2.1", strategy="score-rank", chosen=chosen, **fields)
+        fields |= {"strategy": "score-rank", "chosen": chosen, "request": f"pause {n}"}
+        return collision(at, f"{name}{n}", "E2.1", **fields)
 
     events = [logged(pick(n, "ada", LOCAL), "ada") for n in range(60)]
     events += [logged(pick(n, "bo", PLAYER, sessionId="2"), "bo") for n in range(60)]
@@ -22,7 +23,7 @@ def test_events_from_nobody_are_no_second_opinion_on_their_session(workspace):
     load(workspace, events)
     record_decision(workspace.store, workspace.plan, "E2.1", "sign-off", author="a", note="ok")
     found = verdict(workspace, "E2.1")
-    assert (found.verdict, [each.tester for each in found.missing]) == ("hold", ["ada"])
+    assert [each.tester for each in found.missing if each.kind == "one-tester"] == ["ada"]
 
 
 def test_an_earlier_verdict_knows_nothing_of_later_rounds_and_feedback(workspace):

@@ -3,7 +3,7 @@ import pytest
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import record_decision
 from formats.times import DAY_MS, now_ms
-from tests.support.events import T0, config
+from tests.support.events import T0, collision, config
 from tests.support.local import ingest, load
 from tests.verdicts.traffic import traffic
 
@@ -33,6 +33,8 @@ def warnings(workspace, until=DAY_3):
             ],
             {("context-weight", None, 3)},
         ),
+        ([{"n": 14}, {"n": 14}], {("no-ratings", "ada", 20), ("no-ratings", "bob", 20)}),
+        ([{"n": 28}, {"n": 1, "feedback": ["up"]}], {("no-ratings", "bob", 20)}),
         ([{"n": 4, "experiment": None}], {("untagged", None, 4)}),
         ([{"n": 4, "experiment": "E21"}], {("unplanned", None, 4)}),
         ([{"n": 2, "experiment": "E2.3", "testers": ["ada"]}], set()),  # one after the other
@@ -53,6 +55,14 @@ def test_requests_made_with_detection_off_are_no_denominator(workspace):
     quiet = traffic({"n": 3, "testers": ["cy"], "collides": False})
     load(workspace, [tag, off, *quiet])
     assert warnings(workspace) == {("no-denominator", "cy", 3)}
+
+
+def test_a_tester_without_the_database_log_is_told_how_to_send_ratings(workspace):
+    load(workspace, [collision(0, "r", "E2.1", strategy="score-rank")], "cy")
+    (verdict,) = current_verdicts(workspace, "E2.1", DAY_3).verdicts
+    (warning,) = [each for each in verdict.health if each.check == "no-ratings"]
+    assert (warning.tester, "`@config log db on`" in warning.advice) == ("cy", True)
+    assert "@config log db on" in verdict.card.opt_in
 
 
 def test_a_tester_is_silent_until_they_move_on_or_the_experiment_ends(workspace):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from analytics.plan.loading import built_in_plan, load_plan
@@ -30,6 +32,23 @@ def test_init_writes_the_built_in_plan_and_never_overwrites(cli, file):
 
     file.write_text("mine")
     assert (cli("plan", "init", file).code, file.read_text()) == (1, "mine")
+
+
+def test_a_routers_plan_is_short_and_may_name_any_point_and_strategy(cli, file):
+    text = cli("plan", "init", "--for", "router", "-").out
+    assert "@config" not in text
+    file.write_text(text.replace('"router"', '"intents"').replace("score-rank", "bandit"))
+    run = cli("plan", "check", file)
+    assert (run.code, run.err) == (0, "")
+    assert "by-score: bandit on intents" in run.out
+
+
+def test_a_released_plan_keeps_its_criteria():
+    plan = load_plan(Path(__file__).with_name("plan-format-1.toml"))
+    assert [each.id for _, each in plan.find("E2.1").criteria] == [
+        *("diverges", "misroutes-fell"),
+        *("more-misroutes", "slow", "veto"),
+    ]
 
 
 def test_another_teams_plan_gives_its_own_verdicts(cli, workspace, file, monkeypatch):
@@ -92,6 +111,8 @@ def test_an_unreadable_plan_names_the_cause(cli, file, content, cause):
         ("at_least = 0.8", "at_least = 0.8, over = 0.7", "a criterion has one limit"),
         ('"resolved-rate"', '"resolved"', "key `metric`: 'resolved' is not one of collision-rate"),
         ("over = 0.1, observed_on = 100", "over = 0.1", "key `observed_on`: missing"),
+        ("over = 50", "over = 50, margin = 0.1", "key `margin`: only a proven criterion"),
+        ('over = "baseline"', 'over = "baseline", margin = 5', "write 5% as 0.05"),
         ("over = 50", 'over = "baseline"', "can be compared with the baseline"),
     ],
 )

@@ -12,7 +12,11 @@ from tests.support.events import T0
 from tests.support.local import load
 from tests.verdicts.traffic import traffic
 
-SCENARIOS = tomllib.loads(Path(__file__).with_name("scenarios.toml").read_text("utf-8"))
+SCENARIOS = {
+    name: scenario
+    for file in ("scenarios.toml", "guardrails.toml")
+    for name, scenario in tomllib.loads(Path(__file__).with_name(file).read_text("utf-8")).items()
+}
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
@@ -23,6 +27,9 @@ def test_scenario(workspace, scenario):
         kind, status = ("status", what) if what in get_args(Status) else (what, None)
         given = {"author": "owner", "note": "why", "status": status, "at": T0 + day * DAY_MS}
         record_decision(workspace.store, workspace.plan, experiment, kind, **given)
+    for criterion in scenario.get("waived", ()):
+        given = {"author": "owner", "note": "why", "criterion": criterion}
+        record_decision(workspace.store, workspace.plan, experiment, "waiver", **given)
 
     (found,) = current_verdicts(workspace, experiment).verdicts
 
@@ -30,6 +37,10 @@ def test_scenario(workspace, scenario):
     assert scenario.get("says", "") in found.reason
     assert bool(found.missing) == (found.verdict == "hold")
     assert scenario.get("states", {}).items() <= {c.id: c.state for c in found.criteria}.items()
+    guardrails = {c.id: c.guardrail for c in found.criteria}
+    assert scenario.get("guardrails", {}).items() <= guardrails.items()
+    details = {c.id: c.detail for c in found.criteria}
+    assert all(words in details[id_] for id_, words in scenario.get("details", {}).items()), details
     assert scenario.get("values", {}).items() <= {c.id: c.value for c in found.criteria}.items()
 
 

@@ -36,10 +36,15 @@ def one_request(
     asked=(),
     resolved=False,
     received=True,
+    success=True,
     **fields,
 ):
-    """`elapsed` has an entry for each event, and `asked` the rival schema of each clarify round."""
+    """`elapsed` has an entry for each event, and `asked` the rival schema of each clarify round.
+
+    Each request has a phrase of its own, unless `request` gives one.
+    """
     id_ = f"{tester}-{at}"
+    fields = {"request": f"pause number {at}"} | fields
     if planned := built_in().find(experiment or ""):
         fields = {"kind": planned.point, "strategy": planned.strategy} | fields
     picks = [{"chosen": LOCAL if diverged else PLAYER, "elapsedMs": ms} for ms in elapsed]
@@ -57,7 +62,7 @@ def one_request(
 
     if received:
         records.append(request(at, id_, tester))
-        add("request:completed", duration, kind="request", success=True)
+        add("request:completed", duration, kind="request", success=success)
     if resolved:
         add("action:completed", 500, success=True, **PLAYER)
     for n, category in enumerate(feedback):

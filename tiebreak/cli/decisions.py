@@ -1,15 +1,17 @@
-"""tiebreak sign-off, veto, note, status and decisions."""
+"""tiebreak sign-off, veto, waive, start, note, status and decisions."""
 
 import getpass
-from typing import TYPE_CHECKING, Annotated, Literal
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tiebreak.cli.common import AnyExperiment, AsJson, opened_workspace
-from tiebreak.cli.output import print_json, say
+from formats.errors import BadInput
+from tiebreak.cli.common import AnyExperiment, AsJson, opened_workspace, window
+from tiebreak.cli.output import complain, print_json, printable, say
 
 if TYPE_CHECKING:
-    from analytics.plan.model import Status
     from analytics.verdicts.decisions import Kind
 
 app = typer.Typer()
@@ -45,6 +47,48 @@ def veto(
 
 
 @app.command()
+def waive(
+    experiment: Experiment,
+    criterion: Annotated[str, typer.Argument(help="Its id in the plan, or its metric.")],
+    note: Note,
+    withdraw: Withdraw = False,
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Accept an open guardrail or an undecided gain for this run. A guardrail can still trip."""
+    kind: Kind = "withdraw-waiver" if withdraw else "waiver"
+    _record(experiment, kind, note, author, as_json, criterion=criterion)
+
+
+@app.command()
+def start(
+    experiment: Experiment,
+    since: Annotated[str | None, typer.Option(help="Backdate it to this date or time.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    withdraw: Annotated[
+        bool, typer.Option("--withdraw", help="Undo this run's start, so the run before goes on.")
+    ] = False,
+    note: Note = "",
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a new run: no earlier event, sign-off, veto or waiver counts in it."""
+    from analytics.verdicts.deciding import left_behind
+
+    with opened_workspace() as workspace:
+        planned, (began, _) = workspace.plan.require(experiment), window(workspace, since, None)
+        behind = None if yes or withdraw else left_behind(workspace, planned, began)
+    if behind:
+        complain(printable(f"A new run of {planned.id} leaves behind {behind}."))
+        if not sys.stdin.isatty():
+            raise BadInput("nothing was started; add --yes to confirm")
+        typer.confirm("Start it?", abort=True, err=True)
+    _record(
+        experiment, "withdraw-start" if withdraw else "start", note, author, as_json, since=began
+    )
+
+
+@app.command()
 def note(
     experiment: Experiment, note: Note, author: Author = None, as_json: AsJson = False
 ) -> None:
@@ -62,13 +106,13 @@ def status(
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set an experiment's status. `running` starts a new run: nothing earlier counts in it."""
-    _record(experiment, "status", note, author, as_json, status)
+    """Set an experiment's status. `running` resumes a blocked run, and otherwise starts one."""
+    _record(experiment, "status", note, author, as_json, status=status)
 
 
 @app.command()
 def decisions(experiment: AnyExperiment = None, as_json: AsJson = False) -> None:
-    """List sign-offs, vetoes, withdrawals, notes and statuses, oldest first."""
+    """List sign-offs, vetoes, waivers, starts, withdrawals, notes and statuses, oldest first."""
     from analytics.verdicts.decisions import list_decisions
     from tiebreak.cli.verdicts_output import print_decisions
 
@@ -88,27 +132,26 @@ def _record(
     note: str,
     author: str | None,
     as_json: bool,
-    status: "Status | None" = None,
+    **details: Any,
 ) -> None:
     from analytics.verdicts.current import current_verdicts
-    from analytics.verdicts.decisions import record_decision
+    from analytics.verdicts.deciding import decide
     from queries.verdict_text import decision_name
 
     author = _login_name() if author is None else author
     with opened_workspace() as workspace:
-        decision = record_decision(
-            workspace.store,
-            workspace.plan,
-            experiment,
-            kind,
-            author=author,
-            note=note,
-            status=status,
-        )
+        decision = decide(workspace, experiment, kind, author=author, note=note, **details)
+        id_ = decision.experiment
+        undo = shlex.join(["tiebreak", "start", id_, "--withdraw"])
+        behind = f"The new run leaves behind {decision.leaves_behind}. `{undo}` undoes that."
         if as_json:
             print_json(decision)
+            if decision.leaves_behind:
+                complain(printable(behind))
             return
-        say(f"Recorded for {decision.experiment}, by {decision.author}: {decision_name(decision)}.")
+        say(f"Recorded for {id_}, by {decision.author}: {decision_name(decision)}.")
+        if decision.leaves_behind:
+            say(behind)
         (verdict,) = current_verdicts(workspace, experiment).verdicts
     say(f"The verdict is {verdict.verdict}. {verdict.reason}")
 

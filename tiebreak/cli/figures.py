@@ -108,9 +108,10 @@ def _print_points(group: str | None, rows: Iterable[tuple[Sequence[str], list["P
         rates.append((*key, *shown, milliseconds(latency.p50), milliseconds(latency.p99)))
         for each in point.strategies:
             rate = each.divergence
-            picks.append((*key, each.strategy, each.events, percent(rate.value), interval(rate)))
+            shown = (percent(rate.value), interval(rate), sample(rate))
+            picks.append((*key, each.strategy, each.events, *shown))
     print_table([*labels, ">Collide", ">Interval", ">Requests", ">p50", ">p99"], rates)
     say()
     if picks:
-        print_table([*labels, "Strategy", ">Events", ">Diverge", ">Interval"], picks)
+        print_table([*labels, "Strategy", ">Events", ">Diverge", ">Interval", ">Picks"], picks)
         say()

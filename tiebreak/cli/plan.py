@@ -1,13 +1,17 @@
 """tiebreak plan init and tiebreak plan check."""
 
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from formats.errors import BadInput
 from tiebreak.cli.common import AsJson, settings
 from tiebreak.cli.output import complain, print_json, say
+
+if TYPE_CHECKING:
+    from analytics.plan.model import PlannedExperiment
 
 app = typer.Typer()
 plan = typer.Typer(no_args_is_help=True, help="Write or check a rollout plan.")
@@ -17,16 +21,20 @@ app.add_typer(plan, name="plan")
 @plan.command()
 def init(
     file: Annotated[Path, typer.Argument(help="- prints it instead.")] = Path("plan.toml"),
+    producer: Annotated[
+        Literal["typeagent", "router"],
+        typer.Option("--for", help="`router` gives a short plan for route records."),
+    ] = "typeagent",
 ) -> None:
-    """Write the built-in plan to a new file, to start your own from."""
+    """Write a plan to a new file, to start your own from."""
     from analytics.plan.loading import built_in_plan
 
     if str(file) == "-":
-        print(built_in_plan(), end="")
+        print(built_in_plan(producer), end="")
         return
     try:
         with file.open("x", encoding="utf-8") as new:
-            new.write(built_in_plan())
+            new.write(built_in_plan(producer))
     except FileExistsError:
         raise BadInput(f"{file} exists and was left as it is; name another file") from None
     say(f"Wrote {file}. Set TIEBREAK_PLAN={file.absolute()} to use it.")
@@ -49,7 +57,9 @@ def check(
     file = file or settings().plan
     loaded = load_plan(file)
     result = outline(loaded)
-    for planned in loaded.experiments:
+    # A router names its own points and strategies, so only TypeAgent's can be misspelt.
+    typeagents = [each for each in loaded.experiments if _is_for_typeagent(each, KINDS)]
+    for planned in typeagents:
         _warn_if_unknown(planned.id, "point", planned.point, KINDS)
         _warn_if_unknown(planned.id, "strategy", planned.strategy, STRATEGIES)
     if as_json:
@@ -58,12 +68,17 @@ def check(
     for each in result.experiments:
         say(f"{each.id}: {each.strategy} on {each.point}", "bold")
         say(f"  Promote on all of: {'; '.join(each.success)}")
-        say(f"  Abort on any of:   {'; '.join(each.abort)}")
+        say(f"  Guardrails:        {'; '.join(each.abort)}")
     say()
-    for warning in cannot_diverge(loaded):
+    for warning in cannot_diverge(typeagents):
         say(f"Warning for {warning.experiment}: {warning.message}")
     size = counted(len(result.experiments), "experiment")
     say(f"{file or 'The built-in plan'} is valid: {size}, with days in {result.time_zone}.")
+
+
+def _is_for_typeagent(planned: "PlannedExperiment", points: tuple[str, ...]) -> bool:
+    commands = any(each.startswith("@config") for each in planned.opt_in)
+    return commands or bool(get_close_matches(planned.point, points, cutoff=0.85))
 
 
 def _warn_if_unknown(experiment: str, key: str, value: str, known: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """Verdicts in the terminal."""
 
+import shlex
 from collections.abc import Sequence
 
 from analytics.health.results import HealthWarning
@@ -11,6 +12,7 @@ from queries import verdict_text as text
 from queries.figures import milliseconds, moment, percent, rate_text
 from tiebreak.cli.output import print_table, say
 
+_TESTERS = 20
 _STYLES = {"abort": "bold red", "promote": "bold green", "hold": "bold yellow", "no-data": "bold"}
 
 
@@ -47,8 +49,10 @@ def print_card(result: Verdicts) -> None:
     say()
     if verdict.card.hypothesis:
         say(f"Hypothesis: {verdict.card.hypothesis}")
-    since = f" since {moment(verdict.run_started_at)}" if verdict.run_started_at else ""
-    say(f"Sample: {counted(verdict.testers, 'tester')} over {counted(verdict.days, 'day')}{since}")
+    say(f"Sample: {counted(verdict.testers, 'tester')} over {counted(verdict.days, 'day')}")
+    for name, time in (("Started", verdict.card.started), ("Ended", verdict.card.ended)):
+        say(f"{name}: {moment(time) if time else 'not yet'}")
+    say(f"Result: {verdict.card.result or 'none yet'}")
     say()
     _print_criteria(verdict)
     _print_figures(verdict)
@@ -69,41 +73,42 @@ def print_card(result: Verdicts) -> None:
 
 
 def _print_criteria(verdict: Verdict) -> None:
-    cells = (
-        text.criterion_limit,
-        text.criterion_value,
-        text.criterion_interval,
-        text.criterion_sample,
-    )
-    for role, heading in (("success", "Promote when all are met"), ("abort", "Abort when any is")):
+    for role, heading in text.ROLES.items():
         print_table(
-            [heading, ">Limit", ">Value", ">Interval", ">Sample", "State"],
+            [heading, "State", "Found"],
             [
-                (each.description, *(cell(each) for cell in cells), each.state)
+                (each.description, text.criterion_state(each), text.criterion_detail(each))
                 for each in verdict.criteria
                 if each.role == role
             ],
         )
         say()
+    for each in verdict.criteria:
+        if each.guardrail == "open" and not each.waived and verdict.verdict == "hold":
+            command = shlex.join(["tiebreak", "waive", verdict.id, each.id, "--note", "WHY"])
+            say(f"To accept \u201c{each.description}\u201d unproven: {command}", "dim")
+    say()
 
 
 def _print_figures(verdict: Verdict) -> None:
-    if not (rows := text.figure_rows(verdict)):
+    if not verdict.days:
         return
-    baseline = [f"Baseline {verdict.baseline.id}"] if verdict.baseline else []
-    print_table(["Figure", f"This run of {verdict.id}", *baseline], rows)
+    print_table(text.figure_headings(verdict), text.figure_rows(verdict))
+    say(text.REPEATS, "dim")
     say()
-    if verdict.by_tester:
-        name = text.main_rate_name(verdict)
-        print_table(
-            ["Tester", ">Requests", ">Events", name],
-            [
-                (each.tester, own.requests, own.events, rate_text(text.main_rate(verdict, own)))
-                for each in verdict.by_tester
-                for own in [each.figures]
-            ],
-        )
-        say()
+    main = text.main_rate(verdict)
+    busiest = sorted(verdict.by_tester, key=lambda each: -each.figures.events)[:_TESTERS]
+    print_table(
+        ["Tester", ">Requests", ">Events", main.name],
+        [
+            (each.tester, own.requests, own.events, rate_text(main.by_tester[each.tester]))
+            for each in busiest
+            for own in [each.figures]
+        ],
+    )
+    if others := len(verdict.by_tester) - len(busiest):
+        say(f"And {others:,} more, which --json has.", "dim")
+    say()
 
 
 def _print_health(warnings: Sequence[HealthWarning]) -> None:
@@ -136,7 +141,7 @@ def print_outcomes(result: Outcomes) -> None:
                 each.kind,
                 milliseconds(each.request_latency_ms.p99),
                 percent(each.overhead.value),
-                rate_text(each.misroutes),
+                text.misroutes_text(each),
             )
             for each in result.outcomes
         ],

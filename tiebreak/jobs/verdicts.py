@@ -10,7 +10,7 @@ from analytics.facts.workspace import Workspace
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
 from formats.errors import BadInput, TiebreakError
-from store.announcements import announced, mark_announced
+from store.announcements import announced, record_announced
 from store.leases import lease
 from tiebreak.jobs.job import Job, JobContext
 
@@ -45,8 +45,8 @@ def announce_changes(workspace: Workspace, url: httpx.URL, public_url: str | Non
         workspace.refresh()  # a node that lags must not take back what another has told
         for before, verdict in _changes(workspace):
             _post(url, _message(before, verdict, public_url))
-            # Dying here tells it twice. Marking it first could lose an abort.
-            mark_announced(workspace.store, verdict.id, verdict.verdict)
+            # Dying here tells it twice. Recording it first could lose an abort.
+            record_announced(workspace.store, verdict.id, verdict.verdict)
 
 
 def _changes(workspace: Workspace) -> list[tuple[str, Verdict]]:
@@ -69,6 +69,9 @@ def _message(before: str, verdict: Verdict, public_url: str | None) -> dict[str,
         "previous": before,
         "reason": verdict.reason,
         "rollback": rollback,
+        "guardrails": {each.id: each.guardrail for each in verdict.criteria if each.guardrail},
+        "waived": [each.id for each in verdict.criteria if each.waived],
+        "missing": [each.message for each in verdict.missing],
         "url": link,
     }
 

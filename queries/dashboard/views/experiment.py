@@ -1,9 +1,9 @@
-"""One experiment: its verdict, the evidence, and the form that records decisions."""
+"""One experiment: its verdict and the evidence."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
-from fastapi import Form, Response
+from fastapi import Response
 from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 from pydantic import BaseModel
@@ -12,25 +12,31 @@ from analytics.facts.workspace import Workspace
 from analytics.figures.breakdown import break_down
 from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
 from analytics.figures.summary import summarize_one
-from analytics.plan.model import Metric, Status
+from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, METRICS
+from analytics.metrics.model import MeasuredMetric, Metric
+from analytics.plan.model import Status
 from analytics.verdicts.current import current_verdicts
-from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind, record_decision
+from analytics.verdicts.deciding import contents_of, waivable
+from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind
 from analytics.verdicts.results import Verdict
 from analytics.what_if.flips import real_flips
-from formats.errors import BadInput
 from formats.text_format import counted
 from formats.times import to_ms
+from queries.dashboard.headlines import Focus, Headline, busiest, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
-from queries.dashboard.readings import Focus, Reading, busiest, of_groups, of_run, of_summary
 from queries.dashboard.text import url
 from queries.figures import rate_text
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = page_router()
-forms = page_router()
+
+UNCHANGED = "nothing"  # in place of the id of the decision that was recorded
 
 _FEW_ROWS = 10
 _CHARTED_DAYS = 120
+_EXAMPLES = {
+    name: each.examples for name, each in METRICS.items() if isinstance(each, MeasuredMetric)
+}
 
 
 class Draft(BaseModel):
@@ -38,6 +44,9 @@ class Draft(BaseModel):
     status: Status | None = None
     note: str = ""
     author: str = ""
+    criterion: str = ""
+    since: str = ""
+    confirmed: bool = False
 
 
 @router.get("/experiments/{id:path}")
@@ -48,33 +57,11 @@ async def by_path(id: str, page: CurrentPage) -> Response:
 
 @router.get("/experiment")
 def experiment(id: str, page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
-    shown = _evidence(page, workspace, id, *window)
+    shown = evidence_of(page, workspace, id, *window)
     return page.render("experiment", **shown, draft=Draft(), error=None)
 
 
-@forms.post("/experiment")
-def decide(
-    id: str, draft: Annotated[Draft, Form()], page: CurrentPage, workspace: CurrentWorkspace
-) -> Response:
-    try:
-        record_decision(
-            workspace.store,
-            workspace.plan,
-            id,
-            draft.kind,
-            author=page.request.state.token_name or draft.author,
-            note=draft.note.replace("\r\n", "\n"),
-            status=draft.status if draft.kind == "status" else None,
-        )
-    except BadInput as error:
-        shown = _evidence(page, workspace, id, None, None)
-        response = page.html("experiment", **shown, draft=draft, error=str(error))
-        response.status_code = 400
-        return response
-    return RedirectResponse(url("/experiment", id=id), 303)
-
-
-def _evidence(
+def evidence_of(
     page: Page, workspace: Workspace, id_: str, since: int | None, until: int | None
 ) -> dict[str, Any]:
     """Without a start, that of the current run, which is what the verdict judges."""
@@ -86,10 +73,10 @@ def _evidence(
     summary = workspace.ask(summarize_one, id_, since, until)
     focus = Focus(planned.id, planned.point, planned.strategy) if planned else busiest(summary)
     if run:
-        reading = of_run(run.id, run.figures)
+        headline = of_run(run.id, run.figures)
         testers = [of_run(each.tester, each.figures) for each in run.by_tester]
     else:
-        reading = of_summary(summary.id, summary, focus)
+        headline = of_summary(summary.id, summary, focus)
         testers = of_groups(workspace.ask(break_down, "tester", summary.id, since, until), focus)
     days = of_groups(workspace.ask(break_down, "day", summary.id, since, until), focus)
     latency = workspace.ask(latency_distribution, summary.id, focus.kind, since, until)
@@ -104,45 +91,53 @@ def _evidence(
         "whole_run": run is not None,
         "focus": focus,
         "summary": summary,
-        "reading": reading,
+        "headline": headline,
         "behind": behind | page.window,
         "latency": latency,
         "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
-        **(_judgement(page, workspace, verdict, until) if verdict else {}),
+        **(_judgement(page, workspace, verdict) if verdict else {}),
     }
 
 
-def _judgement(
-    page: Page, workspace: Workspace, verdict: Verdict, until: int | None
-) -> dict[str, Any]:
+def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, Any]:
     """What only an experiment of the plan has."""
     page.table("criteria", verdict.criteria, len(verdict.criteria) or 1)
     page.table("decisions", verdict.decisions[::-1], _FEW_ROWS)
     page.table("warnings", verdict.health, _FEW_ROWS)
-    baseline = None
     if verdict.baseline:
-        (baseline,) = current_verdicts(workspace, verdict.baseline.id, until).verdicts
-        both = [{"experiment": each.id} | each.figures.model_dump() for each in (verdict, baseline)]
-        page.table("baseline", both)
+        both = (verdict, verdict.baseline)
+        page.table(
+            "baseline", [{"experiment": each.id} | each.figures.model_dump() for each in both]
+        )
+    recorded = page.query.get("recorded")
+    can_waive = {each.id for each in waivable(workspace.plan.require(verdict.id))}
     return {
-        "baseline": baseline,
+        "recorded": next((each for each in verdict.decisions if str(each.id) == recorded), None),
+        "unchanged": recorded == UNCHANGED,
+        "waivable": [
+            each
+            for each in verdict.criteria
+            if each.waived or (each.id in can_waive and each.guardrail == "open")
+        ],
+        "run_contents": contents_of(verdict),
+        "examples": _EXAMPLES,
         "statuses": get_args(Status),
         "longest": {"note": NOTE_CHARACTERS, "author": AUTHOR_CHARACTERS},
     }
 
 
 def _charts(
-    days: Sequence[Reading], latency: LatencyDistribution, verdict: Verdict | None
+    days: Sequence[Headline], latency: LatencyDistribution, verdict: Verdict | None
 ) -> dict[str, dict[str, Any]]:
     return {
-        "rate": _daily(days, "collision_rate", Metric.COLLISION_RATE, verdict),
-        "divergence": _daily(days, "divergence", Metric.DIVERGENCE, verdict),
+        "rate": _daily(days, "collision_rate", COLLISION_RATE, verdict),
+        "divergence": _daily(days, "divergence", DIVERGENCE, verdict),
         "latency": {"svg": _histogram(latency)},
     }
 
 
 def _daily(
-    days: Sequence[Reading], field: str, metric: Metric, verdict: Verdict | None
+    days: Sequence[Headline], field: str, metric: Metric, verdict: Verdict | None
 ) -> dict[str, Any]:
     from queries.dashboard.charts import DayRate, daily_rate  # altair takes a second to load
 
@@ -152,9 +147,8 @@ def _daily(
         if (rate := getattr(day, field)).of
     )
     criteria = verdict.criteria if verdict else []
-    limit = next((each.limit for each in criteria if each.metric is metric), None)
-    name = metric.replace("-", " ")
-    description = f"Daily {name} over {counted(len(points), 'day')}. A table follows the charts."
+    limit = next((each.limit for each in criteria if each.metric == metric.name), None)
+    description = f"Daily {metric.title} over {counted(len(points), 'day')}. A table follows."
     return {"svg": points and daily_rate(points, limit, description), "limit": limit}
 
 

@@ -14,8 +14,8 @@ from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Verdict
 from formats.errors import BadInput
+from queries.dashboard.headlines import Focus, Headline, busiest, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, page_router
-from queries.dashboard.readings import Focus, Reading, busiest, of_groups, of_run, of_summary
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = page_router()
@@ -23,11 +23,11 @@ router = page_router()
 _TREND_DAYS = 21
 
 
-class Rung(Reading):
+class Rung(Headline):
     verdict: Call
     reason: str
     judged: Verdict = Field(exclude=True)
-    trend: list[Reading] = Field(exclude=True)
+    trend: list[Headline] = Field(exclude=True)
 
 
 @router.get("/")

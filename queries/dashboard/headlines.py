@@ -17,7 +17,7 @@ class Focus(NamedTuple):
     strategy: str | None
 
 
-class Reading(Result):
+class Headline(Result):
     name: str  # of the experiment, the day or the tester
     requests: int
     events: int
@@ -35,9 +35,9 @@ def busiest(experiment: Experiment) -> Focus:
     return Focus(experiment.id, kind, strategy.strategy if strategy else None)
 
 
-def of_run(name: str, figures: Figures) -> Reading:
+def of_run(name: str, figures: Figures) -> Headline:
     """Its p99 is per request, as a verdict's is."""
-    return Reading(
+    return Headline(
         name=name,
         requests=figures.requests,
         events=figures.events,
@@ -47,12 +47,12 @@ def of_run(name: str, figures: Figures) -> Reading:
     )
 
 
-def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> Reading:
+def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> Headline:
     """Its p99 is per event."""
     points = summary.points if summary else []
     point = next((each for each in points if each.kind == focus.kind), None)
     strategies = {each.strategy: each.divergence for each in point.strategies} if point else {}
-    return Reading(
+    return Headline(
         name=name,
         requests=summary.requests if summary else 0,
         events=point.events if point else 0,
@@ -62,6 +62,6 @@ def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> R
     )
 
 
-def of_groups(breakdown: Breakdown, focus: Focus) -> list[Reading]:
+def of_groups(breakdown: Breakdown, focus: Focus) -> list[Headline]:
     own = (each for each in breakdown.groups if each.experiment == focus.experiment)
     return [of_summary(each.group, each, focus) for each in own]

@@ -1,0 +1,35 @@
+"""A criterion in words."""
+
+from analytics.metrics.model import MeasuredMetric
+from analytics.metrics.wording import capitalized, quantity
+from analytics.plan.model import BASELINE, Criterion
+from formats.text_format import counted
+
+_AGAINST_BASELINE = {
+    "over": "higher than",
+    "under": "lower than",
+    "at-least": "at least as high as",
+    "at-most": "no higher than",
+}
+
+
+def describe(criterion: Criterion, baseline: str | None) -> str:
+    metric = criterion.metric
+    if criterion.description or not isinstance(metric, MeasuredMetric):
+        return criterion.description or capitalized(metric.title)
+    if criterion.comparison is None:
+        sample = counted(criterion.min_sample or 1, metric.sample)
+        return capitalized(f"{metric.title} measured on {sample}")
+    if (metric.unit, criterion.comparison, criterion.limit) == ("count", "over", 0):
+        return f"Any {metric.title}"
+    return capitalized(f"{metric.title} {goal(criterion, baseline)}")
+
+
+def goal(criterion: Criterion, baseline: str | None) -> str:
+    """Such as "at least 5%", or "higher than in E1.2"."""
+    if criterion.comparison is None or criterion.limit is None:
+        return "measured"
+    if criterion.limit == BASELINE:
+        return f"{_AGAINST_BASELINE[criterion.comparison]} in {baseline}"
+    limit = quantity(criterion.limit, criterion.metric.unit)
+    return f"{criterion.comparison.replace('-', ' ')} {limit}"

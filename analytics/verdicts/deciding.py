@@ -1,0 +1,104 @@
+"""Decisions that depend on the verdict: what may be waived, and what a new run leaves behind."""
+
+from pydantic import Field
+
+from analytics.facts.workspace import Workspace
+from analytics.metrics.catalog import VETO
+from analytics.plan.model import Criterion, PlannedExperiment, Status
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.decisions import Decision, Kind, record_decision, run_of
+from analytics.verdicts.results import Verdict
+from formats.errors import BadInput
+from formats.text_format import counted, listed
+from store.decisions import read_decisions
+
+
+class RecordedDecision(Decision):
+    leaves_behind: str | None = Field(
+        description="Where it started a run: what no longer counts, if anything"
+    )
+
+
+def decide(
+    workspace: Workspace,
+    experiment: str,
+    kind: Kind,
+    *,
+    author: str,
+    note: str = "",
+    status: Status | None = None,
+    criterion: str | None = None,
+    since: int | None = None,
+    once_within_ms: int = 0,
+) -> RecordedDecision:
+    """`criterion` is its id or its metric, in any letter case."""
+    planned = workspace.plan.require(experiment)
+    if kind.endswith("waiver"):
+        criterion = _named(planned, criterion or "").id
+    if kind == "waiver":
+        _refuse_if_tripped(current_verdicts(workspace, planned.id).verdicts[0], criterion)
+    may_start = kind == "start" or status == "running"
+    behind = left_behind(workspace, planned, since) if may_start else None
+    decision = record_decision(
+        workspace.store,
+        workspace.plan,
+        planned.id,
+        kind,
+        author=author,
+        note=note,
+        status=status,
+        criterion=criterion,
+        since=since,
+        once_within_ms=once_within_ms,
+    )
+    return RecordedDecision(**dict(decision), leaves_behind=behind if decision.starts_run else None)
+
+
+def waivable(planned: PlannedExperiment) -> list[Criterion]:
+    """Those that can be open."""
+    return [each for each in planned.abort if each.metric is not VETO]
+
+
+def left_behind(
+    workspace: Workspace, planned: PlannedExperiment, since: int | None = None
+) -> str | None:
+    """What a run that begins at `since`, or now, would not count of the present one."""
+    began = run_of(planned, read_decisions(workspace.store)).started_at
+    if since is not None and began is not None and since <= began:
+        return None
+    return contents_of(current_verdicts(workspace, planned.id, since).verdicts[0])
+
+
+def contents_of(verdict: Verdict) -> str | None:
+    """Of its run, in words. None where the run is empty."""
+    counts = {"collision event": verdict.figures.events, "request": verdict.figures.requests}
+    standing = [each.kind for each in verdict.decisions if each.standing]
+    counts |= {kind: standing.count(kind) for kind in ("sign-off", "waiver")}
+    things = [counted(number, noun) for noun, number in counts.items() if number]
+    things += dict.fromkeys(
+        f"the veto by {each.author}"
+        for each in verdict.decisions
+        if each.standing and each.kind == "veto"
+    )
+    if verdict.verdict != "no-data":
+        things.append(f"the verdict {verdict.verdict}")
+    return listed(things) if things else None
+
+
+def _named(planned: PlannedExperiment, name: str) -> Criterion:
+    choices, folded = waivable(planned), name.strip().casefold()
+    found = [each for each in choices if each.id == name]
+    found = found or [each for each in choices if each.id.casefold() == folded]
+    found = found or [each for each in choices if each.metric.name == folded]
+    if len(found) == 1:
+        return found[0]
+    ids = ", ".join(each.id for each in found or choices)
+    if found:
+        raise BadInput(f"{planned.id} has several criteria on {folded}; name one of {ids}")
+    raise BadInput(f"{name!r:.60} cannot be waived; for {planned.id}, these can: {ids or 'none'}")
+
+
+def _refuse_if_tripped(verdict: Verdict, criterion: str | None) -> None:
+    for each in verdict.criteria:
+        if each.id == criterion and each.guardrail == "tripped":
+            raise BadInput(f"{criterion} is tripped, and cannot be waived: {each.finding}")
