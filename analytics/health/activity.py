@@ -16,7 +16,7 @@ def in_run(starts: Starts) -> pl.Expr:
 
 
 def activity_of(facts: Facts, starts: Starts) -> pl.DataFrame:
-    """Rows of events have a `kind` and a `strategy`, and rows of requests have `switched_off`.
+    """Rows of events have a `kind` and a `strategy`, and rows of requests what `counts_at` reads.
 
     `own_point` and `own_strategy` are the plan's, and null for an experiment outside it.
     """
@@ -30,7 +30,9 @@ def activity_of(facts: Facts, starts: Starts) -> pl.DataFrame:
         diverged=pl.col("diverged").sum(),
         **span,
     )
-    requests = facts.requests.group_by(*who, "switched_off", *when).agg(requests=pl.len(), **span)
+    requests = facts.requests.group_by(*who, "switched_off", "point", *when).agg(
+        requests=pl.len(), **span
+    )
     planned = facts.plan.experiments
     return pl.concat(pl.collect_all([events, requests]), how="diagonal").with_columns(
         pl.col("events", "requests", "decided", "picks", "diverged").fill_null(0).cast(pl.Int64),

@@ -8,9 +8,9 @@ from analytics.figures.summary import NEEDS_DETECTION, NEEDS_REQUESTS
 from analytics.health.activity import at_own_point
 from analytics.health.results import HealthWarning, event_query
 from analytics.metrics.catalog import DIVERGENCE
-from analytics.metrics.expressions import STATIC, could_collide
+from analytics.metrics.expressions import counts_at
 from analytics.plan.model import PlannedExperiment
-from formats.routing import TYPEAGENT, UNTAGGED
+from formats.routing import STATIC, TYPEAGENT, UNTAGGED
 from formats.text_format import counted
 
 CONTEXT_WEIGHT = "context-weight"
@@ -39,7 +39,7 @@ def no_denominator(runs: pl.DataFrame) -> Iterator[HealthWarning]:
         .agg(
             pl.col("events").filter(at_own_point()).sum(),
             pl.sum("requests"),
-            watched=pl.col("requests").filter(could_collide(pl.col("own_point"))).sum(),
+            watched=pl.col("requests").filter(counts_at(pl.col("own_point"))).sum(),
             first=pl.min("first"),
         )
         .filter(pl.col("watched") == 0, pl.col("events") + pl.col("requests") > 0)

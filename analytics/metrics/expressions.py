@@ -15,15 +15,14 @@ def quantile(values: pl.Expr, q: float) -> pl.Expr:
     return values.quantile(q, interpolation="equiprobable")
 
 
-def could_collide(kind: pl.Expr) -> pl.Expr:
-    """Whether a collision of this kind in the request would have been detected and reported."""
-    off = pl.col("switched_off").str.split(" ")
-    return (kind != STATIC) & ~off.list.contains(EMIT) & ~off.list.contains(kind)
-
-
 def counts_at(kind: pl.Expr) -> pl.Expr:
-    """Whether a request is in this point's collision rate. A route passes its own point alone."""
-    return pl.coalesce(pl.col("point") == kind, could_collide(kind))
+    """Whether a collision at this point in the request would have been detected and reported.
+
+    A route passes its own point alone. Any other request passes all that are switched on.
+    """
+    off = pl.col("switched_off").str.split(" ")
+    switched_on = (kind != STATIC) & ~off.list.contains(EMIT) & ~off.list.contains(kind)
+    return pl.coalesce(pl.col("point") == kind, switched_on)
 
 
 def misrouted() -> pl.Expr:

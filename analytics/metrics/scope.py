@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from analytics.metrics.expressions import could_collide, local_day
+from analytics.metrics.expressions import counts_at, local_day
 from analytics.metrics.loops import with_retry_loops
 
 _SCHEMAS = pl.List(pl.Struct({"schemaName": pl.String}))
@@ -62,7 +62,9 @@ def scope_of(
         collisions=tables.collisions.filter(at_point).with_columns(
             day=day, own_strategy=by_experiment(strategies, pl.String)
         ),
-        requests=tables.requests.filter(could_collide(point)).with_columns(day=day),
+        requests=tables.requests.filter(point.is_not_null(), counts_at(point)).with_columns(
+            day=day
+        ),
         colliding=tables.colliding.filter(at_point).with_columns(day=day),
         every_request=tables.requests,
     )

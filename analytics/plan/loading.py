@@ -11,7 +11,6 @@ from zoneinfo import available_timezones
 import msgspec
 
 from analytics.metrics.catalog import METRICS, RATES, VETO
-from analytics.metrics.expressions import STATIC
 from analytics.metrics.model import ManualMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
 from analytics.plan.model import BASELINE, MARGIN, Comparison, Criterion, Plan, PlannedExperiment
 from analytics.plan.tables import (
@@ -24,7 +23,7 @@ from analytics.plan.tables import (
 )
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB
-from formats.routing import ROUTER, TYPEAGENT, UNTAGGED, experiment_of
+from formats.routing import ROUTER, STATIC, TYPEAGENT, UNTAGGED, experiment_of
 
 FORMAT_VERSION = 1
 PLAN_BYTES = MIB

@@ -12,14 +12,14 @@ from analytics.facts.tables import Facts
 from analytics.figures.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_REQUESTS
 from analytics.health.activity import at_own_point, producers_of
 from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, FIRST_MATCH_DIVERGED, RATES
-from analytics.metrics.expressions import STATIC, WHO, could_collide, count_testers
+from analytics.metrics.expressions import WHO, count_testers, counts_at
 from analytics.metrics.model import MeasuredMetric
 from analytics.metrics.scope import scope_of
 from analytics.plan.model import Plan, PlannedExperiment
 from analytics.stats.rates import Rate, rate
 from analytics.verdicts.outcomes import RequestFigures, request_figures, request_tallies
 from analytics.verdicts.samples import Sample, SampleKey, Samples, gather_samples, key_of
-from formats.routing import TYPEAGENT
+from formats.routing import STATIC, TYPEAGENT
 
 
 class Figures(RequestFigures):
@@ -106,7 +106,7 @@ def _activity_tallies() -> dict[str, pl.Expr]:
     return {
         "events": pl.col("events").filter(at_own_point()).sum(),
         "requests": pl.sum("requests"),
-        "watched": pl.col("requests").filter(could_collide(pl.col("own_point"))).sum(),
+        "watched": pl.col("requests").filter(counts_at(pl.col("own_point"))).sum(),
         "picks": pl.col("picks").filter(own).sum(),
         "diverged": pl.col("diverged").filter(own).sum(),
         "first_match_picks": pl.col("picks").filter(first_match).sum(),
@@ -115,7 +115,7 @@ def _activity_tallies() -> dict[str, pl.Expr]:
 
 
 def _colliding_tallies() -> dict[str, pl.Expr]:
-    collided = pl.col("received") & could_collide(pl.col("kind"))
+    collided = pl.col("received") & counts_at(pl.col("kind"))
     return request_tallies() | {"collided": collided.sum()}
 
 

@@ -51,9 +51,7 @@ def test_nothing_of_the_tester_is_left_on_disk(workspace, cli, home, asked):
     local.ingest(store, jsonl(BOBS) + b"bob broke this\n", "bob")
     span = json.dumps({"attributes": {"typeagent.trace.id": ADA}}).encode()
     store.insert(Collection.SPANS, [Entry(Collection.SPANS, T0, span).to_record(None, T0)])
-    store.insert(
-        Collection.SCANS, [Entry(Collection.SCANS, T0, b"{}").to_record("lovelace", T0)]
-    )
+    store.insert(Collection.SCANS, [Entry(Collection.SCANS, T0, b"{}").to_record("lovelace", T0)])
     workspace.refresh()
     (workspace.derived / "spans").mkdir()
     pl.DataFrame({"id": [ADA]}).write_parquet(workspace.derived / "spans" / "old.parquet")
