@@ -74,8 +74,10 @@ def is_json_lines(stream: BinaryIO) -> bool:
     head = peek(stream)
     if not json.detect_encoding(head).startswith("utf-8"):
         raise BadInput(NOT_UTF8)
-    head = head.removeprefix(BOM_UTF8)
-    return bool(_WHOLE_LINE_OBJECT.search(head)) and not _ARRAY_START.match(head)
+    # Where the head cuts a line, it may do so just after a closing brace.
+    lines = head.rpartition(b"\n")[0] if len(head) == HEAD_BYTES else head
+    head, lines = head.removeprefix(BOM_UTF8), lines.removeprefix(BOM_UTF8)
+    return bool(_WHOLE_LINE_OBJECT.search(lines)) and not _ARRAY_START.match(head)
 
 
 class Block(NamedTuple):

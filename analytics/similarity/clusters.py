@@ -24,7 +24,10 @@ def _ranks(names: list[str]) -> NDArray[np.intp]:
 
 
 def complete_linkage(pairs: Sequence[tuple[int, int]]) -> list[list[int]]:
-    """Going down the pairs, two clusters merge when every pair between them is listed."""
+    """Going down the pairs, two clusters merge when every pair between them is listed.
+
+    They come in the order of their last merge.
+    """
     # Sets of actions are the bits of an integer, so that a merge is judged in one step.
     linked_to_all: defaultdict[int, int] = defaultdict(int)  # by cluster
     for a, b in pairs:
@@ -38,7 +41,7 @@ def complete_linkage(pairs: Sequence[tuple[int, int]]) -> list[list[int]]:
         if kept == merged or bits[merged] & ~linked_to_all[kept]:
             continue
         cluster_of |= dict.fromkeys(members[merged], kept)
-        members[kept] += members.pop(merged)
+        members[kept] = members.pop(kept) + members.pop(merged)
         bits[kept] |= bits[merged]
         linked_to_all[kept] &= linked_to_all[merged]
     return [each for each in members.values() if len(each) > 1]

@@ -1,6 +1,8 @@
 """Where real confusions are found: in events, runs, neighbourhoods, labels and spreadsheets."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,11 @@ from analytics.collisions.stored import (
 )
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
+from analytics.review.labels import Labels, match_key, read_labels
 from analytics.similarity.confusions import Confusion, Evidence, Source
+from analytics.similarity.listed_pairs import read_listed_pairs
+from formats.errors import BadInput
+from formats.framing import inflated
 from formats.routing import full_name
 from formats.typeagent.scan_records import ScanKind
 from formats.typeagent.scans import NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN, Edge
@@ -31,6 +37,8 @@ _Found = tuple[list[Confusion], set[str]]  # with the actions that were probed
 def stored_evidence(workspace: Workspace) -> Iterator[Evidence]:
     """All of it. Real requests come first, since they make the best samples."""
     yield workspace.ask(_at_runtime)
+    if (labels := read_labels(workspace.store)).standing:
+        yield _in_review(workspace.ask(_picks), labels)
     for kind in EVIDENCE_KINDS:
         yield from map(evidence_in, all_scans(workspace.store, kind))
 
@@ -46,7 +54,16 @@ def evidence_in(scan: Scan[Any, Any]) -> Evidence:
 
 
 def evidence_in_file(path: Path) -> Evidence:
+    """JSON from TypeAgent, or else a spreadsheet."""
+    if path.is_file() and not _is_json(path):
+        return read_listed_pairs(path)
     return evidence_in(read_scan(path, *EVIDENCE_KINDS))
+
+
+def _is_json(path: Path) -> bool:
+    with suppress(BadInput), path.open("rb") as file, inflated(file) as content:
+        return content.read(1024).removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))
+    return True  # damaged, which reading it will say
 
 
 def _at_runtime(facts: Facts) -> Evidence:
@@ -67,6 +84,27 @@ def _at_runtime(facts: Facts) -> Evidence:
         for *names, events, sample in pairs.collect().iter_rows()
     ]
     return Evidence("collision events", confusions)
+
+
+def _picks(facts: Facts) -> pl.DataFrame:
+    """Each action that a strategy took for a phrase, or that first-match would have."""
+    picks = (
+        facts.collisions.select("phrase", schema=f"{pick}_schema", action=f"{pick}_action")
+        for pick in ("chosen", "first_match")
+    )
+    return pl.concat(picks).drop_nulls().unique().sort(pl.all()).collect()
+
+
+def _in_review(picks: pl.DataFrame, labels: Labels) -> Evidence:
+    meant = {phrase: each.action for phrase, each in labels.standing.items() if each.key}
+    labelled = picks.filter(pl.col("phrase").is_in(list(meant)))
+    # One action can be picked under two names, and a phrase counts once.
+    wrong = {
+        (phrase, match_key(picked)): Confusion("review", meant[phrase], picked, 1, (phrase,))
+        for phrase, *name in labelled.iter_rows()
+        if match_key(picked := full_name(*name)) != match_key(meant[phrase])
+    }
+    return Evidence("labels", list(wrong.values()))
 
 
 def _probes(run: ProbeRun) -> _Found:

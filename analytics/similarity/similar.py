@@ -183,7 +183,7 @@ def _clusters(
         if a in cluster_of and (own := cluster_of[a]) == cluster_of.get(b):
             top.setdefault(own, pair.score or 0)
             confused[own] += pair.confused
-    order = sorted(top, key=lambda n: (-len(clusters[n]), -top[n], min(clusters[n])))
+    order = sorted(top, key=lambda n: (-len(clusters[n]), -top[n], n))
     return [
         Cluster(
             members=[scores.names[member] for member in clusters[n]],

@@ -87,7 +87,9 @@ def similarity_scan(pairs, entries=()):
 
 def neighborhoods(*edges, kind="translatorMisrouteEdges"):
     """Each edge is "FROM>TO", and has a neighbourhood of its own."""
-    listed = [dict(zip(("from", "to"), each.split(">"), strict=True), count=2) for each in edges]
+    listed = [
+        dict(zip(("from", "to"), each.rsplit(">", 1), strict=True), count=2) for each in edges
+    ]
     return {"builtAt": iso(T0), "neighborhoods": [{"evidence": {kind: [it]}} for it in listed]}
 
 
