@@ -20,6 +20,9 @@ _KINDS = {
     "text_completion": Kind.MODEL,
 }
 _STEPS = ("embeddings", "retrieval", "create_agent", "invoke_workflow", "agent_step")
+# The present name, and then Pydantic AI's, Koog's and LangSmith's.
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "gen_ai.prompt")
+_RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value", "gen_ai.completion")
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
 
@@ -58,10 +61,10 @@ def _complete_tool_call(
     span.name = named or span.name
     span.call_id = span.call_id or as_text(captured(attributes.get("gen_ai.tool.call.id")))
     if span.arguments is None:
-        given = first(attributes, "gen_ai.tool.call.arguments", "tool_arguments")
-        span.arguments = captured(given or genai_events.arguments(events) or given)
+        given = first(attributes, *_ARGUMENTS)
+        span.arguments = captured(genai_events.arguments(events) if given is None else given)
     if span.result is None:
-        given = first(attributes, "gen_ai.tool.call.result", "tool_response")
+        given = first(attributes, *_RESULTS)
         span.result = captured(genai_events.result(events) if given is None else given)
     if span.error is None:
         span.error = as_text(attributes.get("error.type"))

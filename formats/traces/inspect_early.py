@@ -27,21 +27,28 @@ class Steps:
 def events_from_messages(sample: dict[str, Any], created: str | None) -> list[dict[str, Any]]:
     """The calls that a sample's messages prove. Only the last one's tokens were kept."""
     said, output = as_objects(sample.get("messages")), as_object(sample.get("output"))
-    results = {str(m.get("tool_call_id")): m for m in said if m.get("role") == "tool"}
+    asked: dict[str, dict[str, Any]] = {}
     events: list[dict[str, Any]] = []
-    # The sample's id tells samples with the same messages apart.
-    common = {"timestamp": created, "sample": [sample.get("id"), sample.get("epoch")]}
     last: dict[str, Any] = {}
     for index, message in enumerate(said):
-        if message.get("role") != "assistant" or message.get("source") == "input":
+        if message.get("source") == "input":
             continue
-        last = {"choices": [{"message": message}]}
-        call = {"model": output.get("model"), "input_refs": [[0, index]], "output": last}
-        events.append(common | call | {"event": "model"})
-        for asked in as_objects(message.get("tool_calls")):
-            if result := results.get(str(asked.get("id"))):
-                error = result.get("error") or result.get("tool_error")
-                ended = {"result": result.get("content"), "error": error}
-                events.append(common | asked | ended | {"event": "tool"})
+        if message.get("role") == "assistant":
+            asked = {str(call.get("id")): call for call in as_objects(message.get("tool_calls"))}
+            last = {"choices": [{"message": message}]}
+            call = {"model": output.get("model"), "input_refs": [[0, index]], "output": last}
+            events.append(call | {"event": "model"})
+        elif message.get("role") == "tool":
+            call = asked.get(
+                str(message.get("tool_call_id")), {"function": message.get("function")}
+            )
+            error = message.get("error") or message.get("tool_error")
+            events.append(
+                call | {"event": "tool", "result": message.get("content"), "error": error}
+            )
     last["usage"] = output.get("usage")
-    return events
+    if sample.get("error"):
+        events.append({"event": "error", "error": sample["error"]})
+    # The sample's id tells samples with the same messages apart.
+    common = {"timestamp": created, "sample": [sample.get("id"), sample.get("epoch")]}
+    return [event | common for event in events]

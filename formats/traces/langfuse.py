@@ -55,9 +55,15 @@ def decode(row: Row) -> Span:
     # guessed: older versions had no type for tools, and took some agents for generations.
     attributes = as_object(parsed(as_object(parsed(row.data.get("metadata"))).get("attributes")))
     conventions.read_attributes(span, attributes, [])
-    if span.kind is Kind.STEP and wire.type == "SPAN" and tools.SPAN_NAME_PREFIX.match(span.name):
+    if span.kind is Kind.STEP and wire.type == "SPAN" and _is_tool(span, row.data.get("output")):
         span.kind = Kind.TOOL
     langfuse_fields.read_fields(span, row.data)
     if span.kind is Kind.STEP:
         span.resembles = lookalikes.resemblance(span, attributes)
     return span
+
+
+def _is_tool(span: Span, output: Any) -> bool:
+    """By its name's prefix, or as LangChain's span of a tool returns that tool's message."""
+    named = tools.tool_message(parsed(output)).get("name")
+    return named == span.name or bool(tools.SPAN_NAME_PREFIX.match(span.name))

@@ -1,10 +1,12 @@
 """Guesses whether a span that was not read as a call is one. A guess only ever raises doubt."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from formats.traces.spans import Kind, Span
 
+_REMEMBERED_KEYS = 1024
 _EDGE = r"(?:\A|\Z|[\W_])"
 # These match names in snake case, so `toolName` is `tool_name`.
 _TOOL_KEY = re.compile(
@@ -25,19 +27,33 @@ _DEFINITION = re.compile(r"\.\d+\.")  # one of a list of tools on offer, or of p
 
 def resemblance(span: Span, attributes: dict[str, Any]) -> Kind | None:
     """A known convention's own word for a step stands, unless the step has a tool's fields."""
-    keys = {_snake(key): value for key, value in attributes.items() if not _DEFINITION.search(key)}
-    if any(map(_TOOL_KEY.search, keys)):
+    hints = set(map(_key_hint, attributes))
+    if not span.understood:
+        types = [value for key, value in attributes.items() if _is_type(key)]
+        hints.update(_word_hint(word) for word in (span.name, *types) if isinstance(word, str))
+        if _MODEL_URL.search(str(attributes.get("url.full") or attributes.get("http.url"))):
+            hints.add(Kind.MODEL)
+    if Kind.TOOL in hints:
         return Kind.TOOL
-    if span.understood:
+    return Kind.MODEL if Kind.MODEL in hints and not span.understood else None
+
+
+@lru_cache(_REMEMBERED_KEYS)
+def _key_hint(key: str) -> Kind | None:
+    if _DEFINITION.search(key := _snake(key)):
         return None
-    types = [value for key, value in keys.items() if _TYPE_KEY.search(key)]
-    words = [_snake(word) for word in (span.name, *types) if isinstance(word, str)]
-    if any(map(_TOOL_WORD.search, words)):
+    return Kind.TOOL if _TOOL_KEY.search(key) else Kind.MODEL if _MODEL_KEY.search(key) else None
+
+
+@lru_cache(_REMEMBERED_KEYS)
+def _is_type(key: str) -> bool:
+    return bool(_TYPE_KEY.search(_snake(key))) and not _DEFINITION.search(key)
+
+
+def _word_hint(word: str) -> Kind | None:
+    if _TOOL_WORD.search(word := _snake(word)):
         return Kind.TOOL
-    url = str(keys.get("url.full") or keys.get("http.url"))
-    if any(map(_MODEL_KEY.search, keys)) or any(map(_MODEL_WORD.search, words)):
-        return Kind.MODEL
-    return Kind.MODEL if _MODEL_URL.search(url) else None
+    return Kind.MODEL if _MODEL_WORD.search(word) else None
 
 
 def _snake(name: str) -> str:

@@ -36,8 +36,6 @@ def _arguments(text: Any) -> Any:
 
 def _result(text: Any) -> Any:
     match parsed(text):
-        case {"output": {"lc": _, "kwargs": {"content": content}}, "kwargs": _}:
-            return content
         case {"output": output, "kwargs": _}:
             return output
     return text

@@ -1,6 +1,7 @@
 """Reading loosely typed fields. Content of an unexpected shape is unknown, never an error."""
 
 import json
+import re
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ REDACTED = "__REDACTED__"
 _NOT_CAPTURED = ("", REDACTED, "<not specified>")  # the last is Google ADK's
 LATEST_NS = 2**63 - 1
 _DEEPEST_KEY = 12
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def validated(value: Any, shape: type[T], what: str) -> T:
@@ -57,8 +59,10 @@ def parsed(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
+        found = json.loads(value)
+        # Cleaning a record cannot see a lone surrogate that is escaped inside one of its texts.
+        return portable(found) if _ESCAPED_SURROGATE.search(value) else found
+    except (ValueError, RecursionError, TooLarge):
         return value
 
 

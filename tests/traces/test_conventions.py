@@ -12,12 +12,14 @@ from analytics.traces.forest import Forest
 from analytics.traces.inputs import stored_source
 from analytics.traces.model_calls import model_calls
 from analytics.traces.timeline import timelines
+from analytics.traces.trace_list import list_traces
 from formats import otlp as otlp_encodings
 from formats.compression import inflated
 from formats.errors import BadInput
 from formats.traces import messages
 from formats.traces.conversation import conversation
 from formats.traces.spans import Kind, by_trace, clock_order
+from tests.support import local
 from tests.traces.wire import (
     POLICY,
     START_NS,
@@ -78,6 +80,7 @@ def test_a_real_library_gives_the_calls_that_it_was_scripted_to_make(path):
 
 
 ARGUMENTS = {"invoice": 7}
+TOOL_MESSAGE = {"type": "tool", "name": "charge", "tool_call_id": "c", "content": "ok"}
 DIALECTS = {
     "anthropic": {
         "system": [{"type": "text", "text": "Help."}],
@@ -242,6 +245,7 @@ def test_packed_content_can_be_read_again_from_any_place():
     [
         {"type_": "TOOL", "name": "execute_tool charge"},
         {"type_": "SPAN", "name": "running tool: charge"},
+        {"type_": "SPAN", "name": "charge", "output": json.dumps(TOOL_MESSAGE)},
         {"type_": "SPAN", "metadata": json.dumps({"attributes": {"gen_ai.tool.name": "charge"}})},
     ],
 )
@@ -275,6 +279,18 @@ def test_an_mcp_result_can_be_an_error():
         return spans_of(otlp(tool(1, result=json.dumps(result))))[0].error
 
     assert (error_of(True), error_of(False)) == ("closed", None)
+
+
+def test_half_an_emoji_inside_a_result_does_not_stop_the_index(workspace):
+    result = json.dumps({"isError": True, "content": "cut \ud83d"})
+    local.load(workspace, encoded(otlp(tool(1, result=result))))
+    assert list_traces(workspace).traces[0].errors == 1
+
+
+def test_a_langchain_tool_message_is_its_content():
+    message = TOOL_MESSAGE | {"content": "closed", "status": "error"}
+    (call,) = spans_of(otlp(tool(1, result=json.dumps({"lc": 1, "kwargs": message}))))
+    assert (call.result, call.error, call.call_id) == ("closed", "closed", "c")
 
 
 def test_a_cancelled_wait_is_no_failure():

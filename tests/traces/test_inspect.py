@@ -62,6 +62,13 @@ def test_cached_tokens_are_added_only_where_the_total_has_them_apart(total, sent
     assert (call.input_tokens, call.total_tokens, call.duration_ms) == (sent, total, 600)
 
 
+def test_a_sample_without_events_shows_its_tool_calls_and_its_error():
+    result = {"role": "tool", "function": "charge", "error": {"message": "timed out"}}
+    timeline = timeline_of(log(messages=[result], error={"message": "gave up"}))
+    assert timeline.tool_calls == 1
+    assert {failure.error for failure in timeline.errors} == {"timed out", "gave up"}
+
+
 def test_an_early_scorers_call_is_not_the_agents():
     def step(kind, action):
         return {"event": "step", "type": kind, "name": kind, "action": action}
