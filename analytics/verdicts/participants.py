@@ -8,11 +8,10 @@ from pydantic import Field
 
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.metrics.expressions import STATIC
 from analytics.plan.model import PlannedExperiment
 from analytics.verdicts.results import Verdict
 from formats.result import Result
-from formats.routing import EMIT, ROUTER, TYPEAGENT
+from formats.routing import DETECT, EMIT, EXPERIMENT, OFF, ROUTER, STATIC, STRATEGY, TYPEAGENT
 from formats.times import to_datetime, to_ms
 
 State = Literal["still-on", "unconfirmed", "on", "left"]
@@ -37,7 +36,7 @@ class Participant(Result):
 
 def participants(workspace: Workspace, verdict: Verdict, ended: int | None) -> list[Participant]:
     """Of the current run, with those who need a reminder first."""
-    since = verdict.run_started_at and to_ms(verdict.run_started_at)
+    since = to_ms(verdict.run_started_at) if verdict.run_started_at else None
     found = []
     for row in workspace.ask(_members, verdict.id, since).iter_rows(named=True):
         on, joined, last_on = row.pop("on"), row.pop("joined"), row.pop("last_on")
@@ -51,15 +50,8 @@ def participants(workspace: Workspace, verdict: Verdict, ended: int | None) -> l
 
 def ended_at(verdict: Verdict) -> int | None:
     """When people closed or vetoed it. A guardrail that trips leaves no such time."""
-    if verdict.status not in ("complete", "aborted") and verdict.verdict != "abort":
-        return None
-    endings = (
-        to_ms(each.time)
-        for each in verdict.decisions
-        if each.standing and (each.kind == "veto" or each.status == verdict.status)
-        if each.status in (None, "complete", "aborted")
-    )
-    return min(endings, default=None)
+    vetoes = (each.time for each in verdict.decisions if each.kind == "veto" and each.standing)
+    return min(map(to_ms, filter(None, (verdict.card.ended, *vetoes))), default=None)
 
 
 def _members(facts: Facts, experiment: str, since: int | None) -> pl.DataFrame:
@@ -69,17 +61,23 @@ def _members(facts: Facts, experiment: str, since: int | None) -> pl.DataFrame:
     def latest(value: pl.Expr) -> pl.Expr:
         return value.sort_by("time").last()
 
-    seen = pl.concat(each.select("tester", "time") for each in (own.collisions, own.requests))
+    opted_in = facts.setting_changes.filter(
+        pl.col("time") >= (since or 0), setting=EXPERIMENT, value=experiment
+    )
+    tagged = (own.collisions, own.requests, opted_in)
+    seen = pl.concat(each.select("tester", "time") for each in tagged)
+    detecting = _switched_on(EMIT) & _switched_on(planned.point)
     members = seen.group_by("tester").agg(joined=pl.min("time"), last=pl.max("time"))
     columns = [
         # At one instant, `on` wins: nobody is said to have left on doubtful evidence.
         _signs(facts, planned)
+        .filter(pl.col("time") >= (since or 0))
         .group_by("tester")
         .agg(pl.col("on").sort_by("time", "on").last(), last_on=pl.col("time").filter("on").max()),
         own.collisions.filter(at_point, pl.col("strategy") != _CONTEXT_WEIGHT)
         .group_by("tester")
         .agg(latest(pl.col("strategy"))),
-        own.requests.group_by("tester").agg(detecting=latest(_detecting(planned.point))),
+        own.requests.group_by("tester").agg(detecting=latest(detecting)),
         own.colliding.group_by("tester").agg(sends_ratings=latest(pl.col("in_database"))),
     ]
     for more in columns:
@@ -88,18 +86,24 @@ def _members(facts: Facts, experiment: str, since: int | None) -> pl.DataFrame:
     return filled.drop("last").collect()
 
 
-def _detecting(point: str) -> pl.Expr:
-    off = pl.col("switched_off").str.split(" ")
-    return ~off.list.contains(EMIT) & ~off.list.contains(pl.lit(point))
+def _switched_on(switch: str) -> pl.Expr:
+    return ~pl.col("switched_off").str.split(" ").list.contains(pl.lit(switch))
 
 
 def _signs(facts: Facts, planned: PlannedExperiment) -> pl.LazyFrame:
     """Each moment that shows whether a tester is on the experiment."""
     tagged, strategy = pl.col("experiment") == planned.id, pl.col("strategy")
     collisions = facts.collisions.filter(strategy != _CONTEXT_WEIGHT, kind=planned.point)
-    requests = facts.requests
-    on_by_collision = tagged
-    if planned.strategy != _INCUMBENT and planned.point != STATIC:
+    requests = facts.requests.with_columns(on=tagged & _switched_on(planned.point))
+    commands, value = facts.setting_changes.drop_nulls("value"), pl.col("value")
+    if planned.strategy == _INCUMBENT or planned.point == STATIC:
+        signs = [
+            collisions.with_columns(on=tagged),
+            requests,
+            commands.filter(setting=DETECT, point=planned.point, value=OFF).with_columns(on=False),
+            commands.filter(setting=EXPERIMENT).with_columns(on=value == planned.id),
+        ]
+    else:
         # A TypeAgent keeps its strategy whatever its tag, so only the strategy shows a rollback.
         alike = [
             each.id
@@ -108,11 +112,13 @@ def _signs(facts: Facts, planned: PlannedExperiment) -> pl.LazyFrame:
         ]
         strayed = (strategy == planned.strategy) & ~pl.col("experiment").is_in(alike)
         strayed &= pl.col("producer") == TYPEAGENT
-        on_by_collision = pl.when(tagged).then(strategy != _INCUMBENT).otherwise(strayed)
-        requests = requests.filter(producer=ROUTER)
-    return pl.concat(
-        [
-            collisions.select("tester", "time", on=on_by_collision),
-            requests.select("tester", "time", on=tagged & _detecting(planned.point)),
+        set_strategy = commands.filter(setting=STRATEGY, point=planned.point)
+        signs = [
+            collisions.with_columns(on=(tagged & (strategy != _INCUMBENT)) | strayed),
+            requests.filter(producer=ROUTER),
+            # Commands are logged before they are checked, and one with a typo changed nothing.
+            set_strategy.filter(value.is_in([planned.strategy, _INCUMBENT])).with_columns(
+                on=value == planned.strategy
+            ),
         ]
-    )
+    return pl.concat(each.select("tester", "time", "on") for each in signs)

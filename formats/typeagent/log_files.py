@@ -8,6 +8,12 @@ from formats.errors import BadInput
 from formats.routing import Candidate
 from formats.typeagent.events import PREFIX
 
+# Without these it writes no requests to any file.
+LOGGING_VARIABLES = (
+    "TYPEAGENT_OTEL_STRUCTURED_LOGS=true",
+    "TYPEAGENT_OTEL_LOG_FILE=HOME/.typeagent/logs/{process}-{timestamp}-p{pid}.jsonl",
+)
+
 # For a line that cannot be parsed: the name must come before any nested object.
 _BROKEN_DISPATCHER_EVENT = re.compile(rb'[^{]*\{[^{]*"event":\s*"' + PREFIX.encode())
 

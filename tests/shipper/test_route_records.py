@@ -9,6 +9,8 @@ import pytest
 from ingest.shipper.shipper import Shipper
 from tests.shipper.parts import Recorder, append, events
 from tests.support.events import T0, iso, jsonl, otel, request
+from tests.support.local import service
+from tests.support.processes import eventually
 
 RELEASED = json.loads((Path(__file__).parents[1] / "store/released/shipper.json").read_text())
 DEBUG = {"level": "debug", "time": iso(T0), "requestId": 1, "prompt": "private"}
@@ -104,3 +106,19 @@ def test_released_checkpoints_hold_and_the_routes_that_they_passed_over_go(root,
     list(shipper.poll())
     expected = events(7) + logged + RELEASED["files"]["routes.jsonl"].encode()
     assert destination.lines == expected.splitlines()
+
+
+def test_the_command_ships_a_file_and_names_a_faulty_line(root, api, cli):
+    file = append(root / "routes.jsonl", jsonl([route(), outcome(), route(2, candidates=5)]))
+    shipped = cli("ship", file, "--to", api.base_url, "--once", "--json").json
+    (error,) = shipped["errors"]
+    assert (shipped["accepted"], error["source"], error["line"]) == (2, "routes.jsonl", 3)
+    assert cli("import", file, "--json").json["duplicates"] == 2
+
+
+@pytest.mark.parametrize("watched", ["", "routes.jsonl"], ids=["folder", "file"])
+def test_the_service_watches_them(root, home, watched):
+    with service(home, watch=root / watched) as api:
+        append(root / "routes.jsonl", jsonl([route(), route(2, candidates=["a.x"])]))
+        (found,) = eventually(lambda: api.get("/v1/experiments").json()["experiments"], 20)
+        assert (found["events"], found["requests"]) == (1, 2)

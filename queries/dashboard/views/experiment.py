@@ -25,6 +25,7 @@ from formats.times import to_ms
 from queries.dashboard.headlines import Focus, Headline, busiest, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import url
+from queries.dashboard.views.participants import joining
 from queries.figures import rate_text
 from queries.routes.dependencies import CurrentWorkspace, Window
 
@@ -112,6 +113,7 @@ def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, 
     recorded = page.query.get("recorded")
     can_waive = {each.id for each in waivable(workspace.plan.require(verdict.id))}
     return {
+        **joining(page, workspace, verdict.id),
         "recorded": next((each for each in verdict.decisions if str(each.id) == recorded), None),
         "unchanged": recorded == UNCHANGED,
         "waivable": [
