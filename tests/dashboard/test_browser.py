@@ -22,9 +22,9 @@ def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
     for chart, words in zip(page.locator(".chart").all(), ("% (", "% (", " ms: "), strict=True):
         chart.hover(position={"x": 150, "y": 40})
         expect(page.locator(".tip")).to_contain_text(words)
-    page.get_by_role("button", name="Copy the commands to opt in").click()
+    page.get_by_role("button", name="Copy the message to a tester").click()
     opt_in = demo.get("/v1/verdicts/E2.1").json()["card"]["optIn"]
-    assert page.evaluate("navigator.clipboard.readText()").splitlines() == opt_in
+    assert set(page.evaluate("navigator.clipboard.readText()").splitlines()) > set(opt_in)
 
     page.locator(".tile", has_text="Divergence").get_by_role("link").click()
     expect(page.get_by_label("Pick")).to_have_value("true")

@@ -92,7 +92,7 @@ def test_the_page_invites_until_it_ends_and_then_shows_who_stayed(home, workspac
     load(workspace, used("<ada>", 0) + used("<ada>", 9000))
     with service(home, public_url="https://tiebreak.example/") as api:
         message = message_on(api.get("/experiment?id=E2.1").text)
-        card = api.get("/v1/verdicts/E2.1").json()["verdicts"][0]["card"]
+        card = api.get("/v1/verdicts/E2.1").json()["card"]
         for line in (*card["optIn"], *card["rollback"]):
             assert line in message.splitlines()
         assert "tiebreak ship --to https://tiebreak.example --tester" in message
