@@ -5,11 +5,13 @@ from io import BytesIO
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from msgspec.json import schema_components
 
 from formats.decoding import decode_block, decode_stream
 from formats.errors import BadInput, TooLarge
 from formats.framing import Block
 from formats.records import Decoded, Rejection
+from formats.routes import RECORDS
 from ingest.http import Uploader, receive
 from ingest.intake import Outcome, line_error
 
@@ -17,11 +19,19 @@ MOST_BAD_LINES = 10_000
 
 router = APIRouter(tags=["Ingest"])
 
-_ANY_JSON = {"schema": {"type": ["object", "array"]}}
+# The body is decoded by msgspec, so FastAPI cannot describe it. The application adds these.
+_TYPED, SCHEMAS = schema_components(RECORDS.values(), ref_template="#/components/schemas/{name}")
+_OTHER = {"type": "object", "description": "Anything else that `tiebreak import` reads"}
+_RECORD = {"anyOf": [*_TYPED, _OTHER]}
 _BODY = {
     "description": "One record, an array of records or JSON Lines, optionally gzipped",
     "required": True,
-    "content": {"application/json": _ANY_JSON, "application/x-ndjson": _ANY_JSON},
+    "content": {
+        "application/json": {
+            "schema": {"anyOf": [*_TYPED, _OTHER, {"type": "array", "items": _RECORD}]}
+        },
+        "application/x-ndjson": {"schema": _RECORD},
+    },
 }
 
 

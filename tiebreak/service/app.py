@@ -23,6 +23,14 @@ from tiebreak.service.ingesting import Ingesting
 from tiebreak.service.logs import RequestLog
 from tiebreak.settings import Settings
 
+
+class _Service(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        description = super().openapi()
+        description["components"]["schemas"] |= events.SCHEMAS
+        return description
+
+
 _description = APIRouter(include_in_schema=False)
 
 
@@ -53,7 +61,7 @@ def create_app(settings: Settings, workspace: Workspace) -> FastAPI:
         with closing(ingesting), keyring, scheduler:
             yield
 
-    app = FastAPI(
+    app = _Service(
         title="Tiebreak",
         summary="Whether a change to how an assistant routes requests is safe to roll out",
         version=version("tiebreak"),
