@@ -8,6 +8,7 @@ from formats.errors import BadInput
 from formats.records import Collection, Entry
 from formats.routing import ROUTER, TYPEAGENT, Event
 from formats.typeagent import events as typeagent
+from formats.typeagent.vocabulary import KINDS
 
 
 class Producer(NamedTuple):
@@ -23,7 +24,7 @@ class Producer(NamedTuple):
 # The first that can read a record has it.
 PRODUCERS = (
     Producer(ROUTER, routes.parse, routes.SHAPES, (routes.POINT,), writes_routes=True),
-    Producer(TYPEAGENT, typeagent.parse, typeagent.SHAPES, typeagent.KINDS),
+    Producer(TYPEAGENT, typeagent.parse, typeagent.SHAPES, KINDS),
 )
 
 KNOWN_POINTS = [point for each in PRODUCERS for point in each.points]

@@ -5,7 +5,6 @@ from pathlib import PureWindowsPath
 
 from formats.cleaning import clean_text
 from formats.records import Entry
-from formats.typeagent.scan_records import Part, parse
 from store.protocol import Store
 from store.state import read_states, update_state
 
@@ -23,5 +22,7 @@ def name_scans(store: Store, entries: Iterable[Entry], source: str) -> None:
     name = clean_text(PureWindowsPath(source).name)[:200]  # a Windows path takes either separator
     if not name.lower().endswith(_FILE_SUFFIXES):
         return
-    for scan in {parse(each.body, Part).scan for each in entries}:
+    for scan in {
+        each.key for each in entries if each.key and each.counted
+    }:  # a row's key is its scan
         update_state(store, _PREFIX + scan, str, lambda known: None if known else name)

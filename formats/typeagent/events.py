@@ -35,13 +35,6 @@ _COMMAND, _FEEDBACK = "command", "userFeedback"
 _DEBUG_OUTPUT = "log"  # our name for a line of the OTel log file that has none
 _CLARIFY_SCHEMA = "dispatcher.clarify"
 
-# Those that TypeAgent has today. The lists grow, so others are kept as they come.
-KINDS = ("static", "grammarMatch", "llmSelect", "fuzzy")
-STRATEGIES = (
-    *("first-match", "score-rank", "priority", "user-clarify", "preference-clarify"),
-    *("context-weight", "downgraded", "warn", "error"),
-)
-
 # The channels
 _FILE = "file"  # collision-events.jsonl
 _DATABASE = "database"  # the MongoDB or Cosmos DB envelope, which alone has ratings

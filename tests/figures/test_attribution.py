@@ -55,6 +55,50 @@ SCENARIOS = {
         [tag(0, "A"), request(10, "r"), otel(request(13, "r")), request(2 * DAY_MS, "r")],
         {"A": 1},
     ),
+    "two testers' requests are never one": (
+        [
+            *(tag(0, "A"), request(10, "1"), hit(11, "1", "A")),
+            *(tag(0, "B", tester="bo"), request(20, "1", "bo"), request(9 * DAY_MS, "1", "cy")),
+        ],
+        {"A": 1, "B": 1, "untagged": 1},
+    ),
+    "a file's collision is not of another's request, days away": (
+        [tag(0, "A"), request(10, "1"), collision(9 * DAY_MS, "1", "B")],
+        {"A": 1},
+    ),
+    "displaying the tag does not clear it": (
+        [
+            tag(0, "A"),
+            tag(2000, ""),
+            otel(tag(2003, "", requestId="command-ada-2000")),
+            request(3000),
+        ],
+        {"A": 1},
+    ),
+    "a tag that comes and goes within a day": (
+        [
+            *(hit(at, f"x{at}", "A") for at in (0, 20, 40)),
+            *(
+                tag(10, "B"),
+                request(15, "r"),
+                request(25, "s"),
+                hit(30, "y", "C"),
+                request(35, "t"),
+            ),
+        ],
+        {"A": 1, "B": 1, "C": 1},
+    ),
+    "settings outlive a restart": (
+        [tag(0, "A", activationId="1"), request(10, "r", activationId="2")],
+        {"A": 1},
+    ),
+    "activations that overlap are separate conversations": (
+        [
+            tag(0, "A", activationId="1"),
+            *(request(10 * n, f"r{n}", activationId="21"[n % 2]) for n in range(2, 7)),
+        ],
+        {"A": 2, "untagged": 3},
+    ),
     "tags as testers type them": (
         [
             event
@@ -134,7 +178,7 @@ def who(workspace):
     return experiment.testers, [each.group for each in workspace.ask(break_down, "tester").groups]
 
 
-def test_an_uploader_who_meets_one_trace_id_is_that_person(workspace):
+def test_an_uploader_seen_with_one_trace_id_is_that_person(workspace):
     load(workspace, [collision(0, "a"), collision(1, "b")], "Ada")
     load(workspace, [logged(collision(0, "a"), "t1"), request(5, "c", "t1")])
     assert who(workspace) == (1, ["Ada"])
@@ -143,7 +187,7 @@ def test_an_uploader_who_meets_one_trace_id_is_that_person(workspace):
     assert who(workspace) == (1, ["Lovelace"])
 
 
-def test_an_uploader_who_meets_several_is_nobody(workspace):
+def test_an_uploader_seen_with_several_names_nobody(workspace):
     events = [logged(collision(0, "a"), "t1"), logged(collision(1, "b"), "t2"), collision(2, "c")]
     load(workspace, events, "collector")
     assert who(workspace) == (2, ["session 20260511", "t1", "t2"])

@@ -52,7 +52,7 @@ def check(
     from analytics.plan.loading import load_plan
     from analytics.plan.outline import outline
     from formats.text_format import counted
-    from formats.typeagent.events import KINDS, STRATEGIES
+    from formats.typeagent.vocabulary import KINDS, STRATEGIES
 
     file = file or settings().plan
     loaded = load_plan(file)
