@@ -22,7 +22,6 @@ def name_scans(store: Store, entries: Iterable[Entry], source: str) -> None:
     name = clean_text(PureWindowsPath(source).name)[:200]  # a Windows path takes either separator
     if not name.lower().endswith(_FILE_SUFFIXES):
         return
-    for scan in {
-        each.key for each in entries if each.key and each.counted
-    }:  # a row's key is its scan
+    # A record's identity is its scan's id, a slash, and its place in the scan.
+    for scan in {(each.identity or b"").decode().partition("/")[0] for each in entries}:
         update_state(store, _PREFIX + scan, str, lambda known: None if known else name)
