@@ -108,6 +108,20 @@ def rows_of_spreadsheet(content: bytes, name: str) -> list[LabelRow | Rejection]
     ]
 
 
+def rows_of_json(value: object) -> list[LabelRow | Rejection]:
+    """One label, an array of them, or what `labels --json` prints."""
+    if isinstance(value, dict):
+        value = value.get("labels", [value])
+    rows: list[LabelRow | Rejection] = []
+    for line, each in enumerate(value if isinstance(value, list) else [value], 1):
+        match each:
+            case {"text": str(text), "action": str(action)}:
+                rows.append(LabelRow(text, action, line))
+            case _:
+                rows.append(Rejection("a label needs the strings `text` and `action`", line=line))
+    return rows
+
+
 def record_labels(
     workspace: Workspace, rows: Sequence[LabelRow | Rejection], author: str, at: int | None = None
 ) -> LabelsStored:

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from itertools import chain, islice
 
+import polars as pl
 from pydantic import Field
 
+from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.review.comparison import Comparison, comparison_of, unlabelled_places
 from analytics.review.gain import UNLABELLED, Tally, verdict_of
 from analytics.review.labels import match_key, read_labels
-from analytics.review.picks import Selection, names_in
+from analytics.review.picks import Selection, is_context_weight, names_in
 from formats.phrases import phrase_of
 from formats.result import Result
 from store.claims import IsFree, claim
@@ -65,6 +67,13 @@ def claim_cases(
 
     claimed = claim(workspace.store, reviewer, choose)
     return _queue(selection, comparison, tally, [places[each] for each in claimed])
+
+
+def experiments_to_review(facts: Facts) -> list[str]:
+    """Those in which a pick differed from first-match's, the latest to have done so first."""
+    differing = facts.collisions.filter("diverged", ~is_context_weight())
+    latest = differing.group_by("experiment").agg(pl.max("time")).collect()
+    return latest.sort("time", "experiment", descending=True)["experiment"].to_list()
 
 
 def _queue(selection: Selection, comparison: Comparison, tally: Tally, places: list[int]) -> Queue:

@@ -1,8 +1,9 @@
 """The dashboard. The application adds the access checks, the sign-in routes and the headers.
 
-- `pages` need the read scope, `forms` the admin scope, and `assets` are open to all.
+- `pages` need the read scope, `review_forms` the review scope and `forms` the admin scope.
+  `assets` are open to all.
 - `request.state.token_name` is who is signed in, or None while the service has no tokens.
-  `request.state.can_administer` says whether to show the forms.
+  `request.state.can_administer` and `can_review` say whether to show the forms.
 - A form needs no hidden token: a post that a browser sends from another site is refused.
 - POST /sign-in takes the fields `token` and `next`. POST /sign-out takes none.
 
@@ -29,21 +30,23 @@ from queries.dashboard.views import (
     probes,
     reference,
     reports,
+    review,
     runs,
     similar,
     traces,
     what_if,
 )
 
-__all__ = ["assets", "error_page", "forms", "pages", "sign_in_page", "wants_page"]
+__all__ = ["assets", "error_page", "forms", "pages", "review_forms", "sign_in_page", "wants_page"]
 
-_VIEWS = (overview, experiment, what_if, collisions, events, runs, traces, reports, health)
+_VIEWS = (overview, experiment, review, what_if, collisions, events, runs, traces, reports, health)
 
 pages = APIRouter(include_in_schema=False)
 for view in (*_VIEWS, similar, probes, reference):
     pages.include_router(view.router)
 
 forms = decisions.forms
+review_forms = review.forms
 
 
 def sign_in_page(request: Request, error: str | None, next_url: str) -> Response:

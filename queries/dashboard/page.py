@@ -100,6 +100,7 @@ class Page:
             refreshed_at=app.workspace.refreshed_at,
             token_name=getattr(state, "token_name", None),
             can_administer=getattr(state, "can_administer", False),
+            can_review=getattr(state, "can_review", False),
             **context,
         )
         return HTMLResponse(page)

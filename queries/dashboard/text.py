@@ -14,6 +14,8 @@ from queries.figures import UNKNOWN, milliseconds
 Moment = datetime | str | int  # as results have them: also ISO 8601, and epoch milliseconds
 
 _UNITS = ((86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds"))
+# Browsers read //host and /\host as another site, and skip tabs and line breaks on the way.
+_OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
 _UUID = re.compile(r"[0-9a-f-]{32,36}")
 
 
@@ -22,6 +24,11 @@ def url(path: str, *queries: Mapping[str, object], **more: object) -> str:
     merged = {name: value for query in (*queries, more) for name, value in query.items()}
     query = urlencode({name: value for name, value in merged.items() if value is not None}, True)
     return f"{path}?{query}" if query else path
+
+
+def own_path(address: str) -> str:
+    """Where to go after a form: the address if it is on this service, and else the overview."""
+    return address if _OWN_PATH.fullmatch(address) else "/"
 
 
 def as_datetime(moment: Moment) -> datetime:

@@ -1,4 +1,4 @@
-"""The read API, and the few routes that record decisions. The application adds access checks."""
+"""The read API, and routes for labels and decisions. The application adds access checks."""
 
 from queries.routes import (
     collisions,
@@ -7,6 +7,7 @@ from queries.routes import (
     experiments,
     jobs,
     reports,
+    review,
     runs,
     similarity,
     tables,
@@ -22,6 +23,7 @@ READ_ROUTERS = [
         verdicts,
         reports,
         events,
+        review,
         what_if,
         collisions,
         similarity,
@@ -31,4 +33,5 @@ READ_ROUTERS = [
         jobs,
     )
 ]
+REVIEW_ROUTERS = [review.writing]
 ADMIN_ROUTERS = [decisions.router]

@@ -50,7 +50,27 @@ def test_the_cookie_works_on_another_node_and_dies_with_its_token(tokens, api, h
         eventually(lambda: other.get("/v1/jobs").status_code == 401)
 
 
-def test_only_a_read_or_admin_token_signs_in(tokens, api):
+def test_signing_out_ends_that_sign_in_and_its_copies_and_no_other(tokens, api, monkeypatch):
+    def signed_in():
+        sign_in(api, tokens["read"])
+        return api.cookies["tiebreak"]
+
+    def works(cookie):
+        return api.get("/v1/jobs", headers={"Cookie": f"tiebreak={cookie}"}).status_code == 200
+
+    monkeypatch.setattr("tiebreak.access.cookies._SIGN_OUTS_KEPT", 2)
+    elsewhere, copied = signed_in(), signed_in()
+    api.post("/sign-out")
+    proof, began, seal = copied.split(".")
+    assert works(elsewhere)
+    assert not any(map(works, (copied, proof, f"{proof}.{int(began) + 1}.{seal}")))
+    for _ in range(2):  # more sign-outs than are kept
+        signed_in()
+        api.post("/sign-out")
+    assert (works(copied), works(signed_in())) == (False, True)
+
+
+def test_an_ingest_token_does_not_sign_in(tokens, api):
     answers = [sign_in(api, secret) for secret in ("", "tb_wrong", "é", tokens["ingest"])]
     assert [each.status_code for each in answers] == [401, 401, 401, 403]
     assert not api.cookies

@@ -25,6 +25,7 @@ def test_a_token_is_in_force_as_soon_as_the_command_returns(api, cli, home):
     assert api.get("/v1/experiments").status_code == 200
     created = cli("token", "create", "Zoë", "--scope", "read")
     assert re.fullmatch(r"tb_[0-9a-f]{48}\n", created.out)
+    assert "open dashboards will ask to sign in" in created.err
     secret = created.out.strip()
     assert api.get("/v1/experiments").status_code == 401
     assert api.get("/v1/experiments", headers=bearer(secret)).status_code == 200
@@ -60,12 +61,15 @@ def test_every_route_but_the_health_checks_needs_its_scope(tokens, api):
     for method, path in [*routes, ("get", "/openapi.json")]:
         ingests = method == "post" and path in ("/v1/events", "/v1/logs", "/v1/traces")
         needed = "read" if method == "get" else "ingest" if ingests else "admin"
+        if method == "post" and path.startswith(("/v1/labels", "/v1/review")):
+            needed = "review"
+        allowed = {needed, "admin"} | ({"review"} if needed == "read" else set())
         url = re.sub(r"\{.*?\}", "x", path)
         assert api.request(method, url).status_code == 401, path
         assert api.request(method, url, headers=bearer("tb_wrong")).status_code == 401, path
         for scope, secret in tokens.items():
             status = api.request(method, url, headers=bearer(secret)).status_code
-            assert (status not in (401, 403)) == (scope in (needed, "admin")), (scope, path)
+            assert (status not in (401, 403)) == (scope in allowed), (scope, path)
             assert status != 401
     assert [api.get(path).status_code for path in PUBLIC] == [200, 200]
     assert api.get("/no-such-route").headers["WWW-Authenticate"].startswith("Bearer")

@@ -8,10 +8,11 @@ from starlette import types
 from starlette.routing import Match
 
 from queries import dashboard
+from tiebreak.access.cookies import COOKIE
 from tiebreak.access.keyring import Keyring, Keys
 from tiebreak.access.origins import is_cross_site, is_local, is_loopback
 from tiebreak.access.scopes import Scope
-from tiebreak.access.sign_in import COOKIE, ask_to_sign_in
+from tiebreak.access.sign_in import ask_to_sign_in
 from tiebreak.access.tokens import Token
 from tiebreak.service.errors import CHALLENGE, STORE_DOWN, problem
 from tiebreak.settings import Settings
@@ -72,6 +73,7 @@ def _let_in(request: Request, token: Token | None, *, is_open: bool) -> None:
     state.token_name = token and token.name
     state.is_open = is_open
     state.can_administer = is_open or (token is not None and token.allows(Scope.ADMIN))
+    state.can_review = is_open or (token is not None and token.allows(Scope.REVIEW))
 
 
 def _bearer(request: Request) -> str | None:

@@ -6,4 +6,5 @@ from enum import StrEnum
 class Scope(StrEnum):
     INGEST = "ingest"
     READ = "read"
+    REVIEW = "review"  # read, and label
     ADMIN = "admin"  # everything

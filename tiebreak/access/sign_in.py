@@ -1,6 +1,6 @@
-"""Signing a browser in and out. The cookie is derived from the token, so no node keeps sessions."""
+"""Signing a browser in and out."""
 
-import re
+import time
 from typing import Annotated
 from urllib.parse import quote
 
@@ -8,16 +8,12 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from queries import dashboard
+from queries.dashboard.text import own_path
 from store.protocol import StoreUnavailable
+from tiebreak.access.cookies import COOKIE, COOKIE_SECONDS, SignIn, end_sign_in
 from tiebreak.access.scopes import Scope
-from tiebreak.access.tokens import cookie_of
+from tiebreak.access.tokens import POLL_SECONDS
 from tiebreak.service.errors import CHALLENGE, STORE_DOWN
-
-COOKIE = "tiebreak"
-
-_COOKIE_SECONDS = 30 * 24 * 3600
-# Browsers read //host and /\host as another site, and skip tabs and line breaks on the way.
-_OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
 
 router = APIRouter(include_in_schema=False)
 
@@ -34,8 +30,8 @@ async def show_sign_in(
     request: Request, next_url: Annotated[str, Query(alias="next")] = "/"
 ) -> Response:
     if request.state.is_open:
-        return RedirectResponse(_own(next_url), 303)
-    return dashboard.sign_in_page(request, None, _own(next_url))
+        return RedirectResponse(own_path(next_url), 303)
+    return dashboard.sign_in_page(request, None, own_path(next_url))
 
 
 @router.post("/sign-in")
@@ -49,30 +45,29 @@ async def sign_in(
     if (token := keys.for_secret(secret.strip())) is None:
         return _refuse(request, 401, "This token is unknown, or was revoked.", next_url)
     if not token.allows(Scope.READ):
-        error = "This token can only send events. Sign in with a read or admin token."
+        error = "This token can only send events. Sign in with a read, review or admin token."
         return _refuse(request, 403, error, next_url)
-    response = RedirectResponse(_own(next_url), 303)
+    response = RedirectResponse(own_path(next_url), 303)
     # Behind a proxy that ends TLS, only the browser knows that the page was secure.
     secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
-    response.set_cookie(
-        COOKIE, cookie_of(secret.strip()), _COOKIE_SECONDS, secure=secure, httponly=True
-    )
+    cookie = SignIn.begin(token, secret.strip()).cookie
+    response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, secure=secure, httponly=True)
     return response
 
 
 @router.post("/sign-out")
-async def sign_out() -> Response:
+def sign_out(request: Request) -> Response:
+    cookie, keys = request.cookies.get(COOKIE, ""), request.app.state.keyring.keys
+    if keys and (token := keys.for_cookie(cookie)) and (signed_in := SignIn.parse(cookie)):
+        end_sign_in(request.app.state.workspace.store, token, signed_in)
+        time.sleep(2 * POLL_SECONDS)  # so that every node knows before the browser does
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(COOKIE, httponly=True)
     return response
 
 
 def _refuse(request: Request, status: int, error: str | None, next_url: str) -> Response:
-    response = dashboard.sign_in_page(request, error, _own(next_url))
+    response = dashboard.sign_in_page(request, error, own_path(next_url))
     response.status_code = status
     response.headers.update(CHALLENGE)
     return response
-
-
-def _own(url: str) -> str:
-    return url if _OWN_PATH.fullmatch(url) else "/"

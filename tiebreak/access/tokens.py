@@ -1,6 +1,7 @@
 """Tokens. The store keeps only their hashes."""
 
 import secrets
+from collections.abc import Callable
 from datetime import datetime
 from hashlib import sha256
 
@@ -26,9 +27,11 @@ class Token(Struct, frozen=True):
     created_at: int
     digest: str
     cookie_digest: str
+    signed_out: tuple[int, ...] = ()  # sign-ins that have ended, by when they began, oldest first
 
     def allows(self, scope: Scope) -> bool:
-        return self.scope in (scope, Scope.ADMIN)
+        reviewer_reads = self.scope is Scope.REVIEW and scope is Scope.READ
+        return reviewer_reads or self.scope in (scope, Scope.ADMIN)
 
 
 class Tokens(Struct):
@@ -61,6 +64,14 @@ def read_tokens(store: Store) -> Tokens:
     return read_state(store, _KEY, Tokens) or Tokens()
 
 
+def update_tokens(store: Store, change: Callable[[Tokens], None]) -> None:
+    def changed(tokens: Tokens | None) -> Tokens:
+        change(tokens := tokens or Tokens())
+        return tokens
+
+    update_state(store, _KEY, Tokens, changed)
+
+
 def list_tokens(store: Store) -> TokenList:
     live = sorted(read_tokens(store).live, key=lambda each: (each.name, each.scope))
     return TokenList(
@@ -79,14 +90,12 @@ def create_token(store: Store, typed_name: str, scope: Scope) -> str:
     secret = f"tb_{secrets.token_hex(24)}"
     token = Token(name, scope, now_ms(), digest(secret), digest(cookie_of(secret)))
 
-    def add(tokens: Tokens | None) -> Tokens:
-        tokens = tokens or Tokens()
+    def add(tokens: Tokens) -> None:
         if any((each.name, each.scope) == (name, scope) for each in tokens.live):
             raise BadInput(f"{name} already has a token with the {scope} scope; revoke it first")
         tokens.live.append(token)
-        return tokens
 
-    update_state(store, _KEY, Tokens, add)
+    update_tokens(store, add)
     return secret
 
 
@@ -94,14 +103,12 @@ def revoke_tokens(store: Store, typed_name: str, scope: Scope | None = None) -> 
     """All of that name, or only the one with that scope."""
     name = uploader_name(typed_name)
 
-    def remove(tokens: Tokens | None) -> Tokens:
-        tokens = tokens or Tokens()
+    def remove(tokens: Tokens) -> None:
         named = [each for each in tokens.live if each.name == name and scope in (None, each.scope)]
         if not named:
             kind = f"{scope} token" if scope else "token"
             raise NotFound(f"no {kind} is named {typed_name}; `tiebreak token list` shows them")
         tokens.live = [each for each in tokens.live if each not in named]
         tokens.revoked += [each.digest for each in named]
-        return tokens
 
-    update_state(store, _KEY, Tokens, remove)
+    update_tokens(store, remove)

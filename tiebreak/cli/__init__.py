@@ -14,7 +14,7 @@ _MODULES = {
     "Run": ("demo", "serve"),
     "Take events in": ("importing", "ship", "pull"),
     "Read the figures": ("figures", "events"),
-    "Decide": ("verdicts",),
+    "Decide": ("verdicts", "review"),
     "Explore": ("what_if", "collisions", "similarity", "tables"),
     "Explain traces": ("runs", "traces"),
     "Administer": ("access", "notify", "upkeep"),

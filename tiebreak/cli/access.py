@@ -19,15 +19,28 @@ app.registered_commands += privacy.app.registered_commands + backups.app.registe
 @token.command()
 def create(
     name: Annotated[str, typer.Argument(help="Whose it is. Events sent with it bear this name.")],
-    scope: Annotated[Scope, typer.Option(case_sensitive=False, help="admin can do everything.")],
+    scope: Annotated[
+        Scope,
+        typer.Option(
+            case_sensitive=False, help="review can read and label; admin can do everything."
+        ),
+    ],
 ) -> None:
     """Print a new token, once. From the first on, every request needs one."""
-    from tiebreak.access.tokens import create_token
+    from tiebreak.access.tokens import create_token, read_tokens
 
     with opened_store() as store:
+        is_first = not read_tokens(store).live
         secret = create_token(store, name, scope)
     _let_services_notice()
     print(secret)
+    if is_first:
+        complain(
+            "This is the first token. From now on every request needs one: open dashboards "
+            "will ask to sign in, and shippers without an ingest token will be refused."
+        )
+    if is_first and scope is Scope.INGEST:
+        complain("It cannot open the dashboard: create a read, review or admin token for that.")
 
 
 @token.command("list")

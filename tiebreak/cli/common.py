@@ -1,5 +1,6 @@
 """Options and set-up that many commands share."""
 
+import getpass
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -73,3 +74,10 @@ def report_outcome(outcome: "Outcome", as_json: bool) -> None:
     if outcome.rejected:
         complain("`tiebreak quarantine` lists what was rejected.")
         raise typer.Exit(1)
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container run under a bare user id
+        raise typer.BadParameter("this user has no login name", param_hint="--author") from None

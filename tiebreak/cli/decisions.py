@@ -1,6 +1,5 @@
 """tiebreak sign-off, veto, waive, start, note, status and decisions."""
 
-import getpass
 import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from formats.errors import BadInput
-from tiebreak.cli.common import AnyExperiment, AsJson, opened_workspace, window
+from tiebreak.cli.common import AnyExperiment, AsJson, login_name, opened_workspace, window
 from tiebreak.cli.output import complain, print_json, printable, say
 
 if TYPE_CHECKING:
@@ -138,7 +137,7 @@ def _record(
     from analytics.verdicts.deciding import decide
     from queries.verdict_text import decision_name
 
-    author = _login_name() if author is None else author
+    author = login_name() if author is None else author
     with opened_workspace() as workspace:
         decision = decide(workspace, experiment, kind, author=author, note=note, **details)
         id_ = decision.experiment
@@ -154,10 +153,3 @@ def _record(
             say(behind)
         (verdict,) = current_verdicts(workspace, experiment).verdicts
     say(f"The verdict is {verdict.verdict}. {verdict.reason}")
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # as in a container run under a bare user id
-        raise typer.BadParameter("this user has no login name", param_hint="--author") from None

@@ -17,6 +17,7 @@ from tiebreak.access.keyring import Keyring
 from tiebreak.service.errors import STORE_DOWN, problem
 
 INGEST_PATHS = ("/v1/events", *OTLP_PATHS)
+_LABEL_PATHS = ("/v1/labels", "/labels")  # these take whole spreadsheets
 
 BUDGET_BYTES = 4 * BODY_BYTES
 SLOW_SECONDS = 2.0  # an upload that has taken longer gives way when memory is short
@@ -32,6 +33,7 @@ RunIngest = Callable[..., Awaitable[Outcome]]
 @dataclass(eq=False)
 class _Upload:
     ingests: bool
+    limit: int  # of its size, unless it ingests, which has a limit of its own
     began: float = field(default_factory=time.monotonic)
     size: int = 0
     waiting: asyncio.Timeout | None = None  # while it waits for the client's next bytes
@@ -54,7 +56,7 @@ class Admission:
         if ingests and self._keyring.store_is_down:  # rather than each waiting to find that out
             await problem(Request(scope), 503, STORE_DOWN)(scope, receive, send)
             return
-        upload = _Upload(ingests)
+        upload = _Upload(ingests, BODY_BYTES if scope["path"] in _LABEL_PATHS else _FORM_BYTES)
         try:
             await self._app(scope, lambda: self._receive(upload, receive), send)
         finally:
@@ -73,8 +75,8 @@ class Admission:
         if upload not in self._uploads:  # it gave way just as more of it arrived
             raise HTTPException(503, _BUSY)
         upload.size += (size := len(message.get("body", b"")))
-        if upload.size > _FORM_BYTES and not upload.ingests:  # ingest has a limit of its own
-            raise HTTPException(413, f"the body is over {_FORM_BYTES // MIB} MiB")
+        if upload.size > upload.limit and not upload.ingests:
+            raise HTTPException(413, f"the body is over {upload.limit // MIB} MiB")
         self._charge(upload, size)
         return message
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, FastAPI, Request
 from analytics.facts.workspace import Workspace
 from ingest import events, logs, traces
 from queries import dashboard
-from queries.routes import ADMIN_ROUTERS, READ_ROUTERS
+from queries.routes import ADMIN_ROUTERS, READ_ROUTERS, REVIEW_ROUTERS
 from tiebreak.access import sign_in
 from tiebreak.access.gate import Gate, needs
 from tiebreak.access.keyring import Keyring
@@ -46,6 +46,7 @@ _PUBLIC = (health.checks, sign_in.router, dashboard.assets)
 _GUARDED = (
     (Scope.INGEST, (events.router, logs.router, traces.router)),
     (Scope.READ, (*READ_ROUTERS, health.metrics, _description)),
+    (Scope.REVIEW, (*REVIEW_ROUTERS, dashboard.review_forms)),
     (Scope.ADMIN, (*ADMIN_ROUTERS, dashboard.forms)),
     (Scope.READ, (dashboard.pages,)),
 )

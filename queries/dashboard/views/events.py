@@ -6,6 +6,7 @@ import polars as pl
 from fastapi import Response
 
 from analytics.facts.tables import Facts
+from analytics.facts.workspace import Workspace
 from analytics.figures.events import (
     LARGEST_PAGE,
     CollisionEvent,
@@ -19,6 +20,7 @@ from analytics.public.tables import Scope, public_tables
 from formats.errors import NotFound
 from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
+from queries.dashboard.views.review import label_of
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.events import Wanted, get_events, get_request
 from queries.routes.tables import download
@@ -45,7 +47,7 @@ def _all_matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
 def request(
     id: str, page: CurrentPage, workspace: CurrentWorkspace, tester: str = "", at: str = ""
 ) -> Response:
-    return _story(page, get_request(id, workspace, tester, at))
+    return _story(page, workspace, get_request(id, workspace, tester, at))
 
 
 @router.get("/event")
@@ -55,13 +57,14 @@ def event(id: str, at: str, page: CurrentPage, workspace: CurrentWorkspace) -> R
     around = workspace.ask(list_events, EventFilter(since=time, until=time + 1), None, LARGEST_PAGE)
     if not (found := [each for each in around.events if each.id == id]):
         raise NotFound(f"no event at that time has the id {id!r:.80}")
-    return _story(page, RequestStory(request_id="", collisions=found, steps=[]))
+    return _story(page, workspace, RequestStory(request_id="", collisions=found, steps=[]))
 
 
-def _story(page: Page, story: RequestStory) -> Response:
+def _story(page: Page, workspace: Workspace, story: RequestStory) -> Response:
     # Within one millisecond a request is received before it collides, and collides before all else.
     received = [each for each in story.steps if each.name.endswith("received")]
     others = [each for each in story.steps if not each.name.endswith("received")]
     entries: list[Step | CollisionEvent] = [*received, *story.collisions, *others]
     page.table("story", sorted(entries, key=lambda each: each.timestamp), 50)
-    return page.render("request", story=story, began=min(each.timestamp for each in entries))
+    began = min(each.timestamp for each in entries)
+    return page.render("request", story=story, began=began, labelled=label_of(workspace, story))

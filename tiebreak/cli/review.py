@@ -1,0 +1,172 @@
+"""tiebreak review, label and labels."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from formats.text_format import counted
+from tiebreak.cli.common import (
+    AnyExperiment,
+    AsJson,
+    Since,
+    Until,
+    login_name,
+    opened_store,
+    opened_workspace,
+)
+from tiebreak.cli.output import complain, print_json, print_table, say
+from tiebreak.cli.what_if import Kind, Priority, selection
+
+if TYPE_CHECKING:
+    from analytics.review.labelling import LabelsStored
+    from analytics.review.queue import Queue
+
+app = typer.Typer()
+
+Author = Annotated[str | None, typer.Option(help="Who labels. Your login name by default.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, which `label --file` reads back.")]
+
+_ERRORS_SHOWN = 50
+
+
+@app.command()
+def review(
+    experiment: AnyExperiment = None,
+    strategy: Annotated[
+        Literal["score-rank", "priority"] | None,
+        typer.Option(help="Review the picks that this would make, not those that were made."),
+    ] = None,
+    priority: Priority = None,
+    kind: Kind = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="The most phrases.")] = None,
+    author: Author = None,
+    as_csv: AsCsv = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say which action each request meant, blind. In a terminal it asks; in a pipe it lists."""
+    from analytics.review.queue import review_queue
+    from queries.review_csv import queue_csv
+    from tiebreak.cli.review_prompt import ask_for_labels
+
+    with opened_workspace() as workspace:
+        selected = selection(workspace, experiment, kind, since, until, strategy, priority)
+        if sys.stdin.isatty() and sys.stdout.isatty() and not (as_csv or as_json):
+            ask_for_labels(workspace, selected, author or login_name(), limit)
+            return
+        queue = review_queue(workspace, selected, limit)
+    if as_json:
+        print_json(queue)
+    elif as_csv:
+        _print_csv(queue_csv(queue))
+    else:
+        _print_queue(queue)
+
+
+@app.command()
+def label(
+    text: Annotated[str | None, typer.Argument(help="What the user said.")] = None,
+    action: Annotated[
+        str | None, typer.Argument(help="The action's full name, `none` or `unclear`.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="CSV with the columns text and action.")
+    ] = None,
+    withdraw: Annotated[
+        bool, typer.Option("--withdraw", help="Take back your label of TEXT.")
+    ] = False,
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store which action a phrase meant, or a spreadsheet of such labels."""
+    from analytics.review import labelling
+    from formats.limits import BODY_BYTES
+
+    given = (text is not None, action is not None, file is not None, withdraw)
+    if given not in ((1, 1, 0, 0), (0, 0, 1, 0), (1, 0, 0, 1)):
+        raise typer.BadParameter("give TEXT and ACTION, or --file, or TEXT and --withdraw")
+    author = author or login_name()
+    with opened_workspace() as workspace:
+        if withdraw:
+            labelling.withdraw_label(workspace.store, text or "", author)
+            result = labelling.LabelsStored(accepted=1)
+        elif file:
+            with file.open("rb") as opened:
+                rows = labelling.rows_of_spreadsheet(opened.read(BODY_BYTES + 1), str(file))
+            result = labelling.record_labels(workspace, rows, author)
+        else:
+            row = labelling.LabelRow(text or "", action or "")
+            result = labelling.record_labels(workspace, [row], author)
+    _report(result, file, as_json)
+
+
+@app.command()
+def labels(
+    disputed: Annotated[
+        bool, typer.Option("--disputed", help="Only those on which the authors are tied.")
+    ] = False,
+    as_csv: AsCsv = False,
+    as_json: AsJson = False,
+) -> None:
+    """The label that stands for each phrase, the disputed first."""
+    from analytics.review.labels import list_labels
+    from queries.review_csv import labels_csv
+
+    with opened_store() as store:
+        result = list_labels(store, disputed=disputed)
+    if as_json:
+        print_json(result)
+    elif as_csv:
+        _print_csv(labels_csv(result))
+    elif result.labels:
+        rows = (
+            (
+                each.text,
+                f"{each.action} (disputed)" if each.disputed else each.action,
+                ", ".join(
+                    by.author if by.action == each.action else f"{by.author} says {by.action}"
+                    for by in each.opinions
+                ),
+            )
+            for each in result.labels
+        )
+        print_table(["Text", "Label", "By"], rows)
+    else:
+        say(
+            "No label is disputed."
+            if disputed
+            else "No labels yet. `tiebreak review` asks for them."
+        )
+
+
+def _print_csv(text: str) -> None:
+    """As bytes, so that it is UTF-8 on Windows too."""
+    sys.stdout.buffer.write(text.encode())
+
+
+def _print_queue(queue: "Queue") -> None:
+    from tiebreak.cli.review_prompt import progress
+
+    say(progress(queue), "bold")
+    if queue.cases:
+        rows = ((each.text, each.requests, " | ".join(each.options)) for each in queue.cases)
+        print_table(["Text", ">Requests", "Options"], rows)
+        say("`tiebreak label TEXT ACTION` answers one.")
+
+
+def _report(result: "LabelsStored", file: Path | None, as_json: bool) -> None:
+    for error in result.errors[:_ERRORS_SHOWN]:
+        complain(f"{file}:{error.line}: {error.reason}" if file else f"error: {error.reason}")
+    if as_json:
+        print_json(result)
+    else:
+        counts = (result.accepted, result.duplicates, result.rejected)
+        say("{:,} accepted, {:,} duplicates, {:,} rejected".format(*counts))
+    if result.unseen:
+        phrases = counted(result.unseen, "labelled phrase")
+        complain(f"warning: no colliding request has had the text of {phrases} yet.")
+    if result.rejected:
+        raise typer.Exit(1)
