@@ -9,7 +9,8 @@ from analytics.facts.tables import Facts
 from analytics.health.activity import at_own_point
 from analytics.health.results import HealthWarning, event_query
 from analytics.plan.model import Plan
-from formats.routing import UNTAGGED
+from analytics.stats.differences import MANY_TESTERS
+from formats.routing import TYPEAGENT, UNTAGGED
 from formats.text_format import counted
 from formats.times import DAY_MS, HOUR_MS
 
@@ -26,9 +27,12 @@ class LastSeen(NamedTuple):
 
 
 def two_experiments(activity: pl.DataFrame) -> Iterator[HealthWarning]:
-    """Within one day, a tester's events in one experiment lie between some in another."""
+    """Within one day, a tester's events in one experiment lie between some in another.
+
+    A route names its own experiment, and a router may well assign each request afresh.
+    """
     spans = (
-        activity.filter("in_run", pl.col("experiment") != UNTAGGED)
+        activity.filter("in_run", pl.col("experiment") != UNTAGGED, pl.col("producer") == TYPEAGENT)
         .group_by("tester", "day", "experiment", planned=pl.col("own_point").is_not_null())
         .agg(pl.min("first"), pl.max("last"))
     )
@@ -88,7 +92,9 @@ def last_seen(activity: pl.DataFrame) -> list[LastSeen]:
     latest = (
         activity.filter(~pl.col("anonymous")).sort("last", "experiment").group_by("tester").last()
     )
-    rows = latest.filter("in_run").select("tester", "experiment", "last").sort("tester")
+    # Of a crowd of users, some are always away.
+    few = pl.len().over("experiment") < MANY_TESTERS
+    rows = latest.filter("in_run", few).select("tester", "experiment", "last").sort("tester")
     return [LastSeen(*row) for row in rows.iter_rows()]
 
 

@@ -177,6 +177,9 @@ FIRST_MATCH_DIVERGED = _declare(
     )
 )
 
+# Labels decide it, and not events alone: analytics.review has its definition.
+GAIN = _declare(Metric(name="gain", title="gain"))
+
 SIGN_OFF = _declare(
     ManualMetric(
         name="sign-off", title="sign-off", per_request=False, role="success", verb="signed off"

@@ -12,7 +12,15 @@ import msgspec
 
 from analytics.metrics.catalog import METRICS, RATES, VETO
 from analytics.metrics.model import ManualMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
-from analytics.plan.model import BASELINE, MARGIN, Comparison, Criterion, Plan, PlannedExperiment
+from analytics.plan.model import (
+    BASELINE,
+    MARGIN,
+    Basis,
+    Comparison,
+    Criterion,
+    Plan,
+    PlannedExperiment,
+)
 from analytics.plan.tables import (
     CriterionTable,
     ExperimentTable,
@@ -116,8 +124,9 @@ def _criterion(name: str, written: object) -> Criterion:
     metric, keys = METRICS[table.metric], [key for key in _COMPARISONS if key in written]
     if not isinstance(metric, MeasuredMetric):
         if extra := [key for key in written if key not in ("metric", "description")]:
-            raise Fault(extra[0], f"a {metric.name} is met or not, so it has no limit or sample")
-        return Criterion(name, metric, "manual", description=table.description)
+            raise Fault(extra[0], f"{metric.name} takes no limit or sample")
+        basis: Basis = "manual" if isinstance(metric, ManualMetric) else "proven"
+        return Criterion(name, metric, basis, description=table.description)
     if len(keys) > 1:
         raise Fault(keys[1], f"a criterion has one limit, and this one has `{keys[0]}` already")
     if not keys and table.observed_on is None:

@@ -1,6 +1,8 @@
 """A plan as it was understood, with its criteria in words."""
 
-from analytics.plan.model import Criterion, Plan, PlannedExperiment
+from collections.abc import Sequence
+
+from analytics.plan.model import Criterion, Plan, PlannedExperiment, Role
 from analytics.plan.wording import describe
 from formats.result import Result
 
@@ -24,14 +26,14 @@ def outline(plan: Plan) -> PlanOutline:
 
 
 def _outline(planned: PlannedExperiment) -> ExperimentOutline:
-    def in_words(criterion: Criterion) -> str:
-        return f"{describe(criterion, planned.baseline)} ({criterion.basis})"
+    def in_words(role: Role, criteria: Sequence[Criterion]) -> list[str]:
+        return [f"{describe(each, role, planned.baseline)} ({each.basis})" for each in criteria]
 
     return ExperimentOutline(
         id=planned.id,
         point=planned.point,
         strategy=planned.strategy,
         baseline=planned.baseline,
-        success=list(map(in_words, planned.success)),
-        abort=list(map(in_words, planned.abort)),
+        success=in_words("success", planned.success),
+        abort=in_words("abort", planned.abort),
     )

@@ -1,8 +1,9 @@
 """A criterion in words."""
 
+from analytics.metrics.catalog import GAIN
 from analytics.metrics.model import MeasuredMetric
 from analytics.metrics.wording import capitalized, quantity
-from analytics.plan.model import BASELINE, Criterion
+from analytics.plan.model import BASELINE, Criterion, Role
 from formats.text_format import counted
 
 _AGAINST_BASELINE = {
@@ -13,8 +14,10 @@ _AGAINST_BASELINE = {
 }
 
 
-def describe(criterion: Criterion, baseline: str | None) -> str:
+def describe(criterion: Criterion, role: Role, baseline: str | None) -> str:
     metric = criterion.metric
+    if metric is GAIN and not criterion.description:
+        return f"Picks {'better' if role == 'success' else 'worse'} than first-match"
     if criterion.description or not isinstance(metric, MeasuredMetric):
         return criterion.description or capitalized(metric.title)
     if criterion.comparison is None:

@@ -96,10 +96,19 @@ class Measurement:
     @property
     def margin(self) -> float:
         """The most harm, against the baseline, that a clear guardrail may leave possible."""
-        doubling = isinstance(self.metric, RateMetric) and self.metric.under_reported
-        if doubling and self.estimate and self.criterion.rises:
+        if self._guards_under_reported and self.estimate:
             return min(self.criterion.margin, self.estimate.reference)
         return self.criterion.margin
+
+    @property
+    def yields_to_gain(self) -> bool:
+        """Whether a proven gain clears this guardrail: labels measure what ratings only hint at."""
+        return self._guards_under_reported and self.state != "met"
+
+    @property
+    def _guards_under_reported(self) -> bool:
+        guards = self.role == "abort" and self.criterion.rises and self.baseline is not None
+        return guards and isinstance(self.metric, RateMetric) and self.metric.under_reported
 
     def meets(self, value: float, limit: float | None) -> bool:
         comparison = self.criterion.comparison

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from analytics.facts.workspace import Workspace
-from analytics.metrics.catalog import VETO
+from analytics.metrics.catalog import GAIN, VETO
 from analytics.plan.model import Criterion, PlannedExperiment, Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import Decision, Kind, record_decision, run_of
@@ -55,8 +55,9 @@ def decide(
 
 
 def waivable(planned: PlannedExperiment) -> list[Criterion]:
-    """Those that can be open."""
-    return [each for each in planned.abort if each.metric is not VETO]
+    """A gain that has to be proven, and the guardrails that can be open."""
+    gains = [each for each in planned.success if each.metric is GAIN]
+    return gains + [each for each in planned.abort if each.metric not in (VETO, GAIN)]
 
 
 def left_behind(
@@ -100,5 +101,6 @@ def _named(planned: PlannedExperiment, name: str) -> Criterion:
 
 def _refuse_if_tripped(verdict: Verdict, criterion: str | None) -> None:
     for each in verdict.criteria:
-        if each.id == criterion and each.guardrail == "tripped":
-            raise BadInput(f"{criterion} is tripped, and cannot be waived: {each.finding}")
+        state = each.guardrail or each.state
+        if each.id == criterion and state in ("tripped", "refuted"):
+            raise BadInput(f"{criterion} is {state}, and cannot be waived: {each.finding}")

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from analytics.health.results import EventQuery
+from analytics.metrics.catalog import GAIN
 from analytics.metrics.model import CountMetric, ManualMetric, QuantileMetric, RateMetric
 from analytics.metrics.wording import capitalized, quantity, share_text
 from analytics.plan.model import Criterion, Role
 from analytics.plan.wording import describe
+from analytics.review.gain import Gain
 from analytics.stats.rates import PLACES, rate
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.criteria import Measurement, Window
@@ -18,25 +20,35 @@ from formats.text_format import counted
 
 
 def judge_criterion(
-    criterion: Criterion, role: Role, assessment: Assessment, run: Run, events: EventQuery
+    criterion: Criterion,
+    role: Role,
+    assessment: Assessment,
+    run: Run,
+    gain: Gain,
+    events: EventQuery,
 ) -> JudgedCriterion:
     metric, planned = criterion.metric, assessment.planned
     if isinstance(metric, ManualMetric):
         found = _decided(metric, run)
+    elif metric is GAIN:
+        found = _reviewed(role, gain) | {"events": events | {"diverged": "true"}}
     else:
         measurement = assessment.measurements[role, criterion.id]
         found = _measured(measurement, assessment)
+        if gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]:
+            found |= {"clear": True, "detail": f"{found['detail']}. Its proven gain clears it"}
         narrowed = measurement.metric.events.items()
         found["events"] = events | {
             key: value.format(strategy=planned.strategy) for key, value in narrowed
         }
     if role == "success":
         found["clear"] = None
-    waiver = run.waiver(criterion.id) if found["state"] not in ("met", "refuted") else None
+    moot = found["state"] in ("met", "refuted") or (metric is GAIN and role == "abort")
+    waiver = None if moot else run.waiver(criterion.id)
     return JudgedCriterion(
         id=criterion.id,
         role=role,
-        description=describe(criterion, planned.baseline),
+        description=describe(criterion, role, planned.baseline),
         metric=metric.name,
         basis=criterion.basis,
         unit=metric.unit,
@@ -55,6 +67,20 @@ def _decided(metric: ManualMetric, run: Run) -> dict[str, Any]:
         finding = f"it was {metric.verb} by {standing[-1].attribution}"
     state = "met" if standing else "not-met"
     return {"state": state, "clear": not standing, "value": len(standing), "finding": finding}
+
+
+def _reviewed(role: Role, gain: Gain) -> dict[str, Any]:
+    states = {"success": ("met", "refuted"), "abort": ("not-met", "met")}[role]
+    found, _, _ = gain.sentence.partition(". ")
+    finding = f"its gain is {found[0].lower()}{found[1:].removesuffix('.')}"
+    return {
+        "state": dict(zip(("better", "worse"), states, strict=True)).get(gain.verdict, "undecided"),
+        "clear": gain.verdict != "worse",
+        "value": gain.requests.fixed - gain.requests.broken if gain.phrases.labelled else None,
+        "sample": gain.requests.differing,
+        "sample_unit": "differing requests",
+        "finding": finding,
+    }
 
 
 def _measured(found: Measurement, assessment: Assessment) -> dict[str, Any]:

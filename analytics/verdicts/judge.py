@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from analytics.health.results import HealthWarning, event_query
 from analytics.metrics.wording import capitalized, sentence
+from analytics.review.gain import Gain
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.cards import card_of
 from analytics.verdicts.decisions import Run
@@ -15,13 +16,16 @@ from formats.text_format import counted, listed
 from formats.times import to_datetime
 
 
-def judge(assessment: Assessment, run: Run, health: Sequence[HealthWarning] = ()) -> Verdict:
+def judge(
+    assessment: Assessment, run: Run, gain: Gain, health: Sequence[HealthWarning] = ()
+) -> Verdict:
     planned, evidence, baseline = assessment.planned, assessment.evidence, assessment.baseline
     events = event_query(experiment=planned.id, kind=planned.point, since=run.started_at)
     criteria = [
-        judge_criterion(each, role, assessment, run, events) for role, each in planned.criteria
+        judge_criterion(each, role, assessment, run, gain, events)
+        for role, each in planned.criteria
     ]
-    missing = whats_missing(assessment, criteria, run)
+    missing = whats_missing(assessment, criteria, run, gain)
     call, reason = _call(criteria, missing, evidence, run)
     return Verdict(
         id=planned.id,
@@ -34,6 +38,7 @@ def judge(assessment: Assessment, run: Run, health: Sequence[HealthWarning] = ()
         criteria=criteria,
         missing=missing if call == "hold" else [],
         figures=evidence.figures,
+        gain=gain,
         rates=assessment.rates,
         main_metric=assessment.main_metric.name,
         baseline=baseline and Baseline(id=str(planned.baseline), figures=baseline.figures),

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from analytics.metrics.catalog import DIVERGENCE
+from analytics.metrics.catalog import DIVERGENCE, GAIN
 from analytics.metrics.model import RateMetric
 from analytics.metrics.wording import quantity
 from analytics.plan.wording import goal
+from analytics.review.gain import Gain
 from analytics.stats.differences import difference, total
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.criteria import QUANTILE_SAMPLE, Measurement
@@ -19,7 +20,7 @@ from formats.text_format import counted, listed
 
 
 def whats_missing(
-    assessment: Assessment, judged: Sequence[JudgedCriterion], run: Run
+    assessment: Assessment, judged: Sequence[JudgedCriterion], run: Run, gain: Gain
 ) -> list[Missing]:
     """What more data cannot mend comes first."""
     missing: list[Missing] = []
@@ -29,10 +30,12 @@ def whats_missing(
     for each in judged:
         found = assessment.measurements.get((each.role, each.id))
         if found is None:
+            if (each.metric, each.role) == (GAIN.name, "success"):
+                missing += _unproven_gain(each, gain)
             continue
         if each.role == "abort":
             if each.guardrail == "open" and not each.waived:
-                missing.append(_open_guardrail(found, each, assessment))
+                missing.append(_open_guardrail(found, each, assessment, gain))
         elif each.state != "met":
             missing.append(_unmet(found, each, assessment))
         elif isinstance(found.metric, RateMetric) and each.comparison:
@@ -65,11 +68,27 @@ def _too_few(assessment: Assessment) -> Iterator[Missing]:
         yield Missing(kind="days", remedy="data", message=message, more_days=days)
 
 
-def _open_guardrail(found: Measurement, judged: JudgedCriterion, assessment: Assessment) -> Missing:
+def _unproven_gain(judged: JudgedCriterion, gain: Gain) -> Iterator[Missing]:
+    if judged.state == "refuted":
+        yield _about(judged, "none", judged.finding, futile=True)
+    elif judged.state != "met" and not judged.waived:
+        waiting = counted(gain.phrases.differing - gain.phrases.labelled, "phrase")
+        needs = {
+            "labels": f"a review, with up to {waiting} to label",
+            "text": "requests that come with their text",
+        }.get(gain.needs or "", "more traffic on which the picks differ")
+        remedy: Remedy = "labels" if gain.needs == "labels" else "data"
+        yield _about(judged, remedy, f"its gain is undecided: it needs {needs}, or a waiver")
+
+
+def _open_guardrail(
+    found: Measurement, judged: JudgedCriterion, assessment: Assessment, gain: Gain
+) -> Missing:
     def open_until(remedy: Remedy, needs: str, **more: Any) -> Missing:
         message = f"the guardrail on {found.metric.title} is open: it needs {needs}"
-        waiver = "" if remedy == "waiver" else ", or a waiver"
-        return _about(judged, remedy, message + waiver, **more)
+        others = ["a proven gain"] if found.yields_to_gain and gain.phrases.differing else []
+        others += [] if remedy == "waiver" else ["a waiver"]
+        return _about(judged, remedy, ", or ".join([message, *others]), **more)
 
     if found.state == "no-data":
         return open_until(*_lacking(found, assessment))
@@ -79,9 +98,9 @@ def _open_guardrail(found: Measurement, judged: JudgedCriterion, assessment: Ass
         return open_until("data", words, **amounts)
     if found.margin == 0:
         cause = f"{assessment.planned.baseline} has none, so a doubling cannot be ruled out"
-        return open_until("waiver", f"a waiver, since {cause}")
+        return open_until("waiver", f"a waiver ({cause})")
     if (projection := project(found)) is None:
-        return open_until("waiver", "a waiver, since no likely sample would settle it")
+        return open_until("waiver", "a waiver (no likely sample would settle it)")
     words, amounts = _more(projection, found, assessment)
     warning = ", which at this rate would trip it" if projection.met else ""
     remedy: Remedy = "baseline" if projection.more_baseline else "data"

@@ -12,6 +12,7 @@ from analytics.health.results import EventQuery, HealthWarning
 from analytics.metrics.catalog import METRICS
 from analytics.metrics.wording import Unit
 from analytics.plan.model import Basis, Comparison, Role, Status
+from analytics.review.gain import Gain
 from analytics.stats.differences import Difference
 from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision
@@ -22,7 +23,9 @@ from formats.routing import TYPEAGENT
 Call = Literal["promote", "hold", "abort", "no-data"]
 State = Literal["met", "not-met", "undecided", "no-data", "refuted"]
 Guardrail = Literal["tripped", "open", "clear"]
-Remedy = Literal["data", "ratings", "baseline", "waiver", "testers", "sign-off", "status", "none"]
+Remedy = Literal[
+    "data", "ratings", "labels", "baseline", "waiver", "testers", "sign-off", "status", "none"
+]
 MetricName = Annotated[str, Field(json_schema_extra={"enum": list(METRICS)})]
 
 
@@ -142,6 +145,7 @@ class Verdict(Result):
     criteria: list[JudgedCriterion]
     missing: list[Missing] = Field(description="Empty unless the verdict is hold")
     figures: Figures
+    gain: Gain | None = Field(None, description="Null only in a report from before labels existed")
     rates: list[RunRate] = Field(default_factory=list)
     main_metric: str | None = Field(None, description="The first rate that a criterion reads")
     baseline: Baseline | None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from analytics.figures.breakdown import Breakdown, Group
-from analytics.figures.summary import NEEDS_PICKS, NEEDS_REQUESTS, Experiment
+from analytics.figures.summary import Experiment
 from analytics.stats.rates import Rate, rate
 from analytics.verdicts.evidence import Figures
 from formats.result import Result
@@ -56,9 +56,9 @@ def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> H
         name=name,
         requests=summary.requests if summary else 0,
         events=point.events if point else 0,
-        collision_rate=point.collision_rate if point else rate(0, 0, NEEDS_REQUESTS),
+        collision_rate=point.collision_rate if point else rate(0, 0, "requests at this point"),
         p99_ms=point.latency_ms.p99 if point else None,
-        divergence=strategies.get(focus.strategy or "") or rate(0, 0, NEEDS_PICKS),
+        divergence=strategies.get(focus.strategy or "") or rate(0, 0, "picks by this strategy"),
     )
 
 

@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analytics.collisions.names import action_text
 from analytics.metrics.wording import capitalized
 from formats.text_format import counted
-from queries import figures, verdict_text
+from queries import figures, gain_picture, verdict_text
 from queries.dashboard import marks, text
 from queries.dashboard.assets import asset_url
 
@@ -19,6 +19,7 @@ templates = Environment(
 templates.globals.update(
     UNKNOWN=figures.UNKNOWN,
     asset_url=asset_url,
+    gain_picture=gain_picture,
     marks=marks,
     url=text.url,
     verdict_text=verdict_text,

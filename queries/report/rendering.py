@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from analytics.metrics.wording import capitalized
 from formats.text_format import counted
-from queries import figures, verdict_text
+from queries import figures, gain_picture, verdict_text
 from queries.charts import daily_chart, verdict_chart
 from queries.report.model import Report
 from queries.report.view import View
@@ -46,6 +46,7 @@ def _environment(
         keep_trailing_newline=True,
     )
     environment.globals |= {"text": verdict_text, "figures": figures, "counted": counted}
+    environment.globals["gain_picture"] = gain_picture
     environment.filters |= {"with_code": with_code, "capitalized": capitalized}
     return environment
 

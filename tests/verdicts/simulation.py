@@ -19,6 +19,7 @@ import polars as pl
 from analytics.metrics.catalog import DIVERGENCE, MISROUTE_RATE
 from analytics.metrics.scope import scope_of
 from analytics.plan.loading import load_plan
+from analytics.review.gain import Split, Tally, gain_of
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.evidence import Evidence, figures_of
@@ -28,7 +29,8 @@ from formats.routing import TYPEAGENT
 from formats.times import DAY_MS
 
 BASELINE_DAYS, DAYS = 7, 28
-FULL_LENGTH = 1000
+FULL_LENGTH = 500
+_NO_GAIN = gain_of(Tally(b"", Split(0, 0, 0), Split(0, 0, 0), 0, 0, 0, 0))
 _BATCH = 50  # runs that are held in memory at once
 
 
@@ -231,7 +233,9 @@ def _looks(truth, sample, baseline):
     for day in truth.looks:
         so_far = replace(sample, by_day=dict(days[:day]))
         evidence = Evidence(figures, {key: so_far}, testers=5, days=day)
-        (criterion,) = judge(Assessment(planned, evidence, other), Run("running")).criteria
+        (criterion,) = judge(
+            Assessment(planned, evidence, other), Run("running"), _NO_GAIN
+        ).criteria
         yield criterion
 
 

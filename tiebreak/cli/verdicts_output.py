@@ -8,6 +8,7 @@ from analytics.verdicts.decisions import Decision
 from analytics.verdicts.outcomes import Outcomes
 from analytics.verdicts.results import Verdict, Verdicts
 from formats.text_format import counted
+from queries import gain_picture
 from queries import verdict_text as text
 from queries.figures import milliseconds, moment, percent, rate_text
 from tiebreak.cli.output import print_table, say
@@ -38,6 +39,11 @@ def _print_headline(verdict: Verdict) -> None:
     about = f"{card.strategy} on {card.point}, {verdict.status}"
     say(f"{verdict.id}  {verdict.verdict}  ({about})", _STYLES[verdict.verdict])
     say(f"  {verdict.reason}")
+    if verdict.gain and verdict.gain.requests.differing:
+        say(f"  {verdict.gain.sentence}")
+        say(f"  {gain_picture.as_text(verdict.gain)}")
+    if any(each.remedy == "labels" for each in verdict.missing):
+        say(f"  Review: {shlex.join(['tiebreak', 'review', verdict.id])}")
     if verdict.verdict == "abort":
         for command in card.rollback:
             say(f"  Roll back: {command}")

@@ -111,6 +111,7 @@ def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, 
             "baseline", [{"experiment": each.id} | each.figures.model_dump() for each in both]
         )
     recorded = page.query.get("recorded")
+    holding = {each.criterion for each in verdict.missing if not each.futile}
     can_waive = {each.id for each in waivable(workspace.plan.require(verdict.id))}
     return {
         **joining(page, workspace, verdict.id),
@@ -119,7 +120,7 @@ def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, 
         "waivable": [
             each
             for each in verdict.criteria
-            if each.waived or (each.id in can_waive and each.guardrail == "open")
+            if each.waived or (each.id in can_waive and each.id in holding)
         ],
         "run_contents": contents_of(verdict),
         "examples": _EXAMPLES,

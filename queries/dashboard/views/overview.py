@@ -48,6 +48,7 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
         verdicts=verdicts,
         open=open_,
         unsigned=list(filter(_lacks_only_a_sign_off, open_)),
+        unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],
         focus_of={tag.id: busiest(tag) for tag in tags},
         testers=workspace.ask(list_testers).testers,
         failed_jobs=[run for run in runs if run.failure],
@@ -75,8 +76,7 @@ def _rung(verdict: Verdict, summary: Experiment | None, days: Breakdown, since: 
 
 
 def _lacks_only_a_sign_off(verdict: Verdict) -> bool:
-    manual = {each.id for each in verdict.criteria if each.basis == "manual"}
-    return bool(verdict.missing) and all(each.criterion in manual for each in verdict.missing)
+    return {each.remedy for each in verdict.missing} == {"sign-off"}
 
 
 def _possible_duplicates(request: Request, since: int | None, until: int | None) -> int | None:

@@ -8,14 +8,11 @@ from fastapi import Query, Response
 from analytics.collisions.replay import Replayable
 from analytics.what_if.analysis import points_seen
 from analytics.what_if.listing import Count
-from queries import gain_picture
 from queries.dashboard.page import CurrentPage, page_router
-from queries.dashboard.templating import templates
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.what_if import MadeOrReplayed, Priority, Recorded, get_picks, get_what_if
 
 router = page_router()
-templates.globals.update(gain_picture=gain_picture)
 
 _AGENTS_SHOWN = 30
 
