@@ -13,7 +13,7 @@ def test_the_demo_keeps_to_its_own_folder_and_shows_every_verdict(cli, home, mon
     monkeypatch.delenv("TIEBREAK_STORE")
     monkeypatch.setenv("TIEBREAK_HOME", str(home / "demo"))
     verdicts = {each["id"]: each["verdict"] for each in cli("verdicts", "--json").json["verdicts"]}
-    assert [verdicts[id_] for id_ in ("E2.1", "E2.3", "E2.5")] == ["promote", "hold", "abort"]
+    assert [verdicts[id_] for id_ in ("E1.2", "E2.1", "E2.5")] == ["promote", "hold", "abort"]
     assert cli("quarantine", "--json").json["total"] == 0
     assert cli("reports", "--json").json["reports"]
 

@@ -15,7 +15,7 @@ def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
     page.goto("/")
     check(page)
     link(page, "E2.1").click()
-    expect(page.get_by_role("region", name="Verdict")).to_contain_text("Promote")
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text("Hold")
     page.get_by_text("The charts as tables").click()
     check(page)
 
