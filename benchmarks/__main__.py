@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import data, events, spans
+from benchmarks import data, events, history, spans
 from benchmarks.measuring import row
 
-PARTS = ["events", "spans", "scale"]
+PARTS = ["events", "history", "spans", "scale"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -27,6 +27,8 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
     row(*["---"] * 5)
     if "spans" in args.only:
         spans.compare(folder, args.phoenix)
+    if "history" in args.only:
+        history.compare(folder, args.events)
     if {"events", "scale"} & set(args.only):
         file = data.write(folder / "events.jsonl", args.events)
         if "events" in args.only:

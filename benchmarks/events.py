@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 
 import msgspec
-import psutil
 import pymongo
 
 from benchmarks import data, ours, peers
@@ -80,8 +79,8 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
     contest.against_insert_many("`import`", imported.seconds)
     work, seconds = "From a file to the first summary", imported.seconds + first.seconds
     for name, load in contest.loads.items():
-        faster(work, seconds, f"MongoDB, {name}", sum(load) + contest.aggregating, 1.5)
-    faster(work, seconds, "DuckDB", duck.value, None)
+        faster(work, seconds, f"MongoDB, {name}", sum(load) + contest.aggregating, 2.5)
+    slower(work, seconds, "DuckDB", duck.value, 12)
     memory = f"{imported.peak_mb:,.0f} MB to import, {first.peak_mb:,.0f} MB to summarise"
     note("Peak memory, commands", memory, f"DuckDB: {duck_memory.value - before:,.0f} MB")
     store, facts = (
@@ -108,7 +107,7 @@ def _over_http(contest: Contest, mongo_mb: float) -> None:
         contest.against_insert_many(f"Ingest over HTTP, {SENDERS} senders", ingest.value)
         client.wait_for_events(contest.events)
         peers.check_agreement(client.summary(), contest.answer, exact=False)
-        _wait_until_idle(service.process.pid)
+        ours.wait_until_idle(service.process.pid)
         with client.reading() as idle:
             time.sleep(20)
         slower("p99 of `GET /v1/experiments` during ingest", p99(busy), "Idle", p99(idle), 10)
@@ -139,16 +138,13 @@ def _new_windows(contest: Contest, client: ours.Client) -> None:
 def _new_events(contest: Contest, client: ours.Client) -> None:
     seconds, batches = [], data.fresh_batches(RUNS)
     for number, batch in enumerate(batches, 1):
-        with stopwatch() as until_seen:
-            client.call("/v1/events", batch)
-            client.wait_for_events(contest.events + number * data.BATCH)
-        seconds.append(until_seen.value)
+        seconds.append(client.seconds_until_seen(batch, contest.events + number * data.BATCH))
         time.sleep(1)
     (added := contest.folder / "added.jsonl").write_bytes(b"".join(batches))
     peers.check_agreement(client.summary(), peers.ask_duckdb(contest.file, added), exact=True)
     rereading = median_seconds(lambda: peers.ask_duckdb(contest.file, added), 3)
     work, median = "1,000 new events until the summary has them", statistics.median(seconds)
-    faster(work, median, "MongoDB", contest.aggregating, 5)
+    faster(work, median, "MongoDB", contest.aggregating, 10)
     faster(work, median, "DuckDB", rereading, 1)
 
 
@@ -161,15 +157,7 @@ def _single_posts(contest: Contest, client: ours.Client) -> None:
             lambda: list(pool.map(durable.insert_one, map(msgspec.json.decode, lines)))
         )
     work = f"{_SINGLE_POSTS:,} single-event posts from {_SINGLE_CLIENTS} clients"
-    faster(work, mine, "`insert_one`, journaled", theirs, None)
-
-
-def _wait_until_idle(pid: int) -> None:
-    """After a flood, the service still has its weekly reports to write."""
-    service = psutil.Process(pid)
-    service.cpu_percent()
-    while service.cpu_percent(16) > 5:
-        pass
+    slower(work, mine, "`insert_one`, journaled", theirs, 2)
 
 
 def scale(folder: Path, file: Path, times: int = 10) -> None:
@@ -184,10 +172,10 @@ def scale(folder: Path, file: Path, times: int = 10) -> None:
     (folder / "multiplied.jsonl").unlink()
     if more != times * events:
         raise SystemExit(f"expected {times * events:,} events, and the summary has {more:,}")
-    slower(f"{more:,} events, from a file to the first summary", large, "A tenth", small, 12)
+    slower(f"{more:,} events, from a file to the first summary", large, "A tenth", small, 11)
     note(
         "Peak memory of that",
         f"{memory:,.0f} MB",
         "",
-        f"2 GB: {'met' if memory < 2000 else 'MISSED'}",
+        f"1.5 GB: {'met' if memory < 1500 else 'MISSED'}",
     )

@@ -81,10 +81,10 @@ def faster(work: str, ours: float, peer: str, theirs: float, target: float | Non
     row(work, duration(ours), f"{peer}: {duration(theirs)}", gap, verdict)
 
 
-def slower(work: str, ours: float, peer: str, theirs: float, limit: float) -> None:
+def slower(work: str, ours: float, peer: str, theirs: float, limit: float | None = None) -> None:
     ratio = ours / theirs
-    verdict = f"{limit:g}x: {'met' if ratio <= limit else 'MISSED'}"
-    row(work, duration(ours), f"{peer}: {duration(theirs)}", f"{ratio:,.1f}x the time", verdict)
+    verdict = f"{limit:g}x: {'met' if ratio <= limit else 'MISSED'}" if limit else ""
+    row(work, duration(ours), f"{peer}: {duration(theirs)}", f"{ratio:,.2f}x the time", verdict)
 
 
 def note(work: str, ours: str, theirs: str = "", verdict: str = "") -> None:

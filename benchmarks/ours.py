@@ -11,6 +11,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
+
 from benchmarks.measuring import peak_memory, seconds_of, stopwatch
 from tests.support.processes import command, environment
 
@@ -48,6 +50,13 @@ class Client:
         while sum(each["events"] for each in self.summary()["experiments"]) < count:
             time.sleep(0.01)
 
+    def seconds_until_seen(self, batch: bytes, count: int, query: str = "") -> float:
+        """From posting the batch until the summary has so many events in all."""
+        with stopwatch() as seconds:
+            self.call(f"/v1/events{query}", batch)
+            self.wait_for_events(count)
+        return seconds.value
+
     @contextmanager
     def reading(self) -> Iterator[list[float]]:
         """Times a read of the summary every 40 ms or so."""
@@ -82,6 +91,14 @@ def run(home: Path, *args: object) -> Run:
         ):
             output = process.communicate()[0]
     return Run(seconds.value, peak.value, json.loads(output))
+
+
+def wait_until_idle(pid: int) -> None:
+    """After a flood, the service still has its weekly reports to write."""
+    service = psutil.Process(pid)
+    service.cpu_percent()
+    while service.cpu_percent(16) > 5:
+        pass
 
 
 def megabytes(folder: Path, pattern: str) -> float:
