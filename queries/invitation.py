@@ -12,6 +12,7 @@ def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str
     card, address = verdict.card, address.rstrip("/")
     ship = f"--to {address}" + ("" if needs_token else " --tester YOUR_NAME")
     token = ", with TIEBREAK_TOKEN set to the token that you were given" if needs_token else ""
+    keep_running = f"Install Tiebreak (docs/testers.md says how), and keep this running{token}."
     steps: list[tuple[str, Sequence[str]]]
     if card.producer == TYPEAGENT:
         steps = [
@@ -21,7 +22,7 @@ def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str
                 LOGGING_VARIABLES,
             ),
             ("Type these into TypeAgent.", card.opt_in),
-            (f"Keep this running{token}.", [f"tiebreak ship {ship}"]),
+            (keep_running, [f"tiebreak ship {ship}"]),
         ]
     else:
         names = {"experiment": verdict.id, "point": card.point, "strategy": card.strategy}
@@ -29,7 +30,7 @@ def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str
         steps = [
             ("Switch it on.", card.opt_in),
             ("Give each route record these fields.", fields),
-            (f"Keep this running{token}.", [f"tiebreak ship routes.jsonl {ship}"]),
+            (keep_running, [f"tiebreak ship routes.jsonl {ship}"]),
         ]
     lines = [f"Please join {verdict.id}" + (f": {card.title}" if card.title else "")]
     for number, (step, details) in enumerate((each for each in steps if each[1]), 1):

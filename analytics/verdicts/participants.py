@@ -112,12 +112,13 @@ def _signs(facts: Facts, planned: PlannedExperiment) -> pl.LazyFrame:
         ]
         strayed = (strategy == planned.strategy) & ~pl.col("experiment").is_in(alike)
         strayed &= pl.col("producer") == TYPEAGENT
+        known = [_INCUMBENT, *(each.strategy for each in facts.plan.experiments)]
         set_strategy = commands.filter(setting=STRATEGY, point=planned.point)
         signs = [
             collisions.with_columns(on=(tagged & (strategy != _INCUMBENT)) | strayed),
             requests.filter(producer=ROUTER),
             # Commands are logged before they are checked, and one with a typo changed nothing.
-            set_strategy.filter(value.is_in([planned.strategy, _INCUMBENT])).with_columns(
+            set_strategy.filter(value.is_in(known)).with_columns(
                 on=value == planned.strategy
             ),
         ]
