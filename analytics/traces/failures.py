@@ -34,6 +34,9 @@ def failed_spans(forest: Forest, calls: dict[str, Span]) -> list[Span]:
             kinds = [kind for kind in (Kind.MODEL, Kind.TOOL) if (span.span_id, kind) in below]
             kinds += [span.kind] if is_call and span.error is not None else []
             below.update((parent.span_id, kind) for kind in kinds)
+    # A sample fails with the error of what failed in it.
+    causes = {span.error for span in failed if span.kind is not Kind.SAMPLE}
+    failed = [span for span in failed if span.kind is not Kind.SAMPLE or span.error not in causes]
     return sorted(failed, key=lambda span: (span.kind is Kind.SAMPLE, span.end))
 
 

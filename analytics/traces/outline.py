@@ -14,7 +14,7 @@ from analytics.traces.tool_calls import tool_calls
 from analytics.traces.unseen import lookalikes
 from formats.cleaning import clean_text
 from formats.result import Result
-from formats.traces.conversation import conversation
+from formats.traces.conversation import additions
 from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span
 
@@ -23,6 +23,8 @@ SpanSort = Literal["tree", "duration"]
 NAMING_KINDS = (Kind.SAMPLE, Kind.AGENT, Kind.SOLVER)  # the first of these names a trace
 
 _SLOWEST = 10
+# In Inspect's logs these stand beside the calls whose time they share.
+_OVERLAPPING = (Kind.TOOL_BODY, Kind.EVENT, Kind.SAMPLE)
 _NO_SAMPLE = (
     "The task, the sample's input and its score were not stored with this trace. If it came "
     "from a whole Inspect log, import that log again."
@@ -119,8 +121,7 @@ class Outline:
     @cached_property
     def slowest(self) -> dict[str, float]:
         """By the milliseconds that none of its children accounts for; the slowest first."""
-        # In Inspect's logs a tool's body stands beside the call, and takes the same time.
-        spans = [s for s in self._forest.top_down if s.kind not in (Kind.TOOL_BODY, Kind.SAMPLE)]
+        spans = [span for span in self._forest.top_down if span.kind not in _OVERLAPPING]
         own = {span.span_id: self._own_time(span) for span in spans if span.start}
         ranked = nlargest(_SLOWEST, own, key=own.__getitem__)
         return {id_: milliseconds(own[id_]) for id_ in ranked if own[id_] > 0}
@@ -220,10 +221,6 @@ def _searched(span: Span) -> Iterator[str | None]:
     yield from (span.span_id, span.kind, span.name, span.model, span.error)
     yield from (span.arguments, span.result)
     if span.kind is Kind.MODEL:
-        # Each call repeats the conversation so far. Only what is new in it tells it from the rest.
-        said = conversation(span)
-        roles = [message.role for message in said.messages]
-        new = len(roles) - roles[::-1].index("assistant") if "assistant" in roles else 0
-        for message in (*said.messages[new:], *said.reply):
+        for message in additions(span):
             yield from (message.text, message.reasoning)
             yield from (f"{call.name} {call.arguments or ''}" for call in message.tool_calls)

@@ -1,5 +1,6 @@
 """What was said in a model call, read only when somebody asks to see it."""
 
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct, convert, to_builtins
@@ -23,6 +24,16 @@ def conversation(call: Span) -> Conversation:
     reply = messages.read(call.reply, "assistant")
     whole = Conversation(sent, reply, call.lacks or _not_recorded(sent, reply, call))
     return convert(_masked(to_builtins(whole)), Conversation)
+
+
+def additions(call: Span) -> list[Message]:
+    """Its reply, and the messages since the model last spoke. They are not masked.
+
+    Every call repeats the conversation so far, so reading each one whole would be quadratic.
+    """
+    history = reversed(messages.listed(call.request, "user"))
+    new = list(takewhile(lambda message: messages.role_of(message) != "assistant", history))
+    return messages.read(new[::-1], "user") + messages.read(call.reply, "assistant")
 
 
 def _not_recorded(sent: list[Message], reply: list[Message], call: Span) -> str | None:

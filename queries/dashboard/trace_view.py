@@ -15,6 +15,7 @@ from queries.dashboard.text import url
 Target = Literal["failure", "slow", "finding"]
 Zoom = Literal["in", "out", "span", "reset"]
 
+_MOST_OPENED = 20  # each is named in every link of the page
 _ZOOM_STEP = 3
 _NARROWEST_MS = 0.01
 _MARGIN = 0.05  # of a span's length, on each side of it
@@ -139,6 +140,8 @@ class TraceView(BaseModel, frozen=True, allow_inf_nan=False):
             view = view.but(utility=True)
         above = list(_ancestors(line, lines))
         opened = {each.id for each in above if view._starts_folded(each)}
+        if len(opened) > _MOST_OPENED:
+            return view.but(depth=None, fold=())
         return view.but(fold=tuple(sorted({*view.fold} - {each.id for each in above} | opened)))
 
     def _matches(self, outline: Outline) -> list[Line]:

@@ -133,7 +133,8 @@ def test_an_inspect_sample_shows_its_task_input_and_score(cli, api):
         "2",
         {"includes": "I"},
     )
-    assert trace["spans"] == 1
+    (failed,) = api.get("/v1/traces?failed=true").json()["traces"]
+    assert (failed["sample"]["id"], failed["spans"], failed["errors"]) == ("3", 1, 1)
     pages = read(api, "/traces").text, read(api, "/trace", id=trace["traceId"]).text
     for text in (*pages, cli("traces").out, cli("timeline", trace["traceId"]).out):
         assert all(part in text for part in ("returns_quiz", "no photo needed?", "includes: I"))

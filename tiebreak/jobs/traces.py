@@ -9,11 +9,13 @@ from tiebreak.jobs.job import Job, JobContext
 
 def jobs(context: JobContext) -> list[Job]:
     settings = context.settings
-    policy = load_policy(settings.retry_policy) if settings.retry_policy else None
+    if settings.retry_policy:
+        load_policy(settings.retry_policy)  # a bad one stops the service from starting
 
     def run() -> None:
         """So that no reader has to wait for it."""
         list_runs(context.workspace)
-        list_traces(context.workspace, scanner=Scanner(policy, settings.retry_window_hours))
+        scanner = Scanner.from_file(settings.retry_policy, settings.retry_window_hours)
+        list_traces(context.workspace, limit=0, scanner=scanner)
 
     return [Job("traces", settings.refresh_seconds, run)]
