@@ -118,8 +118,6 @@ def _signs(facts: Facts, planned: PlannedExperiment) -> pl.LazyFrame:
             collisions.with_columns(on=(tagged & (strategy != _INCUMBENT)) | strayed),
             requests.filter(producer=ROUTER),
             # Commands are logged before they are checked, and one with a typo changed nothing.
-            set_strategy.filter(value.is_in(known)).with_columns(
-                on=value == planned.strategy
-            ),
+            set_strategy.filter(value.is_in(known)).with_columns(on=value == planned.strategy),
         ]
     return pl.concat(each.select("tester", "time", "on") for each in signs)

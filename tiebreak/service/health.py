@@ -40,6 +40,7 @@ async def readiness(request: Request) -> Health:
 
 @metrics.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics(request: Request) -> Response:
-    """This process's own metrics, in Prometheus's text format."""
+    """This process's metrics and the planned experiments' gauges, in Prometheus's text format."""
     registry = request.app.state.scheduler.metrics.registry
-    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    text = await run_in_threadpool(generate_latest, registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -5,12 +5,14 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from analytics.facts.workspace import Workspace
 from formats.times import now_ms
 from ingest.intake import Outcome
+from tiebreak.service.experiment_gauges import ExperimentGauges
 
 
 class Metrics:
     def __init__(self, workspace: Workspace) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(ExperimentGauges(workspace))
         self._records = {
             outcome: Counter(f"tiebreak_records_{outcome}", meaning, ["door"], registry=registry)
             for outcome, meaning in {

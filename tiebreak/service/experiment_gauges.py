@@ -1,0 +1,133 @@
+"""Each planned experiment's verdict and figures, as Prometheus gauges.
+
+What is unknown has no sample, and is never zero.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import NamedTuple, get_args
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from analytics.facts.workspace import Workspace
+from analytics.metrics import catalog
+from analytics.plan.model import Status
+from analytics.review.gain import GainVerdict
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.results import Call, Guardrail, RunRate, Verdict, Verdicts
+
+_WAIT_SECONDS = 3  # Prometheus gives a scrape ten
+
+_MEANINGS = {
+    "verdict": "1 for its verdict, and 0 for the others",
+    "status": "1 for the status that people set, and 0 for the others",
+    "guardrails": "How many are in this state",
+    "testers": "In its current run",
+    "requests": "In its current run",
+    "events": "Collision events at its own point, in its current run",
+    "rate": "From 0 to 1, counting every repeat",
+    "judged_rate": "As criteria count it, with each repeated phrase once",
+    "judged_rate_low": "Lower end of the judged rate's 95% confidence sequence",
+    "judged_rate_high": "Upper end of the judged rate's 95% confidence sequence",
+    "difference": "The judged rate less the baseline's",
+    "difference_low": "Lower end of the difference's 95% confidence sequence",
+    "difference_high": "Upper end of the difference's 95% confidence sequence",
+    "latency_p50_seconds": "Time that a colliding request spent on collisions",
+    "latency_p99_seconds": "Time that a colliding request spent on collisions",
+    "gain": "1 for its gain's verdict, and 0 for the others",
+    "gain_requests": "Requests whose pick differs from first-match's, by what their label says",
+}
+
+
+class _Sample(NamedTuple):
+    name: str
+    value: float | None
+    labels: Mapping[str, str] = {}
+
+
+class ExperimentGauges(Collector):
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._pool = ThreadPoolExecutor(1, "gauges")
+        self._lock = threading.Lock()
+        self._latest: Future[Verdicts] | None = None
+        self._finished: Verdicts | None = None
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        verdicts = self._verdicts()
+        meaning = "0 while verdicts cannot be worked out, when the experiments have no gauges"
+        yield GaugeMetricFamily("tiebreak_verdicts_available", meaning, verdicts is not None)
+        gauges = {
+            name: GaugeMetricFamily(f"tiebreak_experiment_{name}", meaning)
+            for name, meaning in _MEANINGS.items()
+        }
+        for verdict in verdicts.verdicts if verdicts else ():
+            for name, value, labels in _samples(verdict):
+                if value is not None:
+                    labels = {"experiment": verdict.id, **labels}
+                    gauges[name].add_sample(gauges[name].name, labels, value)
+        yield from gauges.values()
+
+    def _verdicts(self) -> Verdicts | None:
+        """A slow store must not cost a scrape its other metrics, so it gets the last answer."""
+        with self._lock:
+            if self._latest is None or self._latest.done():
+                self._note(self._latest)
+                self._latest = self._pool.submit(current_verdicts, self._workspace)
+            latest = self._latest
+        wait([latest], _WAIT_SECONDS)
+        self._note(latest)
+        return self._finished
+
+    def _note(self, answer: Future[Verdicts] | None) -> None:
+        if answer and answer.done():
+            self._finished = None if answer.exception() else answer.result()
+
+
+def _samples(verdict: Verdict) -> Iterator[_Sample]:
+    figures = verdict.figures
+    yield from _one_of("verdict", "verdict", get_args(Call), verdict.verdict)
+    yield from _one_of("status", "status", get_args(Status), verdict.status)
+    for state in get_args(Guardrail):
+        count = sum(each.guardrail == state for each in verdict.criteria)
+        yield _Sample("guardrails", count, {"state": state})
+    yield _Sample("testers", verdict.testers)
+    yield _Sample("requests", figures.requests)
+    yield _Sample("events", figures.events)
+    for name, ms in (
+        ("p50", figures.request_latency_ms.p50),
+        ("p99", figures.request_latency_ms.p99),
+    ):
+        yield _Sample(f"latency_{name}_seconds", ms and ms / 1000)
+    rates = {
+        catalog.COLLISION_RATE: figures.collision_rate,
+        catalog.DIVERGENCE: figures.divergence,
+        catalog.RESOLVED_RATE: figures.clarify.resolved,
+    }
+    if (figures.rated or 0) >= catalog.MISROUTE_RATE.min_rated:
+        rates[catalog.MISROUTE_RATE] = figures.misroutes
+    for metric, rate in rates.items():
+        yield _Sample("rate", rate.value, {"metric": metric.name})
+    for each in verdict.rates:
+        yield from _judged(each)
+    if gain := verdict.gain:
+        yield from _one_of("gain", "verdict", get_args(GainVerdict), gain.verdict)
+        for outcome in ("fixed", "broken", "unlabelled"):
+            yield _Sample("gain_requests", getattr(gain.requests, outcome), {"outcome": outcome})
+
+
+def _judged(judged: RunRate) -> Iterator[_Sample]:
+    for name, estimate in (("judged_rate", judged.rate), ("difference", judged.difference)):
+        if estimate is not None:
+            ends = {
+                name: estimate.value,
+                f"{name}_low": estimate.low,
+                f"{name}_high": estimate.high,
+            }
+            yield from (_Sample(*each, {"metric": judged.metric}) for each in ends.items())
+
+
+def _one_of(name: str, label: str, states: tuple[str, ...], current: str) -> Iterator[_Sample]:
+    return (_Sample(name, state == current, {label: state}) for state in states)
