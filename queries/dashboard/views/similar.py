@@ -18,7 +18,7 @@ from queries.charts import to_svg
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.views.collisions import FEW_ROWS
 from queries.routes.dependencies import CurrentWorkspace
-from queries.routes.similarity import Threshold, WithinSchema, get_scores
+from queries.routes.similarity import Threshold, WithinSchema, get_calibration, get_scores
 
 router = page_router()
 
@@ -45,6 +45,7 @@ def similar(
     strategy: Strategy = DEFAULT_STRATEGY,
     threshold: Threshold = DEFAULT_THRESHOLD,
     within_schema: WithinSchema = False,
+    against: str | None = None,
 ) -> Response:
     stored = list_scans(workspace.store)
     if not stored.similarity_scans:
@@ -55,7 +56,9 @@ def similar(
         scores, problem = get_scores(workspace, scan), str(error)
     evidence = list(stored_evidence(workspace))
     result = find_similar(scores, evidence, strategy, threshold)
-    calibration = calibrate(scores, evidence)
+    calibration = (
+        get_calibration(workspace, scores, against) if against else calibrate(scores, evidence)
+    )
     page.table("confused", result.flagged(confused=True), FEW_ROWS)
     page.table("harmless", result.flagged(confused=False), FEW_ROWS)
     page.table("untested", result.flagged(confused=False, tested=False), FEW_ROWS)
