@@ -1,7 +1,7 @@
 """Collision events one by one, and the story of a single request."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,9 @@ from pydantic import Field
 from analytics.facts.identity import identify
 from analytics.facts.merging import merge_activity
 from analytics.facts.tables import Facts
+from analytics.figures.focus import around, find_rate, focus_of, rate_rows
 from analytics.metrics.expressions import misrouted
+from analytics.metrics.groups import pair, pair_keys, phrase, phrase_keys
 from formats.errors import BadInput, NotFound
 from formats.result import Result
 from formats.routing import full_name, split_name
@@ -57,6 +59,7 @@ class CollisionEvent(Result):
 
 class EventPage(Result):
     total: int = Field(description="Events that match, on all pages")
+    requests: int = Field(description="The requests that they are of")
     events: list[CollisionEvent]
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page")
 
@@ -93,6 +96,10 @@ class EventFilter:
     misrouted: bool = False  # by its request's latest feedback
     schemas: tuple[str, ...] = ()  # all of them are among the candidates
     actions: tuple[str, ...] = ()  # likewise. An action is written as `schema.action`
+    pair: str | None = None  # as `groups.pair` writes it
+    phrase: str | None = None
+    # The events of this rate's hits. The window, pair and phrase are then those of the rate's rows.
+    metric: str | None = None
     chosen: str | None = None
     first_match: str | None = None
     min_ms: float | None = None  # inclusive
@@ -108,8 +115,11 @@ def list_events(
     matching = matching_events(facts, wanted)
     remaining = matching if cursor is None else matching.filter(_after(cursor))
     order = ["time", "event_id"]
-    total, keys = pl.collect_all(
-        [matching.select(pl.len()), remaining.select(order).top_k(limit + 1, by=order)]
+    totals, keys = pl.collect_all(
+        [
+            matching.select(total=pl.len(), requests=pl.col("request_key").drop_nulls().n_unique()),
+            remaining.select(order).top_k(limit + 1, by=order),
+        ]
     )
     page = keys.sort(order, descending=True).head(limit)
     # The wide columns are read only from the files that hold this page.
@@ -117,15 +127,59 @@ def list_events(
     rows = page.lazy().join(facts.collisions.filter(within), on=order, maintain_order="left")
     events = [_event(row) for row in rows.collect().iter_rows(named=True)]
     next_cursor = "{}-{:016x}".format(*page.row(-1)) if len(keys) > limit else None
-    return EventPage(total=total.item(), events=events, next_cursor=next_cursor)
+    return EventPage(**totals.row(0, named=True), events=events, next_cursor=next_cursor)
 
 
 def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
-    own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
-    rows = own.between(wanted.since, wanted.until).collisions.filter(True, *_conditions(wanted))
+    if wanted.metric is None:
+        own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
+        rows = own.between(wanted.since, wanted.until).collisions.filter(True, *_in_groups(wanted))
+    else:
+        rows = _events_of_hits(facts, wanted.metric, wanted)
+    rows = rows.filter(True, *_conditions(wanted))
     if wanted.misrouted:
         return rows.join(facts.colliding.filter(misrouted()), on="request_key", how="semi")
     return rows
+
+
+def matching_facts(facts: Facts, wanted: EventFilter) -> Facts:
+    """The events that match and their colliding requests, among all of the tester's requests."""
+    broad = EventFilter(
+        experiment=wanted.experiment, tester=wanted.tester, since=wanted.since, until=wanted.until
+    )
+    own = facts.of(wanted.experiment).between(wanted.since, wanted.until)
+    if wanted.tester is not None:
+        own = own.where(_is_of(wanted.tester))
+    if wanted == broad:
+        return own
+    # A request belongs to the window that it began in, though it collided in the next.
+    near = around(facts, wanted.since, wanted.until)
+    events = matching_events(near, replace(wanted, since=None, until=None))
+    colliding = own.colliding.join(events, on=["request_key", "kind"], how="semi")
+    return replace(own, collisions=matching_events(facts, wanted), colliding=colliding)
+
+
+def _events_of_hits(facts: Facts, name: str, wanted: EventFilter) -> pl.LazyFrame:
+    metric = find_rate(name)
+    if wanted.experiment is None:
+        raise BadInput(f"the metric {metric.name} needs an experiment")
+    focus = focus_of(facts, wanted.experiment, wanted.kind, wanted.strategy)
+    hits = rate_rows(facts, focus, metric, wanted.since, wanted.until).filter("hit")
+    if wanted.pair is not None:
+        hits = hits.filter(pl.col("pair").is_in(pair_keys(wanted.pair)))
+    if wanted.phrase is not None:
+        hits = hits.filter(pl.col("phrase").is_in(phrase_keys(wanted.phrase)))
+    key = "event_id" if metric.of_events else "request_key"
+    events = around(facts, wanted.since, wanted.until).collisions
+    at_point = pl.col("kind") == pl.lit(focus.kind, pl.String)
+    return events.filter(at_point).join(hits.select(key), on=key, how="semi")
+
+
+def _in_groups(wanted: EventFilter) -> Iterator[pl.Expr]:
+    if wanted.pair is not None:
+        yield pair().is_in(pair_keys(wanted.pair))
+    if wanted.phrase is not None:
+        yield phrase().is_in(phrase_keys(wanted.phrase))
 
 
 def _conditions(wanted: EventFilter) -> Iterator[pl.Expr]:

@@ -1,6 +1,6 @@
 """The kinds of metric. `catalog` has the metrics themselves."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -58,12 +58,10 @@ class RateMetric(MeasuredMetric):
     # measure directly, can stand in for it.
     under_reported: bool = False
 
-    def tally(self, scope: Scope, by: Sequence[str]) -> pl.LazyFrame:
-        """`hits` and `of`, counting every row, by `tester`, `day`, `pair`, `phrase` or several."""
-        rows = self.rows(scope)
-        if "pair" in by:
-            rows = rows.join(scope.pairs(), on="request_key", how="left")
-        return rows.group_by("experiment", *by).agg(hits=_hit.sum(), of=pl.len())
+    @property
+    def of_events(self) -> bool:
+        """Whether its rows are collision events, and not requests."""
+        return self.sample == "event"
 
     def votes(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """One row for each vote, with its `hit`."""

@@ -9,8 +9,6 @@ import polars as pl
 from analytics.metrics.expressions import counts_at, local_day
 from analytics.metrics.loops import with_retry_loops
 
-_SCHEMAS = pl.List(pl.Struct({"schemaName": pl.String}))
-
 
 class Tables(Protocol):
     """What the facts offer."""
@@ -35,21 +33,6 @@ class Scope:
     def with_loops(self) -> pl.LazyFrame:
         """`colliding`, where `loops` has those across requests too."""
         return with_retry_loops(self.colliding, self.every_request)
-
-    def pairs(self) -> pl.LazyFrame:
-        """Each colliding request's `pair`: the first two schemas in contention, in sorted order."""
-        schemas = (
-            pl.col("candidates")
-            .str.json_decode(_SCHEMAS)
-            .list.eval(pl.element().struct.field("schemaName"))
-            .list.unique(maintain_order=True)
-        )
-        return (
-            self.collisions.drop_nulls(["request_key", "candidates"])
-            .group_by("request_key")
-            .agg(pl.col("candidates").sort_by("time", "candidates").first())
-            .select("request_key", pair=schemas.list.head(2).list.sort().list.join(" / "))
-        )
 
 
 def scope_of(

@@ -1,18 +1,23 @@
 """The experiments' figures."""
 
 from datetime import datetime
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from analytics.changes.comparing import DEFAULT_CONTRIBUTORS, find_changes, windows_of
+from analytics.changes.results import Changes
 from analytics.facts.workspace import Workspace
-from analytics.figures.breakdown import Breakdown, By, break_down
+from analytics.figures.breakdown import Breakdown, By, break_down_matching
 from analytics.figures.latency import LatencyDistribution, latency_distribution
 from analytics.figures.summary import Experiment, summarize, summarize_one
+from analytics.metrics.catalog import RATES
 from formats.result import Result
-from formats.times import to_datetime
-from queries.routes.dependencies import CurrentWorkspace, Window
+from formats.times import now_ms, to_datetime
+from queries.routes.dependencies import CurrentWorkspace, Limit, Window
+from queries.routes.events import Wanted
 
 router = APIRouter(tags=["Experiments"])
 
@@ -43,11 +48,29 @@ def get_experiment(id: str, workspace: CurrentWorkspace, window: Window) -> Expe
 
 
 @router.get("/v1/breakdowns/{by}")
-def get_breakdown(
-    by: By, workspace: CurrentWorkspace, window: Window, experiment: str | None = None
-) -> Breakdown:
-    """The same figures for each day, tester or classifier."""
-    return workspace.ask(break_down, by, experiment or None, *window)
+def get_breakdown(by: By, workspace: CurrentWorkspace, wanted: Wanted) -> Breakdown:
+    """The same figures, with misroutes and failures, for each day, tester, classifier or pair."""
+    return workspace.ask(break_down_matching, by, wanted)
+
+
+@router.get("/v1/changes")
+def get_changes(
+    workspace: CurrentWorkspace,
+    window: Window,
+    experiment: str,
+    metric: Annotated[str, Query(description=", ".join(each.name for each in RATES))],
+    kind: Annotated[str | None, Query(description="Else the plan's, or the busiest")] = None,
+    strategy: Annotated[str | None, Query(description="Of divergence. Likewise")] = None,
+    limit: Limit = DEFAULT_CONTRIBUTORS,
+) -> Changes:
+    """A rate in a window, by default the last seven days, against the window before it.
+
+    The difference is split among testers, pairs and phrases.
+    """
+    windows = windows_of(*window, now_ms())
+    return workspace.ask(
+        find_changes, experiment, metric, windows, kind or None, strategy or None, limit
+    )
 
 
 @router.get("/v1/latency")

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")]
+Tester = Annotated[str | None, typer.Option(help="A name or a traceId.")]
+Schemas = Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")]
+Pair = Annotated[str | None, typer.Option(help="The first two schemas, as 'a / b'.")]
+Phrase = Annotated[str | None, typer.Option(help="The request's whole text.")]
 
 
 @app.command()
@@ -21,11 +25,14 @@ def events(
     kind: str | None = None,
     strategy: str | None = None,
     classifier: str | None = None,
-    tester: Annotated[str | None, typer.Option(help="A name or a traceId.")] = None,
+    tester: Tester = None,
     request: Annotated[str | None, typer.Option(help="A requestId, or words of its text.")] = None,
     diverged: Annotated[bool | None, typer.Option("--diverged/--not-diverged")] = None,
     misrouted: Annotated[bool, typer.Option("--misrouted", help="By later feedback.")] = False,
-    schema: Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")] = None,
+    schema: Schemas = None,
+    pair: Pair = None,
+    phrase: Phrase = None,
+    metric: Annotated[str | None, typer.Option(help="Only those of this rate's hits.")] = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = 50,
@@ -47,6 +54,9 @@ def events(
             diverged=diverged,
             misrouted=misrouted,
             schemas=tuple(schema or ()),
+            pair=pair,
+            phrase=phrase,
+            metric=metric,
             since=start,
             until=end,
         )
@@ -89,10 +99,11 @@ def request(
 
 
 def _print_collisions(collisions: list["CollisionEvent"]) -> None:
+    from formats.routing import full_name
     from queries.figures import moment
 
     def name(action: "Action | None") -> str | None:
-        return f"{action.schema_name}.{action.action_name}" if action else None
+        return full_name(action.schema_name, action.action_name) if action else None
 
     print_table(
         ["Time", "Experiment", "Tester", "Point", "Strategy", "Request", "Chosen", "Instead of"],

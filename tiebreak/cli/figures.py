@@ -1,11 +1,13 @@
-"""tiebreak summary and tiebreak breakdown."""
+"""tiebreak summary, breakdown and changes."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from tiebreak.cli.changes import changes
 from tiebreak.cli.common import AnyExperiment, AsJson, Since, Until, opened_workspace, window
+from tiebreak.cli.events import Pair, Phrase, Schemas, Tester
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -46,24 +48,67 @@ def summary(
 
 @app.command()
 def breakdown(
-    by: Annotated[Literal["day", "tester", "classifier"], typer.Argument()],
+    by: Annotated[Literal["day", "tester", "classifier", "pair"], typer.Argument()],
     experiment: AnyExperiment = None,
+    kind: str | None = None,
+    strategy: str | None = None,
+    classifier: str | None = None,
+    tester: Tester = None,
+    schema: Schemas = None,
+    pair: Pair = None,
+    phrase: Phrase = None,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
 ) -> None:
-    """The same figures for each day, tester or classifier."""
-    from analytics.figures.breakdown import break_down
+    """The same figures, with misroutes and failures, for each day, tester, classifier or pair."""
+    from analytics.figures.breakdown import break_down_matching
+    from analytics.figures.events import EventFilter
 
     with opened_workspace() as workspace:
-        result = workspace.ask(break_down, by, experiment, *window(workspace, since, until))
+        start, end = window(workspace, since, until)
+        wanted = EventFilter(
+            experiment=experiment,
+            kind=kind,
+            strategy=strategy,
+            classifier=classifier,
+            tester=tester,
+            schemas=tuple(schema or ()),
+            pair=pair,
+            phrase=phrase,
+            since=start,
+            until=end,
+        )
+        result = workspace.ask(break_down_matching, by, wanted)
     if as_json:
         print_json(result)
     elif result.groups:
         _print_points(result.by.capitalize(), _groups(result))
+        _print_outcomes(result)
         _explain_intervals()
     else:
-        say(_NO_DATA)
+        say(_NO_DATA if wanted == EventFilter() else "Nothing matches.")
+
+
+app.command()(changes)
+
+
+def _print_outcomes(result: "Breakdown") -> None:
+    from queries.figures import rate_text
+
+    rows = [
+        (
+            *(each.experiment, each.group, point.kind),
+            *(rate_text(point.misroutes), point.rated, rate_text(point.failures)),
+        )
+        for each in result.groups
+        for point in each.points
+        if point.misroutes.of or point.failures.of
+    ]
+    if rows:
+        labels = ["Experiment", result.by.capitalize(), "Point"]
+        print_table([*labels, ">Misroutes", ">Rated", ">Failures"], rows)
+        say()
 
 
 def print_summary(result: "Summary", testers: "Breakdown | None" = None) -> None:
@@ -92,11 +137,13 @@ def _explain_intervals() -> None:
     say(INTERVALS, "dim")
 
 
-def _groups(result: "Breakdown") -> list[tuple[Sequence[str], list["Point"]]]:
+def _groups(result: "Breakdown") -> list[tuple[Sequence[str], Sequence["Point"]]]:
     return [((each.experiment, each.group), each.points) for each in result.groups]
 
 
-def _print_points(group: str | None, rows: Iterable[tuple[Sequence[str], list["Point"]]]) -> None:
+def _print_points(
+    group: str | None, rows: Iterable[tuple[Sequence[str], Sequence["Point"]]]
+) -> None:
     from queries.figures import interval, milliseconds, percent, sample
 
     labels = ["Experiment", *([group] if group else []), "Point"]

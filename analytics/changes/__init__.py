@@ -1,0 +1,1 @@
+"""Why a rate moved: one window against the one before it."""

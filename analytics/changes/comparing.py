@@ -1,0 +1,151 @@
+"""Compares a rate in one window with the same rate in the window before."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from analytics.changes.contributions import OTHERS, contributions, counts
+from analytics.changes.results import Changes, Contributor, Contributors, Move
+from analytics.changes.wording import explain
+from analytics.facts.tables import Facts
+from analytics.figures.focus import Focus, find_rate, focus_of, rate_rows
+from analytics.metrics.catalog import COLLISION_RATE
+from analytics.metrics.groups import NO_PHRASE
+from analytics.metrics.model import RateMetric
+from analytics.stats.differences import pooled
+from analytics.stats.rates import PLACES, Rate, rate
+from formats.errors import BadInput
+from formats.times import DAY_MS, to_datetime, to_iso
+
+DEFAULT_CONTRIBUTORS = 1000
+
+_DEFAULT_LENGTH = 7 * DAY_MS
+_MINUTE_MS = 60_000
+_GROUPS = tuple(Contributors.model_fields)
+
+
+class Windows(NamedTuple):
+    before_since: int
+    since: int
+    until: int
+
+
+def windows_of(since: int | None, until: int | None, now: int) -> Windows:
+    """Seven days unless it has a start, and up to now unless it has an end."""
+    if until is None:
+        until = (now // _MINUTE_MS + 1) * _MINUTE_MS  # so that an answer serves for a minute
+    if since is None:
+        since = until - _DEFAULT_LENGTH
+    if since >= until:
+        raise BadInput(f"the window from {to_iso(since)} to {to_iso(until)} has no length")
+    return Windows(max(2 * since - until, 0), since, until)
+
+
+def find_changes(
+    facts: Facts,
+    experiment: str,
+    metric: str,
+    windows: Windows,
+    kind: str | None = None,
+    strategy: str | None = None,
+    limit: int = DEFAULT_CONTRIBUTORS,
+) -> Changes:
+    measured, focus = find_rate(metric), focus_of(facts, experiment, kind, strategy)
+    rows = rate_rows(facts, focus, measured, windows.before_since, windows.until)
+    kept = ["experiment", "day", "time", "request_key", "hit", *_GROUPS]
+    rated = pl.col("rated") if measured.min_rated else pl.lit(False)
+    sample = rows.select(*kept, rated=rated, after=pl.col("time") >= windows.since).collect()
+    move = _move(sample, focus, measured, _needs(facts, focus, measured))
+    lists: dict[str, list[Contributor]] = {by: [] for by in _GROUPS}
+    if move.difference is not None:
+        for by, found in lists.items():
+            groups = sample.group_by(key=by).agg(**counts())
+            # A request that did not collide has no pair, and its text is not known.
+            whole_sample = measured is COLLISION_RATE and by != "tester"
+            for row in contributions(groups, limit, whole_sample=whole_sample).iter_rows(
+                named=True
+            ):
+                links = _links(focus, measured, windows, {by: row["key"]})
+                found.append(
+                    Contributor(
+                        **row | _rates(row, f"a {measured.sample} in this window"),
+                        **(dict.fromkeys(links) if row["key"] == OTHERS else links),
+                    )
+                )
+    return Changes.model_validate(
+        dict(move)
+        | {name: to_datetime(time) for name, time in windows._asdict().items()}
+        | _links(focus, measured, windows, {})
+        | {"kind": focus.kind, "contributors": lists}
+    )
+
+
+def _needs(facts: Facts, focus: Focus, metric: RateMetric) -> str:
+    own = facts.of(focus.experiment)
+    seen = pl.concat(each.select("producer").head(1) for each in (own.collisions, own.requests))
+    producers: list[str] = seen.collect().to_series().to_list()
+    planned = facts.plan.find(focus.experiment)
+    return metric.needs_from(max(producers, default=planned.likely_producer if planned else ""))
+
+
+def _rates(row: Mapping[str, Any], needs: str) -> dict[str, Rate]:
+    return {
+        "before": rate(row["hits_before"], row["of_before"], needs),
+        "after": rate(row["hits"], row["of"], needs),
+    }
+
+
+def _move(sample: pl.DataFrame, focus: Focus, metric: RateMetric, needs: str) -> Move:
+    whole = sample.select(**counts()).row(0, named=True)
+    ratings = tuple(len(sample.filter("rated", after=after)) for after in (False, True))
+    difference = low = high = within_noise = None
+    rests_on_repeats = False
+    if whole["of"] and whole["of_before"]:
+        difference, low, high = _difference(whole)
+        within_noise = low <= 0 <= high
+        if metric.vote and not within_noise:
+            _, least, most = _difference(_votes(sample, metric))
+            rests_on_repeats = least <= 0 if difference > 0 else most >= 0
+    move = Move(
+        experiment=focus.experiment,
+        metric=metric.name,
+        title=metric.title,
+        **_rates(whole, needs),
+        difference=difference,
+        low=low,
+        high=high,
+        within_noise=within_noise,
+        rests_on_repeats=rests_on_repeats,
+        too_few_ratings=min(ratings) < metric.min_rated,
+        explanation="",
+    )
+    return move.model_copy(update={"explanation": explain(move, (ratings[0], ratings[1]))})
+
+
+def _difference(row: Mapping[str, int]) -> tuple[float, float, float]:
+    estimate = pooled((row["hits"], row["of"]), (row["hits_before"], row["of_before"]))
+    low, high = (round(each, PLACES) for each in estimate.ends)
+    return round(estimate.value, 2 * PLACES) + 0.0, low, high
+
+
+def _votes(sample: pl.DataFrame, metric: RateMetric) -> dict[str, int]:
+    rows = sample.lazy().with_columns(pl.col("phrase").replace(NO_PHRASE, None))
+    votes = pl.concat(
+        metric.votes(rows.filter(after=after)).with_columns(after=after) for after in (False, True)
+    )
+    return votes.select(**counts()).collect().row(0, named=True)
+
+
+def _links(
+    focus: Focus, metric: RateMetric, windows: Windows, group: Mapping[str, str]
+) -> dict[str, dict[str, str]]:
+    strategy = focus.strategy if metric.of_events else None
+    named = {"experiment": focus.experiment, "kind": focus.kind, "strategy": strategy}
+    query = {name: value for name, value in named.items() if value}
+    query |= {"metric": metric.name, **group}
+    start, since, until = map(to_iso, windows)
+    return {
+        "events": query | {"since": since, "until": until},
+        "events_before": query | {"since": start, "until": since},
+    }

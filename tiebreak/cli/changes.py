@@ -1,0 +1,80 @@
+"""tiebreak changes."""
+
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from formats.errors import BadInput
+from tiebreak.cli.common import AsJson, Since, Until, opened_workspace, window
+from tiebreak.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from analytics.changes.results import Changes
+
+_SHOWN = 5
+_RATES = "collision-rate, divergence, misroute-rate, failure-rate or resolved-rate."
+
+
+def changes(
+    experiment: str,
+    metric: Annotated[str, typer.Option(help=_RATES)],
+    since: Since = None,
+    until: Until = None,
+    kind: Annotated[str | None, typer.Option(help="A point other than the plan's.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="Another one's divergence.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Contributors in each list: 5, or 1,000 in JSON.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Why a rate moved: the last seven days, or another window, against the one before."""
+    from analytics.changes.comparing import DEFAULT_CONTRIBUTORS, find_changes, windows_of
+    from analytics.figures.focus import find_rate
+    from formats.times import now_ms
+
+    with opened_workspace() as workspace:
+        try:
+            find_rate(metric)
+            windows = windows_of(*window(workspace, since, until), now_ms())
+        except BadInput as error:
+            raise typer.BadParameter(str(error)) from None
+        limit = limit or (DEFAULT_CONTRIBUTORS if as_json else _SHOWN)
+        result = workspace.ask(find_changes, experiment, metric, windows, kind, strategy, limit)
+    if as_json:
+        print_json(result)
+    else:
+        _print_changes(result)
+
+
+def _print_changes(result: "Changes") -> None:
+    from analytics.changes.wording import points
+    from queries.figures import moment, percent, rate_text, sample
+
+    say(f"{result.experiment}. {result.explanation}", "bold")
+    say()
+    windows = [
+        ("Before", moment(result.before_since), moment(result.since), rate_text(result.before)),
+        ("After", moment(result.since), moment(result.until), rate_text(result.after)),
+    ]
+    print_table(["Window", "From", "Until", "Rate"], windows)
+    for by, contributors in result.contributors:
+        if contributors:
+            say()
+            print_table(
+                [by.capitalize(), ">Points", ">Before", ">Sample", ">After", ">Sample"],
+                (
+                    (
+                        *(each.key, points(each.contribution)),
+                        *(percent(each.before.value), sample(each.before)),
+                        *(percent(each.after.value), sample(each.after)),
+                    )
+                    for each in contributors
+                ),
+            )
+    if result.difference is not None:
+        flags = " ".join(f"--{name} {quote(value)}" for name, value in result.events.items())
+        say()
+        say(f"Each list adds up to {points(result.difference)} points.", "dim")
+        say("To list one's events, add --tester, --pair or --phrase to:", "dim")
+        say(f"tiebreak events {flags}", "dim")
