@@ -8,23 +8,18 @@ from itertools import repeat
 from typing import Any
 
 import msgspec
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from formats.batching import slices
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB, NESTING, RECORD_BYTES
 from formats.masking import SECRET_HINTS, mask
+from formats.substrings import any_of
 
 NOT_UTF8 = "is not UTF-8 text; save the file as UTF-8"
 TOO_DEEP = f"is nested deeper than {NESTING} levels"
 
 
-# One pass over a record finds all of these, 20 times faster than `re` or a chain of `in`.
-_SUSPICIOUS = BytesAhoCorasick(
-    [hint.encode() for hint in (*SECRET_HINTS, '"$number', '"$date"')],
-    matchkind=MatchKind.LeftmostFirst,
-    implementation=Implementation.DFA,
-)
+_is_suspicious = any_of((*SECRET_HINTS, '"$number', '"$date"'), dfa=True)
 _BACKSLASH = ord("\\")
 _ALL_BUT_BRACKETS_AND_BREAKS = bytes(range(256)).translate(None, b"{[\n")
 _NEIGHBOURS = 32  # few, because one URL among them has each looked at again
@@ -51,7 +46,7 @@ def _is_short_and_plain(raw: bytes) -> bool:
         return False
     if _BACKSLASH in raw and (b"\\u" in raw or b"\\/" in raw):  # escapes can hide anything
         return False
-    return not _SUSPICIOUS.find_matches_as_indexes(raw) and (raw.isascii() or _is_utf8(raw))
+    return not _is_suspicious(raw) and (raw.isascii() or _is_utf8(raw))
 
 
 def _brackets(raw: bytes) -> int:

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO, cast
 
-import zstandard
-
 from formats.errors import BadInput, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB
 
@@ -30,16 +28,20 @@ def may_be_compressed(head: bytes) -> bool:
 @contextmanager
 def inflated(stream: BinaryIO) -> Iterator[BinaryIO]:
     """The content of a seekable stream, however it is packed."""
+    if _head(stream).startswith(ZSTD_MAGIC):
+        stream = _replayed(_zstd, stream)
+    with gunzipped(stream) as content:
+        yield _replayed(_messages, content) if _PREFIXED.match(_head(content)) else content
+
+
+@contextmanager
+def gunzipped(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """The content of a seekable stream that may be gzipped."""
     try:
-        if (head := _head(stream)).startswith(GZIP_MAGIC):
-            stream = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
-        elif head.startswith(ZSTD_MAGIC):
-            stream = _replayed(_zstd, stream)
-        yield _replayed(_messages, stream) if _PREFIXED.match(_head(stream)) else stream
+        packed = _head(stream).startswith(GZIP_MAGIC)
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if packed else stream
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BadInput(f"is a damaged or unfinished gzip file: {error}") from None
-    except zstandard.ZstdError as error:
-        raise BadInput(f"is a damaged or unfinished zstd file: {error}") from None
 
 
 def _head(stream: BinaryIO) -> bytes:
@@ -50,16 +52,21 @@ def _head(stream: BinaryIO) -> bytes:
 
 def _zstd(stream: BinaryIO) -> Iterator[bytes]:
     """Frame by frame, since zstandard's own reader takes a file that is cut short for whole."""
+    import zstandard  # too large for the shipper's own distribution, which never comes here
+
     decompressor = zstandard.ZstdDecompressor()
     frame = decompressor.decompressobj()
-    for packed in iter(partial(stream.read, _ZSTD_STEP), b""):
-        while packed:
-            if frame.eof:
-                frame = decompressor.decompressobj()
-            yield frame.decompress(packed)
-            packed = frame.unused_data
-    if not frame.eof:
-        raise zstandard.ZstdError("it ends in the middle of a frame")
+    try:
+        for packed in iter(partial(stream.read, _ZSTD_STEP), b""):
+            while packed:
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                yield frame.decompress(packed)
+                packed = frame.unused_data
+        if not frame.eof:
+            raise zstandard.ZstdError("it ends in the middle of a frame")
+    except zstandard.ZstdError as error:
+        raise BadInput(f"is a damaged or unfinished zstd file: {error}") from None
 
 
 def _messages(stream: BinaryIO) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
-from formats import framing
+from formats import framing, withheld
 from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, MIB
@@ -65,6 +65,8 @@ def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
     try:
         value = load(raw)
     except BadInput:
+        if reason := withheld.reason(raw):
+            raise BadInput(reason) from None
         if len(raw) > BODY_BYTES and b"\n" not in raw:
             raise TooLarge(f"is too large: a line may have {BODY_BYTES // MIB} MiB") from None
         raise

@@ -28,7 +28,10 @@ _BATCH_VALUES = 5000
 # Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
 _MOST_FAILURES = 100
 ZIP_MAGIC = b"PK\x03\x04"
+# NULs that a truncation or a power cut left. Text has fewer in a row, even in UTF-32.
+HOLE = b"\0" * 8
 
+_HOLES = re.compile(HOLE + b"+")
 _WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
@@ -38,6 +41,16 @@ _scan = json.JSONDecoder().raw_decode
 
 def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
     head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def peek_past_nuls(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
+    """A writer that outlives a truncation leaves NULs where the old content was."""
+    while (head := stream.read(size)) and head == bytes(len(head)):
+        pass
+    head = head.lstrip(b"\0")
+    head += stream.read(size - len(head))
     stream.seek(0)
     return head
 
@@ -71,7 +84,9 @@ def batches(stream: BinaryIO) -> Iterator[list[Value]]:
 
 def is_json_lines(stream: BinaryIO) -> bool:
     """Or else one document. Raises `BadInput` where it is in another encoding than UTF-8."""
-    head = peek(stream)
+    head = peek_past_nuls(stream)
+    if 0 in head:
+        head = _HOLES.sub(b"\n", head)
     if not json.detect_encoding(head).startswith("utf-8"):
         raise BadInput(NOT_UTF8)
     # Where the head cuts a line, it may do so just after a closing brace.
@@ -90,7 +105,9 @@ class Block(NamedTuple):
         stream, first_line = BytesIO(self.text), self.first_line
         while lines := stream.readlines(_BLOCK_BYTES):
             values: Iterator[Value] = enumerate(map(bytes.rstrip, lines), first_line)
-            if not all(map(bytes.startswith, lines, repeat(b"{"))):
+            if 0 in self.text:
+                values = _tidied(_between_holes(values))
+            elif not all(map(bytes.startswith, lines, repeat(b"{"))):
                 values = _tidied(values)
             yield from _in_batches(values)
             first_line += len(lines)
@@ -100,9 +117,14 @@ def blocks(stream: BinaryIO) -> Iterator[Block]:
     first_line, text = 1, b""
     while start := stream.read(_BLOCK_BYTES):
         if text:  # counted only once more follows, since most posts are one block
-            first_line += text.count(b"\n") + (not text.endswith(b"\n"))
-        text = start + _rest_of_line(stream)
+            first_line += text.count(b"\n") + (not text.endswith((b"\n", HOLE)))
+        text = start if start.endswith(HOLE) else start + _rest_of_line(stream)
         yield Block(first_line, text)
+
+
+def _between_holes(values: Iterator[Value]) -> Iterator[Value]:
+    for number, line in values:
+        yield from ((number, piece.strip(b"\0").rstrip()) for piece in _HOLES.split(line))
 
 
 def _tidied(values: Iterator[Value]) -> Iterator[Value]:
@@ -121,7 +143,7 @@ def _in_batches(values: Iterator[Value]) -> Iterator[list[Value]]:
 def _rest_of_line(stream: BinaryIO) -> bytes:
     """Of an endless line, only enough for a decoder to see that it is past the limit."""
     kept = skipped = stream.readline(BODY_BYTES + 1)
-    while skipped and not skipped.endswith(b"\n"):
+    while skipped and not skipped.endswith((b"\n", HOLE)):
         skipped = stream.readline(_BLOCK_BYTES)
     return kept
 

@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
+from formats.substrings import any_of
 
 MASK = "******"  # TypeAgent's own, so that its masked copy of a text equals ours
 
@@ -35,13 +35,11 @@ SECRET_HINTS = (
         for letters in product(*({letter, letter.upper()} for letter in ending))
     ),
 )
-_HINTS = BytesAhoCorasick(
-    [hint.encode() for hint in SECRET_HINTS], matchkind=MatchKind.LeftmostFirst
-)
+_has_hint = any_of(SECRET_HINTS)
 
 
 def mask(text: str) -> str:
-    if _HINTS.find_matches_as_indexes(text.encode(errors="replace")):
+    if _has_hint(text.encode(errors="replace")):
         for secret in _SECRETS:
             text = secret.sub(rf"\g<1>{MASK}", text)
     return text

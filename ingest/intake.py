@@ -4,42 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import cast
 
-from pydantic import Field
-
 from formats.cleaning import clean_text
 from formats.quarantine import quarantine_entry
 from formats.records import Collection, Decoded, Entry, Rejection
-from formats.result import Result
 from formats.routing import Event
 from formats.times import now_ms
+from ingest.outcome import LISTED_ERRORS, LineError
+from ingest.outcome import Outcome as Outcome
 from store.column_cache import ColumnCache
 from store.protocol import Store
 from store.scan_names import name_scans
 from store.tombstones import read_tombstones
 
-LISTED_ERRORS = 1000
 _SCANS = Collection.SCANS
-
-
-class LineError(Result):
-    source: str
-    line: int
-    reason: str
-
-
-class Outcome(Result):
-    accepted: int = Field(0, description="Records that were new, and are now on disk")
-    duplicates: int = Field(0, description="Exact repeats, which changed nothing")
-    rejected: int = Field(0, description="Records that were quarantined")
-    erased: int = Field(0, description="Not stored: of a forgotten tester, or past retention")
-    errors: list[LineError] = Field([], description=f"The first {LISTED_ERRORS} rejections")
-
-    def add(self, other: "Outcome") -> None:
-        self.accepted += other.accepted
-        self.duplicates += other.duplicates
-        self.rejected += other.rejected
-        self.erased += other.erased
-        self.errors += other.errors[: LISTED_ERRORS - len(self.errors)]
 
 
 def take(

@@ -8,11 +8,10 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from formats.errors import BadInput
-from store.opening import open_store
-from store.protocol import Store
 
 if TYPE_CHECKING:
     from analytics.facts.workspace import Workspace
+    from store.protocol import Store
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -47,7 +46,9 @@ class Settings(BaseSettings):
     retry_policy: UserPath | None = None
     retry_window_hours: float = Field(24, gt=0)
 
-    def open_store(self) -> Store:
+    def open_store(self) -> "Store":
+        from store.opening import open_store
+
         return open_store(self.store.get_secret_value() if self.store else None, self.home)
 
     def open_workspace(self) -> "Workspace":

@@ -26,7 +26,7 @@ class _Saved(_Versioned):
 
 
 class Checkpoints:
-    """Use only while `held`. Losing them costs a resend, which the store ignores."""
+    """Change only while `held`. Losing them costs a resend, which the store ignores."""
 
     def __init__(self, home: Path, root: Path, destination: str) -> None:
         name = digest(os.fsencode(f"{root}\0{destination}"))
@@ -38,8 +38,11 @@ class Checkpoints:
         """Shippers of one folder take turns, and each goes on from where the other stopped."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_suffix(".lock")):
-            self._saved = self._load()
+            self.load()
             yield
+
+    def load(self) -> None:
+        self._saved = self._read()
 
     def positions(self) -> list[Position]:
         return [*self._saved.files.values(), *self._saved.departed]
@@ -58,7 +61,7 @@ class Checkpoints:
             self._saved.departed += map(self._saved.files.pop, gone)
             self._save()
 
-    def _load(self) -> _Saved:
+    def _read(self) -> _Saved:
         try:
             content = self.path.read_bytes()
             version = msgspec.json.decode(content, type=_Versioned).version

@@ -1,18 +1,24 @@
 """Where lines go, and the service as one such place."""
 
 import gzip
-from typing import NamedTuple, Protocol
+import os
+import ssl
+from typing import Any, NamedTuple, Protocol
 
+import certifi
 import httpx
 import msgspec
+import truststore
+from pydantic import ValidationError
+from socksio import SOCKSError
 
+from formats.arrivals import Arrivals
 from formats.errors import BadInput, TiebreakError
-from ingest.intake import LineError, Outcome
+from ingest.outcome import LineError, Outcome
 
 _ROUTE = "/v1/events"
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_RETRY_AFTER = 300
-_EXCERPT_BYTES = 8 * 1024  # of a line that is too large to be let through
 _ADVICE = {
     401: "set TIEBREAK_TOKEN to a token that the service knows",
     403: "TIEBREAK_TOKEN must be a token with the ingest scope",
@@ -28,6 +34,13 @@ class Batch(NamedTuple):
     def body(self) -> bytes:
         return b"\n".join(self.lines) + b"\n"
 
+    def halves(self) -> tuple["Batch", "Batch"]:
+        half = len(self.lines) // 2
+        return (
+            Batch(self.source, self.first_line, self.lines[:half]),
+            Batch(self.source, self.first_line + half, self.lines[half:]),
+        )
+
 
 class Undelivered(TiebreakError):
     """Nothing was acknowledged. Sending the batch again is safe."""
@@ -36,6 +49,14 @@ class Undelivered(TiebreakError):
         super().__init__(cause)
         self.transient = transient  # likely to pass with nobody doing anything
         self.retry_after = retry_after
+
+
+class Refused(Undelivered):
+    """With a status that a proxy may give for what one line holds, or for the batch's size."""
+
+    def __init__(self, cause: str, status: int) -> None:
+        super().__init__(cause, transient=False)
+        self.status = status
 
 
 class Destination(Protocol):
@@ -63,34 +84,34 @@ class Service:
     def __init__(self, address: str, token: str | None = None, tester: str | None = None) -> None:
         url = _events_url(address)
         self.name = str(url.copy_with(userinfo=b"")).removesuffix(_ROUTE)
-        headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
+        headers = {}
         if token := (token or "").strip():
             if not (token.isascii() and token.isprintable()):
                 raise BadInput("TIEBREAK_TOKEN holds characters that no token has; copy it again")
             headers["Authorization"] = f"Bearer {token}"
         self._url = url
-        self._client = httpx.Client(
-            headers=headers, params={"tester": tester} if tester else None, timeout=_TIMEOUT
-        )
+        self._params = {"tester": tester} if tester else {}
+        try:
+            self._client = httpx.Client(headers=headers, timeout=_TIMEOUT, verify=_trusted())
+        except (ValueError, httpx.InvalidURL):
+            raise BadInput(
+                "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must each be an address that starts with "
+                "http://, https://, socks5:// or socks5h://"
+            ) from None
+        except OSError as error:
+            raise BadInput(f"SSL_CERT_FILE cannot be used: {error.strerror}") from None
 
     def close(self) -> None:
         self._client.close()
 
     def deliver(self, batch: Batch) -> Outcome:
-        try:
-            response = self._client.post(
-                self._url,
-                params={"source": batch.source, "firstLine": batch.first_line},
-                content=gzip.compress(batch.body(), compresslevel=3),
-            )
-        except httpx.RequestError as error:
-            cause = str(error) or type(error).__name__
-            raise Undelivered(f"{self.name} cannot be reached: {cause}", transient=True) from None
-        if response.status_code == 413 and (parts := _smaller(batch)):
-            outcome = Outcome()
-            for part in parts:
-                outcome.add(self.deliver(part))
-            return outcome
+        response = self._request(
+            "POST",
+            self._url,
+            {"source": batch.source, "firstLine": batch.first_line},
+            headers={"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"},
+            content=gzip.compress(batch.body(), compresslevel=3),
+        )
         if (receipt := _receipt(response)) is None:
             raise self._refusal(response)
         errors = [
@@ -98,6 +119,27 @@ class Service:
             for each in receipt.errors
         ]
         return Outcome(**msgspec.structs.asdict(receipt) | {"errors": errors})
+
+    def arrivals(self) -> Arrivals:
+        response = self._request("GET", self._url.join("arrivals"), {})
+        if response.status_code == 404:
+            cause = f"{self.name} answered 404: {_ADVICE[404]}, in a release that has --check"
+            raise Undelivered(cause, transient=False)
+        try:
+            return Arrivals.model_validate_json(response.content)
+        except ValidationError:
+            raise self._refusal(response) from None
+
+    def _request(
+        self, method: str, url: httpx.URL, params: dict[str, Any], **rest: Any
+    ) -> httpx.Response:
+        try:
+            return self._client.request(method, url, params=self._params | params, **rest)
+        except (httpx.RequestError, SOCKSError) as error:
+            cause = str(error) or type(error).__name__
+            if "certificate" in cause.lower():
+                cause += "; add its authority to the system's store, or name it in SSL_CERT_FILE"
+            raise Undelivered(f"{self.name} cannot be reached: {cause}", transient=True) from None
 
     def _refusal(self, response: httpx.Response) -> Undelivered:
         status, wait = response.status_code, response.headers.get("Retry-After", "")
@@ -108,11 +150,22 @@ class Service:
             cause += f", but not with a receipt: {_ADVICE[404]}"
         elif advice := _ADVICE.get(status):
             cause += f": {advice}"
+        if status in (400, 403, 413):
+            return Refused(cause, status)
         return Undelivered(
             cause,
             transient=status in (408, 429) or response.is_server_error,
             retry_after=min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else None,
         )
+
+
+def _trusted() -> ssl.SSLContext | bool:
+    """The system's store, where a company puts its own authority, and the public authorities."""
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return True  # httpx then trusts those alone
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(certifi.where())
+    return context
 
 
 def _events_url(address: str) -> httpx.URL:
@@ -136,17 +189,3 @@ def _receipt(response: httpx.Response) -> _Receipt | None:
         return None
     # A body that was damaged on its way is rejected as a whole, and none of it is stored.
     return None if any(each.source == "the body" for each in receipt.errors) else receipt
-
-
-def _smaller(batch: Batch) -> list[Batch]:
-    """For a proxy whose limit is under the service's. No one line may block those behind it."""
-    source, first_line, lines = batch
-    if half := len(lines) // 2:
-        halves = (
-            Batch(source, first_line, lines[:half]),
-            Batch(source, first_line + half, lines[half:]),
-        )
-        return [each for each in halves if any(each.lines)]
-    if len(lines[0]) > _EXCERPT_BYTES:
-        return [Batch(source, first_line, [lines[0][:_EXCERPT_BYTES]])]
-    return []

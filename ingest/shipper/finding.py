@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 _SKIPPED_FOLDERS = {"node_modules", ".git"}
 _NOT_TEXT = (".7z", ".bz2", ".lock", ".tar", ".xz", ".zip", ".zst")
+_NUMBERED = re.compile(r"(.+?)[._-][0-9][0-9._-]*(\.jsonl)")
+_SUFFIXED = re.compile(r"\.jsonl.|\.[0-9]+$|\.gz$", re.IGNORECASE)
 # FAT keeps times to two seconds: until then, a further change can leave a stamp as it is.
 _SETTLED_SECONDS = 3
 
@@ -55,6 +57,13 @@ class Finder:
                 continue
             yield folder, listing
             pending += listing.folders
+
+
+def is_rotated(file: Path) -> bool:
+    """Such as events.jsonl.1, or events.1.jsonl beside events.jsonl."""
+    if numbered := _NUMBERED.fullmatch(file.name):
+        return file.with_name(numbered[1] + numbered[2]).exists()
+    return bool(_SUFFIXED.search(file.name))
 
 
 def _with_rotated(file: Path) -> list[Path]:

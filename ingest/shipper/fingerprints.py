@@ -1,5 +1,6 @@
 """Recognises a file by its content, since rotation changes names and inodes are used again."""
 
+import os
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -12,7 +13,7 @@ TAIL_BYTES = 64 * 1024
 
 
 class Position(Struct, frozen=True):
-    """A place between two lines. It holds in any file that has the same content up to there."""
+    """A place after a line. It holds in any file that has the same content up to there."""
 
     head: str  # digest of the first line
     tail: str  # digest of the bytes just before the place
@@ -34,7 +35,16 @@ def resume(file: BinaryIO, kind: bytes, known: Iterable[Position]) -> tuple[Posi
     for position in sorted(alike, key=lambda position: -position.offset):
         size = min(position.offset, TAIL_BYTES)
         file.seek(position.offset - size)
-        if digest(tail := file.read(size)) == position.tail:
+        if digest(tail := file.read(size)) == position.tail and _ends_line(file, tail):
             return position, tail
     file.seek(0)
     return Position(head, digest(b"")), b""
+
+
+def _ends_line(file: BinaryIO, tail: bytes) -> bool:
+    """A line that was sent without its end, and has grown since, must be read again whole."""
+    if tail.endswith(b"\n"):
+        return True
+    following = file.read(1)
+    file.seek(-len(following), os.SEEK_CUR)
+    return following in (b"", b"\0")

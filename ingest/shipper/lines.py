@@ -5,13 +5,15 @@ from codecs import BOM_UTF8
 from contextlib import suppress
 from enum import Enum
 
-from formats import route_files
+from formats import route_files, withheld
 from formats.cleaning import NOT_UTF8, clean, is_clean, load
 from formats.errors import BadInput
+from formats.limits import MIB, RECORD_BYTES
 from formats.masking import mask
 from formats.typeagent import log_files
 
 _FIRST_LINES = 10
+_EXCERPT_BYTES = 8 * 1024
 
 
 class FileKind(Enum):
@@ -23,8 +25,6 @@ class FileKind(Enum):
 
 
 def kind_of(file_name: str, head: bytes) -> FileKind:
-    # A writer that outlives a truncation leaves NULs where the old content was.
-    head = head.lstrip(b"\0")
     collisions = log_files.holds_collisions(file_name)
     if not json.detect_encoding(head).startswith("utf-8") and (
         collisions or route_files.mentions_record(head.replace(b"\0", b""))
@@ -37,8 +37,15 @@ def kind_of(file_name: str, head: bytes) -> FileKind:
 
 
 def trimmed(line: bytes) -> bytes:
-    """NULs before a line are what a truncation or a power cut left, and no part of it."""
-    return line.lstrip(b"\0").removeprefix(BOM_UTF8).strip()
+    """NULs around a line are what a truncation or a power cut left, and no part of it."""
+    return line.strip(b"\0").removeprefix(BOM_UTF8).strip()
+
+
+def is_whole(line: bytes) -> bool:
+    try:
+        return isinstance(load(trimmed(line)), dict)
+    except BadInput:
+        return False
 
 
 def is_event(line: bytes, kind: FileKind) -> bool:
@@ -58,6 +65,12 @@ def masked(line: bytes) -> bytes:
         # Without the NULs of UTF-16, a secret in such text is recognised too.
         text = line.replace(b"\0", b"").decode(errors="surrogateescape")
         return mask(text).encode(errors="surrogateescape")
+
+
+def too_large(start: bytes, size: int) -> bytes:
+    reason = f"is too large: {size:,} bytes, and a record may have {RECORD_BYTES // MIB} MiB"
+    # Masked before the last cut, which could leave a secret in a shape that is not recognised.
+    return withheld.note(reason, masked(start[: 2 * _EXCERPT_BYTES])[:_EXCERPT_BYTES])
 
 
 def without_text(line: bytes) -> bytes:

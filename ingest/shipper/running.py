@@ -7,7 +7,7 @@ from typing import NoReturn
 import stamina
 from pydantic import Field
 
-from ingest.intake import Outcome
+from ingest.outcome import Outcome
 from ingest.shipper.destination import Undelivered
 from ingest.shipper.shipper import POLL_SECONDS, Shipper, Skipped
 
@@ -32,7 +32,7 @@ def ship_once(shipper: Shipper) -> Shipment:
             shipment.add(outcome)
     except Undelivered as error:
         failures.append(str(error))
-    shipment.failures = [f"{path} {why}" for path, why in shipper.unreadable.items()] + failures
+    shipment.failures = shipper.failures() + failures
     shipment.files = len(shipper.files)
     shipment.skipped = {reason: shipper.skipped[reason] for reason in Skipped}
     shipment.unfinished = len(shipper.unfinished)
@@ -55,10 +55,7 @@ def ship_forever(shipper: Shipper, log: Callable[[str], None]) -> NoReturn:
         for outcome in _poll(shipper, worth_retrying):
             for error in outcome.errors:
                 log(f"{shipper.folder / error.source}:{error.line}: {error.reason}")
-            log(
-                f"{outcome.accepted:,} accepted, {outcome.duplicates:,} duplicates, "
-                f"{outcome.rejected:,} rejected"
-            )
+            log(outcome.tally())
         causes.clear()
         for path, why in shipper.unreadable.items() - reported.items():
             log(f"{path} {why}")

@@ -7,12 +7,22 @@ from enum import StrEnum
 from pathlib import Path
 
 from formats.errors import BadInput
-from ingest.intake import Outcome
+from ingest.outcome import Outcome
 from ingest.shipper.checkpoints import Checkpoints
-from ingest.shipper.destination import Batch, Destination
-from ingest.shipper.finding import Finder, Stamp
-from ingest.shipper.lines import FileKind, is_event, masked, trimmed, without_text
-from ingest.shipper.reading import Chunk, read_chunk
+from ingest.shipper.destination import Batch, Destination, Undelivered
+from ingest.shipper.finding import Finder, Stamp, is_rotated
+from ingest.shipper.fingerprints import Position
+from ingest.shipper.lines import (
+    FileKind,
+    is_event,
+    is_whole,
+    masked,
+    too_large,
+    trimmed,
+    without_text,
+)
+from ingest.shipper.reading import Chunk, Line, read_chunk
+from ingest.shipper.refusals import Sieve, Suspect
 
 POLL_SECONDS = 0.5
 
@@ -36,6 +46,7 @@ class Shipper:
         self.unfinished: set[Path] = set()
         self.unreadable: dict[Path, str] = {}
         self._destination = destination
+        self._set_aside = home / "set-aside.ndjson"  # not .jsonl, so that it is never shipped
         self._drop_text = drop_text
         self._finder = Finder(self.root)
         self._caught_up: dict[Path, Stamp | None] = {}
@@ -45,10 +56,19 @@ class Shipper:
         """What the names of its files are relative to. `root` may be a single file."""
         return self.root.parent if self.root in self.files else self.root
 
-    def poll(self, stopping: Callable[[], bool] = lambda: False) -> Iterator[Outcome]:
-        """Delivers what is new, a batch at a time. What the destination raises passes through."""
+    def name_of(self, path: Path) -> str:
+        return os.fsencode(path.relative_to(self.folder).as_posix()).decode(errors="replace")
+
+    def failures(self) -> list[str]:
+        return [f"{path} {why}" for path, why in self.unreadable.items()]
+
+    def find_files(self) -> None:
         self.files = self._finder.files()
         self.unreadable = self._finder.unreadable
+
+    def poll(self, stopping: Callable[[], bool] = lambda: False) -> Iterator[Outcome]:
+        """Delivers what is new, a batch at a time. What the destination raises passes through."""
+        self.find_files()
         self._caught_up = {
             path: stamp
             for path, stamp in self.files.items()
@@ -57,48 +77,81 @@ class Shipper:
         self.unfinished.intersection_update(self._caught_up)
         if changed := [path for path in self.files if path not in self._caught_up]:
             with self.checkpoints.held():
-                for path in changed:
-                    yield from self._catch_up(path, stopping)
-                self.checkpoints.keep_only(self.files)
+                yield from self._catch_up_all(changed, stopping)
 
-    def _catch_up(self, path: Path, stopping: Callable[[], bool]) -> Iterator[Outcome]:
-        while not stopping() and (chunk := self._read(path)):
-            if outcome := self._deliver(path, chunk):
-                yield outcome
+    def _catch_up_all(self, paths: list[Path], stopping: Callable[[], bool]) -> Iterator[Outcome]:
+        sieve = Sieve(self._destination, self._set_aside)
+        suspects: dict[Path, list[Suspect]] = {path: [] for path in paths}
+        for path in paths:
+            yield from self._catch_up(path, sieve, suspects[path], stopping)
+        self.checkpoints.keep_only(self.files)
+        for path in filter(suspects.get, paths):
+            if sieve.others_got_through:
+                yield from self._catch_up(path, sieve, [], stopping)
+                continue
+            line, refusal = suspects[path][0]
+            raise Undelivered(
+                f"{line.source}:{line.first_line}: {self._destination.name}, or a proxy before "
+                f"it, answered {refusal.status} to this line. It will be set aside once another "
+                "line gets through",
+                transient=False,
+            )
+
+    def _catch_up(
+        self, path: Path, sieve: Sieve, suspects: list[Suspect], stopping: Callable[[], bool]
+    ) -> Iterator[Outcome]:
+        saved: Position | None = None
+        for chunk in self.chunks(path):
+            if stopping() or sieve.is_hopeless(suspects):
+                return
+            saved = saved or chunk.start
+            lines = [self.outgoing(line, chunk.kind) for line in chunk.lines]
+            sent = [line if isinstance(line, bytes) else b"" for line in lines]
+            if any(sent):
+                batch = Batch(self.name_of(path), chunk.start.lines + 1, sent)
+                outcome = sieve.deliver(batch, suspects)
+                if not suspects:
+                    yield outcome
+            self.skipped.update(line for line in lines if isinstance(line, Skipped))
+            if suspects:
+                continue  # unsaved, in search of a line that gets through
             # Dying here resends the batch, which the store ignores. Saving first could lose it.
-            self.checkpoints.advance(path, chunk.start, chunk.end)
+            self.checkpoints.advance(path, saved, chunk.end)
+            saved = None
             if chunk.unfinished:
                 self.unfinished.add(path)
             if chunk.unfinished or not chunk.lines:
                 self._caught_up[path] = self.files[path]
+
+    def chunks(self, path: Path) -> Iterator[Chunk]:
+        """From the checkpoint on. One file that cannot be read does not hold up the others."""
+
+        def is_final(line: bytes) -> bool:
+            # Its writer may still hold a renamed file, so half a line waits until that is quiet.
+            return is_rotated(path) and (self.files[path] is not None or is_whole(line))
+
+        reached: list[Position] = []
+        while True:
+            try:
+                chunk = read_chunk(path, [*self.checkpoints.positions(), *reached], is_final)
+            except FileNotFoundError:
+                return  # deleted since it was found, or rotated to a name that the next poll finds
+            except OSError as error:
+                self.unreadable[path] = f"cannot be read: {error.strerror}"
                 return
+            except BadInput as error:
+                self.unreadable[path] = str(error)
+                return
+            yield chunk
+            if chunk.unfinished or not chunk.lines:
+                return
+            reached = [chunk.end]
 
-    def _read(self, path: Path) -> Chunk | None:
-        """One file that cannot be read does not hold up the others. The next poll tries again."""
-        try:
-            return read_chunk(path, self.checkpoints.positions())
-        except FileNotFoundError:
-            pass  # deleted since it was found, or rotated to a name that the next poll finds
-        except OSError as error:
-            self.unreadable[path] = f"cannot be read: {error.strerror}"
-        except BadInput as error:
-            self.unreadable[path] = str(error)
-        return None
-
-    def _deliver(self, path: Path, chunk: Chunk) -> Outcome | None:
-        lines = [self._outgoing(line, chunk.kind) for line in chunk.lines]
-        batch = Batch(
-            source=os.fsencode(path.relative_to(self.folder).as_posix()).decode(errors="replace"),
-            first_line=chunk.start.lines + 1,
-            lines=[line if isinstance(line, bytes) else b"" for line in lines],
-        )
-        outcome = self._destination.deliver(batch) if any(batch.lines) else None
-        self.skipped.update(line for line in lines if isinstance(line, Skipped))
-        return outcome
-
-    def _outgoing(self, line: bytes, kind: FileKind) -> bytes | Skipped:
-        if not (line := trimmed(line)):
+    def outgoing(self, line: Line, kind: FileKind) -> bytes | Skipped:
+        if not (text := trimmed(line.text)):
             return Skipped.BLANK
-        if not is_event(line, kind):
+        if not is_event(text, kind):
             return Skipped.OTHER_OUTPUT
-        return masked(without_text(line) if self._drop_text else line)
+        if line.left_out:
+            return too_large(b"" if self._drop_text else text, len(line.text) + line.left_out)
+        return masked(without_text(text) if self._drop_text else text)

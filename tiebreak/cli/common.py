@@ -9,16 +9,13 @@ import typer
 
 from formats.errors import BadInput
 from formats.times import parse_window
-from tiebreak.cli.output import complain, print_json, say
 
 if TYPE_CHECKING:
     from analytics.facts.workspace import Workspace
-    from ingest.intake import Outcome
     from store.protocol import Store
     from tiebreak.settings import Settings
 
 GATE_TRIPPED = 3
-_ERRORS_SHOWN = 20
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Since = Annotated[
@@ -57,23 +54,6 @@ def window(
         return parse_window(since, until, workspace.plan.time_zone)
     except BadInput as error:
         raise typer.BadParameter(str(error)) from None
-
-
-def report_outcome(outcome: "Outcome", as_json: bool) -> None:
-    """Exits 1 if anything was rejected."""
-    for error in outcome.errors[:_ERRORS_SHOWN]:
-        complain(f"{error.source}:{error.line}: {error.reason}")
-    if as_json:
-        print_json(outcome)
-    else:
-        say(
-            f"{outcome.accepted:,} accepted, {outcome.duplicates:,} duplicates, "
-            f"{outcome.rejected:,} rejected"
-            + (f", {outcome.erased:,} forgotten or past retention" if outcome.erased else "")
-        )
-    if outcome.rejected:
-        complain("`tiebreak quarantine` lists what was rejected.")
-        raise typer.Exit(1)
 
 
 def login_name() -> str:

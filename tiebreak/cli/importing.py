@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from tiebreak.cli.common import AsJson, opened_store, report_outcome, settings
+from tiebreak.cli.common import AsJson, opened_store, settings
 from tiebreak.cli.output import complain, console
+from tiebreak.terminal import report_outcome
 
 app = typer.Typer()
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from formats.errors import NotFound
-from tiebreak.cli.common import AsJson, report_outcome, settings
+from tiebreak.cli.common import AsJson, settings
 from tiebreak.cli.output import complain
+from tiebreak.terminal import report_outcome
 
 if TYPE_CHECKING:
     from ingest.intake import Outcome

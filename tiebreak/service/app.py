@@ -16,7 +16,7 @@ from tiebreak.access.gate import Gate, needs
 from tiebreak.access.keyring import Keyring
 from tiebreak.access.scopes import Scope
 from tiebreak.jobs.scheduler import Scheduler
-from tiebreak.service import errors, health
+from tiebreak.service import arrivals, errors, health
 from tiebreak.service.admission import Admission, few_large_at_once
 from tiebreak.service.headers import SecurityHeaders
 from tiebreak.service.ingesting import Ingesting
@@ -44,7 +44,7 @@ def describe(request: Request) -> dict[str, Any]:
 
 _PUBLIC = (health.checks, sign_in.router, dashboard.assets)
 _GUARDED = (
-    (Scope.INGEST, (events.router, logs.router, traces.router)),
+    (Scope.INGEST, (events.router, logs.router, traces.router, arrivals.router)),
     (Scope.READ, (*READ_ROUTERS, health.metrics, _description)),
     (Scope.REVIEW, (*REVIEW_ROUTERS, dashboard.review_forms)),
     (Scope.ADMIN, (*ADMIN_ROUTERS, dashboard.forms)),
