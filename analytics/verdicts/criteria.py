@@ -81,7 +81,22 @@ class Measurement:
             return self.value is None or not self.meets(self.value, self.limit)
         if self.state in ("met", "no-data") or self.criterion.basis == "observed":
             return self.state == "not-met"
-        return self.rules_out_harm(self.sample.tally, self.estimate)
+        return self.rules_out_harm(self.sample.tally, self.estimate) and not self.harm_left_out
+
+    @cached_property
+    def left_out(self) -> Tally:
+        """The sample from testers without a baseline, which a paired difference skips."""
+        if not (self.baseline and self.estimate and self.estimate.testers):
+            return 0, 0
+        known = self.baseline.by_tester
+        return total(own for tester, own in self.sample.by_tester.items() if tester not in known)
+
+    @property
+    def harm_left_out(self) -> bool:
+        """Those testers fare worse than the baseline. That may be their habit, or the harm."""
+        if not self.baseline or not self.left_out[1]:
+            return False
+        return bool(self.proves(self.left_out, pooled(self.left_out, self.baseline.tally)))
 
     @cached_property
     def harm(self) -> Window | None:

@@ -176,4 +176,6 @@ def _sample_notes(found: Measurement, assessment: Assessment) -> Iterator[str]:
     if sample.repeats:
         yield f"{counted(sample.repeats, 'repeat')} set aside"
     if found.estimate:
-        yield method_text(found.estimate.rounded())
+        others = int(found.left_out[1])
+        left_out = f", leaving out {counted(others, metric.sample)} from others" if others else ""
+        yield method_text(found.estimate.rounded()) + left_out

@@ -96,6 +96,10 @@ def _open_guardrail(
     if least := judged.min_sample or least:
         words, amounts = _more(Projection(least - found.sample.size, 0, False), found, assessment)
         return open_until("data", words, **amounts)
+    if found.harm_left_out:
+        hits, of = found.left_out
+        whom = f"the testers who have none there, and whose rate is {quantity(hits / of, 'share')}"
+        return open_until("baseline", f"a baseline in {assessment.planned.baseline} from {whom}")
     if found.margin == 0:
         cause = f"{assessment.planned.baseline} has none, so a doubling cannot be ruled out"
         return open_until("waiver", f"a waiver ({cause})")
@@ -158,7 +162,7 @@ def _unmet(found: Measurement, judged: JudgedCriterion, assessment: Assessment) 
         return _about(judged, "none", message, futile=True)
     if found.state == "not-met":
         return _about(judged, "data", f"{judged.finding}, but must be {aim}")
-    so_far = f"{title}: {quantity(found.value or 0, judged.unit)}"
+    so_far = f"{title} stands at {quantity(found.value or 0, judged.unit)}"
     so_far = judged.finding if found.estimate else so_far
     if (projection := project(found)) is None:
         message = f"{so_far}, too near its limit for any likely sample to prove it {aim}"

@@ -1,5 +1,6 @@
 """Verdicts in the terminal."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -38,7 +39,9 @@ def _print_headline(verdict: Verdict) -> None:
     card = verdict.card
     about = f"{card.strategy} on {card.point}, {verdict.status}"
     say(f"{verdict.id}  {verdict.verdict}  ({about})", _STYLES[verdict.verdict])
-    say(f"  {verdict.reason}")
+    # Each thing that a hold lacks gets a line.
+    for line in re.split("(?<=;) ", verdict.reason) if verdict.missing else [verdict.reason]:
+        say(f"  {line}")
     if verdict.gain and verdict.gain.requests.differing:
         say(f"  {verdict.gain.sentence}")
         say(f"  {gain_picture.as_text(verdict.gain)}")
