@@ -63,7 +63,7 @@ class Assessment:
     def needs(self, metric: MeasuredMetric, sample: Sample) -> str:
         """What would give a sample a value."""
         if sample.size and isinstance(metric, RateMetric) and metric.min_rated:
-            return f"{counted(metric.min_rated, 'rated request')}, and has {sample.rated}"
+            return f"{counted(metric.min_rated, 'rated request')} ({sample.rated} so far)"
         return metric.needs_from(self.evidence.producer)
 
     def _run_rate(self, metric: RateMetric) -> RunRate:

@@ -50,7 +50,8 @@ def _result(
     if evidence.days:
         events = counted(evidence.figures.events, "collision event")
         sample = f"{counted(evidence.testers, 'tester')} over {counted(evidence.days, 'day')}"
-        sentences.append(f"{call}{'' if run.ending else ' so far'}, on {events} from {sample}")
+        so_far = "" if run.ending else " so far"
+        sentences.append(f"the verdict{so_far} is {call}, on {events} from {sample}")
         sentences += [
             each.finding
             for each in criteria

@@ -168,9 +168,9 @@ def _whole_run(found: Measurement, assessment: Assessment) -> str:
 
 def _sample_notes(found: Measurement, assessment: Assessment) -> Iterator[str]:
     metric, sample, other = found.metric, found.sample, found.baseline
-    if not isinstance(metric, RateMetric):
+    if not isinstance(metric, RateMetric) or found.value is None:
         return
-    if metric.min_rated and found.value is not None:
+    if metric.min_rated:
         theirs = f", and {other.rated:,} in {assessment.planned.baseline}" if other else ""
         yield f"{sample.rated:,} rated{theirs}"
     if sample.repeats:

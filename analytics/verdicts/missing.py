@@ -106,7 +106,7 @@ def _open_guardrail(
     if (projection := project(found)) is None:
         return open_until("waiver", "a waiver (no likely sample would settle it)")
     words, amounts = _more(projection, found, assessment)
-    warning = ", which at this rate would trip it" if projection.met else ""
+    warning = " (at this rate it will trip)" if projection.met else ""
     remedy: Remedy = "baseline" if projection.more_baseline else "data"
     return open_until(remedy, f"about {words}{warning}", **amounts)
 

@@ -2,7 +2,6 @@
 
 from analytics.metrics.wording import share_text
 from analytics.stats.differences import Difference
-from formats.text_format import counted
 
 
 def comparison_text(own: float, other: float, baseline: str, difference: Difference) -> str:
@@ -23,8 +22,7 @@ def difference_text(difference: Difference) -> str:
 
 def method_text(difference: Difference) -> str:
     if difference.method == "paired":
-        whom = "themself" if difference.testers == 1 else "themselves"
-        return f"{counted(difference.testers, 'tester')} compared with {whom}"
+        return f"compared tester by tester ({difference.testers} in both arms)"
     if difference.method == "pooled":
         return "arms pooled, since under half of the sample is from testers in both"
     return "arms pooled, with the variance between testers"

@@ -38,7 +38,8 @@ def gauge(criterion: JudgedCriterion) -> Gauge | None:
         return _difference_gauge(criterion, (harm and harm.difference) or criterion.difference)
     value, low, high, limit = criterion.value, criterion.low, criterion.high, criterion.limit
     text = "" if limit is None else quantity(limit, criterion.unit)
-    if criterion.basis == "proven" and (slow := criterion.past_limit):
+    settled_by_value = criterion.clear and criterion.state == "undecided"
+    if criterion.basis == "proven" and (slow := criterion.past_limit) and not settled_by_value:
         # What proves a p99 is the share of requests past its limit, so that is what is drawn.
         value, low, high, limit = slow.value or 0, slow.low, slow.high, P99.tail
         text = f"{quantity(P99.tail, 'share')} past {text}"

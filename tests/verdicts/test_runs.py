@@ -90,7 +90,7 @@ def test_a_card_says_when_it_ended_and_what_came_of_it(cli, workspace):
 
     card = verdict(cli)["card"]
     assert (card["started"][:19], card["ended"]) == (iso(T0 + 10_000)[:19], ended.json["time"])
-    assert card["result"].startswith("Marked aborted by Grace: Too chatty. Abort, on 6 collision")
+    assert card["result"].startswith("Marked aborted by Grace: Too chatty. The verdict is abort")
 
 
 def test_running_after_a_block_that_the_first_release_stored_is_still_a_new_run(cli, workspace):
