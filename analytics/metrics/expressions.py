@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats.routing import EMIT
-from formats.routing import STATIC as STATIC
+from formats.routing import EMIT, STATIC
 
 WHO = ("tester", "anonymous", "session_id")
 

@@ -9,8 +9,7 @@ from analytics.collisions.points import at_point
 from analytics.collisions.replay import Replayable, decode_candidates, replay
 from analytics.facts.tables import Facts, diverged
 from analytics.figures.summary import known_experiment
-from analytics.metrics.expressions import STATIC
-from formats.routing import ROUTER, full_name
+from formats.routing import ROUTER, STATIC, full_name
 
 CONTEXT_WEIGHT = "context-weight"
 

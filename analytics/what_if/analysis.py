@@ -12,7 +12,6 @@ from analytics.collisions.replay import LLM_SELECT, Replayable, decode_candidate
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.summary import known_experiment
-from analytics.metrics.expressions import STATIC
 from analytics.review.comparison import comparison_of
 from analytics.review.gain import Gain
 from analytics.review.labels import read_labels
@@ -28,7 +27,7 @@ from analytics.what_if.flips import Flip, flips_of
 from analytics.what_if.implicit_labels import Effect, effect_of, implicit_labels, with_changes
 from analytics.what_if.suggestion import Suggestion, suggest
 from formats.result import Result
-from formats.routing import TYPEAGENT, agent_of
+from formats.routing import STATIC, TYPEAGENT, agent_of
 
 _NEEDS = "collision events that can be replayed"
 
