@@ -56,7 +56,7 @@ def _content(value: Any) -> Any:
 
 def _read_usage(span: Span, usage: dict[str, Any]) -> None:
     chat.read_usage(span, usage)
-    if "input" in usage and "output" in usage:
+    if None not in (as_count(usage.get("input")), as_count(usage.get("output"))):
         # Langfuse takes cached and reasoning tokens out of `input` and `output`.
         sent, got = _sum(usage, "input", "cache"), _sum(usage, "output")
         if sent + got <= (span.total_tokens or sent + got):

@@ -267,6 +267,12 @@ def test_langfuse_cached_tokens_are_counted_and_its_guess_for_a_wrapper_is_not()
     assert (call.input_tokens, call.output_tokens, call.total_tokens) == (910, 40, 950)
 
 
+def test_a_langfuse_count_that_is_missing_is_not_zero():
+    usage = {"input": None, "output": 40}
+    (call,) = spans_of(observation("a", "GENERATION", 0, usageDetails=usage))
+    assert (call.input_tokens, call.output_tokens) == (None, 40)
+
+
 @pytest.mark.parametrize("code", [2, "2", "ERROR", "Error", "STATUS_CODE_ERROR"])
 def test_an_error_status_in_any_spelling(code):
     (step,) = spans_of(otlp(span(1) | {"status": {"code": code, "message": "closed"}}))
