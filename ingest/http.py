@@ -1,25 +1,17 @@
-"""What the ingest routes share: reading a body within the limits, and storing it."""
+"""What the ingest routes share: reading a body within the limits, and handing it on."""
 
 import asyncio
-from collections.abc import Callable
-from io import BytesIO
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query, Request
 from starlette.requests import ClientDisconnect
 
 from formats.errors import BadInput, TooLarge
-from formats.framing import inflated
-from formats.limits import BODY_BYTES, MIB
-from formats.records import Decoded
-from ingest.intake import Outcome, take, uploader_name
-from store.column_cache import ColumnCache
-from store.protocol import Store
-
-Decoder = Callable[[bytes], Decoded]
+from formats.limits import BODY_BYTES
+from ingest.intake import Outcome, uploader_name
+from ingest.posts import BODY_TOO_LARGE, Decoder, Post
 
 STALL_SECONDS = 20
-_BODY_TOO_LARGE = f"the body is over {BODY_BYTES // MIB} MiB once inflated; send smaller batches"
 
 
 async def _uploader(
@@ -42,7 +34,7 @@ async def receive(
     """Raises `BadInput`, having stored nothing, where the body as a whole cannot be used."""
     body = await _read_body(request)
     source = source or f"POST {request.url.path}"
-    outcome: Outcome = await request.app.state.run_ingest(_store, body, decode, uploader, source)
+    outcome: Outcome = await request.app.state.run_ingest(Post(body, decode, uploader, source))
     return outcome
 
 
@@ -51,32 +43,18 @@ async def _read_body(request: Request) -> bytes:
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise HTTPException(415, "the only Content-Encoding supported is gzip")
     if int(request.headers.get("content-length", 0)) > BODY_BYTES:
-        raise TooLarge(_BODY_TOO_LARGE)
+        raise TooLarge(BODY_TOO_LARGE)
     chunks, size, loop = [], 0, asyncio.get_running_loop()
     try:
         async with asyncio.timeout(STALL_SECONDS) as deadline:
             async for chunk in request.stream():
                 if (size := size + len(chunk)) > BODY_BYTES:
-                    raise TooLarge(_BODY_TOO_LARGE)
+                    raise TooLarge(BODY_TOO_LARGE)
                 chunks.append(chunk)
                 deadline.reschedule(loop.time() + STALL_SECONDS)
     except TimeoutError:
-        raise HTTPException(408, f"the upload stalled for {STALL_SECONDS} seconds") from None
+        # Not 408, which OTLP forbids a client to retry.
+        raise HTTPException(503, f"the upload stalled for {STALL_SECONDS} seconds") from None
     except ClientDisconnect:
         raise BadInput("the upload was cut short") from None
     return b"".join(chunks)
-
-
-def _store(
-    store: Store,
-    body: bytes,
-    decode: Decoder,
-    uploader: str | None,
-    source: str,
-    cache: ColumnCache,
-) -> Outcome:
-    with inflated(BytesIO(body)) as content:
-        body = content.read(BODY_BYTES + 1)
-    if len(body) > BODY_BYTES:
-        raise TooLarge(_BODY_TOO_LARGE)
-    return take(store, decode(body), uploader, source, cache)

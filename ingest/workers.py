@@ -3,16 +3,16 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
 from formats.batching import reuse_memory
-from formats.limits import MIB
 from store.protocol import StoreUnavailable
 
 Resource = TypeVar("Resource")
@@ -26,9 +26,11 @@ class Workers(Generic[Resource]):
 
     def __init__(self, count: int, open_: Callable[[], Resource], niceness: int = 0) -> None:
         self._count = count
-        self._start_up = (open_, niceness)
+        # Workers exit when this closes: on `close`, or with this process, however it ends.
+        watched, self._lifeline = multiprocessing.Pipe(duplex=False)
+        self._start_up = (open_, niceness, watched)
         self._pool: ProcessPoolExecutor | None = None
-        self._stopped = False
+        self._warm: Future[None] | None = None
         self._lock = threading.Lock()
 
     @contextmanager
@@ -46,50 +48,49 @@ class Workers(Generic[Resource]):
         with self.running(work, *args) as result:
             return result.result()
 
+    def warm_up(self, *modules: str) -> bool:
+        """Says whether a worker has loaded these. If none was asked to, one now is."""
+        if self._warm is None or (self._warm.done() and self._warm.exception()):
+            with suppress(StoreUnavailable), self.running(_load, *modules) as loading:
+                self._warm = loading
+            return False
+        return self._warm.done()
+
     def _current_pool(self) -> ProcessPoolExecutor:
         with self._lock:
-            if self._stopped:
+            if self._lifeline.closed:
                 raise StoreUnavailable("the service is stopping")
             if self._pool is None:
                 spawn = multiprocessing.get_context("spawn")  # a fork would copy held locks
                 self._pool = ProcessPoolExecutor(self._count, spawn, _start, self._start_up)
-                _widen_pipe(self._pool)
             return self._pool
 
     def close(self) -> None:
         """At once: whatever a worker does is safe to interrupt, and was not yet acknowledged."""
         with self._lock:
-            pool, self._stopped = self._pool, True
-        if pool:
-            # Python 3.14 has this as `kill_workers`.
-            for process in list(pool._processes.values()):
-                process.kill()
-            pool.shutdown()
+            self._lifeline.close()
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
 
-def _widen_pipe(pool: ProcessPoolExecutor) -> None:
-    """So that a batch passes in one piece, and not in ten with a wake-up for each."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):  # the system may allow less
-            fcntl.fcntl(pool._call_queue._writer, fcntl.F_SETPIPE_SZ, MIB)  # type: ignore[attr-defined]
-
-
-def _start(open_: Callable[[], object], niceness: int) -> None:
+def _start(open_: Callable[[], object], niceness: int, lifeline: "Connection[None, None]") -> None:
     global _resource
     if hasattr(os, "nice"):
         os.nice(niceness)  # first: on Linux, threads that are running already would keep theirs
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(lifeline,), daemon=True).start()
     reuse_memory()
     _resource = open_()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_with(lifeline: "Connection[None, None]") -> None:
+    wait([lifeline])
+    os._exit(1)
+
+
+def _load(_: object, *modules: str) -> None:
+    for name in modules:
+        import_module(name)
 
 
 def _call(work: Callable[..., T], *args: Any) -> T:

@@ -40,12 +40,14 @@ class JournaledStore(ABC):
     _prepared = False
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
-        with self._ready():
-            return sum(
-                self._insert_batch(collection, some) for some in slices(records, BATCH_RECORDS)
-            )
+        return len(self.add(collection, records))
 
-    def _insert_batch(self, collection: Collection, records: Sequence[Record]) -> int:
+    def add(self, collection: Collection, records: Sequence[Record]) -> list[bytes]:
+        with self._ready():
+            batches = slices(records, BATCH_RECORDS)
+            return [id_ for some in batches for id_ in self._insert_batch(collection, some)]
+
+    def _insert_batch(self, collection: Collection, records: Sequence[Record]) -> set[bytes]:
         batch = uuid4().hex
         by_id = {record.id: record for record in records}
         repeats = self._add(collection, list(by_id.values()), batch)
@@ -59,7 +61,7 @@ class JournaledStore(ABC):
             number = self._last_number(collection) + 1
             while not self._append(collection, JournalEntry(number, batch, ids, size)):
                 number = max(number, self._last_number(collection)) + 1
-        return len(by_id) - len(repeats)
+        return by_id.keys() - repeats
 
     def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
         number = "1" if cursor is None else cursor.partition(":")[0]

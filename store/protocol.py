@@ -45,6 +45,9 @@ class Store(Protocol):
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
         """Add those whose id is new, and say how many were. On return all are on disk."""
 
+    def add(self, collection: Collection, records: Sequence[Record]) -> list[bytes]:
+        """As `insert`, but gives the ids that were new."""
+
     def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
         """Every acknowledged record after the cursor, at least once, whoever wrote it.
 

@@ -29,7 +29,7 @@ _BUSY_SECONDS = 30
 class _Insert(NamedTuple):
     collection: Collection
     blocks: list[blocks.Block]
-    inserted: Future[int]
+    inserted: Future[list[bytes]]
 
 
 class SqliteStore:
@@ -41,6 +41,9 @@ class SqliteStore:
         self._committing = threading.Lock()
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
+        return len(self.add(collection, records))
+
+    def add(self, collection: Collection, records: Sequence[Record]) -> list[bytes]:
         mine = _Insert(collection, list(blocks.blocks_of(records)), Future())
         self._waiting.put(mine)
         # Whoever gets the lock commits for every thread that is waiting: one fsync for them all.
@@ -52,16 +55,16 @@ class SqliteStore:
     def _commit(self, inserts: list[_Insert]) -> None:
         try:
             with self._transaction() as db:
-                counts = [
-                    sum(blocks.append(db, each.collection, block) for block in each.blocks)
+                added = [
+                    [id_ for b in each.blocks for id_ in blocks.append(db, each.collection, b)]
                     for each in inserts
                 ]
         except BaseException as error:
             for each in inserts:
                 each.inserted.set_exception(error)
         else:
-            for each, count in zip(inserts, counts, strict=True):
-                each.inserted.set_result(count)
+            for each, ids in zip(inserts, added, strict=True):
+                each.inserted.set_result(ids)
 
     def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
         seq, _, stamp = (cursor or "0").partition(":")

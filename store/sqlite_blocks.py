@@ -56,18 +56,19 @@ def unpack(data: bytes) -> list[Record]:
         raise sqlite3.DatabaseError("a block of records is damaged; restore a backup") from None
 
 
-def append(db: sqlite3.Connection, collection: Collection, block: Block) -> int:
-    """Stores the block's new records, and says how many there were."""
+def append(db: sqlite3.Connection, collection: Collection, block: Block) -> list[bytes]:
+    """Stores the block's new records, and gives their ids."""
     (seq,) = db.execute(f"SELECT coalesce(max(seq), 0) + 1 FROM {collection}").fetchone()
     ids = [record.id for record in block.records]
     new = _index(db, f"{collection}_ids", ids, seq)
     if new == 0:
-        return 0
+        return []
     if new < len(ids):
         mine = {id_ for id_, found in locate(db, collection, ids) if found == seq}
         block = _pack([record for record in block.records if record.id in mine])
+        ids = list(mine)
     _write(db, collection, seq, uuid4().hex, block)
-    return new
+    return ids
 
 
 def _index(db: sqlite3.Connection, table: str, names: Sequence[bytes | str], seq: int) -> int:

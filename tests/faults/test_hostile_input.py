@@ -81,4 +81,4 @@ def test_a_stalled_upload_is_ended(api, monkeypatch):
             b"POST /v1/events HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 99\r\n\r\n{"
         )
         assert api.post("/v1/events", json=collision()).json()["accepted"] == 1
-        assert stalled.recv(4096).startswith(b"HTTP/1.1 408")
+        assert stalled.recv(4096).startswith(b"HTTP/1.1 503")

@@ -1,5 +1,6 @@
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -66,3 +67,12 @@ def test_a_body_of_nothing_but_bad_lines_is_refused_whole(api):
 def test_an_unknown_encoding_is_refused(api):
     headers = {"content-encoding": "br"}
     assert api.post("/v1/events", content=b"x", headers=headers).status_code == 415
+
+
+def test_small_posts_that_share_a_write_each_get_their_own_answer(api):
+    bodies = [json.dumps(collision(n % 40, f"r{n % 40}")) for n in range(80)] + ["{", "[]"]
+    with ThreadPoolExecutor(20) as senders:
+        answers = list(senders.map(lambda body: api.post("/v1/events", content=body), bodies))
+    assert [each.status_code for each in answers] == [200] * 80 + [400, 200]
+    counts = [(each.json()["accepted"], each.json()["duplicates"]) for each in answers]
+    assert [sorted(counts[n:80:40]) for n in range(40)] == [[(0, 1), (1, 0)]] * 40

@@ -2,16 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from formats.compression import may_be_compressed
 from formats.limits import BODY_BYTES, MIB
-from ingest.intake import Outcome
 from ingest.otlp import OTLP_PATHS
 from tiebreak.access.keyring import Keyring
 from tiebreak.service.errors import STORE_DOWN, problem
@@ -24,10 +20,7 @@ SLOW_SECONDS = 2.0  # an upload that has taken longer gives way when memory is s
 
 _REQUEST_BYTES = 64 * 1024  # charged for each request, so that their number is bounded too
 _FORM_BYTES = MIB
-_SMALL_BYTES = 64 * 1024
 _BUSY = "the service is overloaded; try again shortly"
-
-RunIngest = Callable[..., Awaitable[Outcome]]
 
 
 @dataclass(eq=False)
@@ -100,16 +93,3 @@ class Admission:
 
     def _release(self, upload: _Upload) -> None:
         self._charged -= self._uploads.pop(upload, 0)
-
-
-def few_large_at_once(run: RunIngest, most: int) -> RunIngest:
-    """Decoding takes several times a body's size, and a compressed one may be of any size."""
-    turns = asyncio.Semaphore(most)
-
-    async def run_in_turn(work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
-        if len(body) <= _SMALL_BYTES and not may_be_compressed(body):
-            return await run(work, body, *args)
-        async with turns:
-            return await run(work, body, *args)
-
-    return run_in_turn

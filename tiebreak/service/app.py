@@ -17,7 +17,7 @@ from tiebreak.access.keyring import Keyring
 from tiebreak.access.scopes import Scope
 from tiebreak.jobs.scheduler import Scheduler
 from tiebreak.service import arrivals, errors, health
-from tiebreak.service.admission import Admission, few_large_at_once
+from tiebreak.service.admission import Admission
 from tiebreak.service.headers import SecurityHeaders
 from tiebreak.service.ingesting import Ingesting
 from tiebreak.service.logs import RequestLog
@@ -74,7 +74,7 @@ def create_app(settings: Settings, workspace: Workspace) -> FastAPI:
     app.state.workspace = workspace
     app.state.scheduler = scheduler
     app.state.keyring = keyring
-    app.state.run_ingest = few_large_at_once(ingesting.run, max(settings.ingest_workers, 1) + 1)
+    app.state.run_ingest = ingesting.run
     errors.install(app)
     for router in _PUBLIC:
         app.include_router(router)

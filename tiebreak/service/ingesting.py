@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from formats.framing import GZIP_MAGIC
+from formats.compression import GZIP_MAGIC, may_be_compressed
+from formats.limits import MIB
 from ingest.intake import Outcome
+from ingest.posts import Post, store_post, store_together
 from ingest.workers import Workers
 from store.column_cache import ColumnCache
 from store.protocol import Store
 from tiebreak.settings import Settings
 
-# A smaller body is decoded sooner than it is handed over, and threads share their commits.
-_WORTH_A_PROCESS = 32 * 1024
+_WORTH_A_PROCESS = 32 * 1024  # a smaller body is decoded sooner than it is handed over
+_WORTH_WAITING = MIB  # for a worker to start
+_MOST_TOGETHER = 200
+_WORKERS_NEED = ("formats.columns", "ingest.events")
 
 
 class Ingesting:
@@ -27,19 +30,57 @@ class Ingesting:
         count = settings.ingest_workers
         # When cores are short, readers come first.
         self._workers = Workers(count, settings.open_store, niceness=5) if count else None
+        # Decoding takes several times a body's size, and a compressed one may be of any size.
+        self._turns = asyncio.Semaphore(max(count, 1) + 1)
+        self._small: list[tuple[Post, asyncio.Future[Outcome]]] = []
+        self._writer: asyncio.Task[None] | None = None
 
     def close(self) -> None:
         if self._workers:
             self._workers.close()
 
-    async def run(self, work: Callable[..., Outcome], body: bytes, *args: Any) -> Outcome:
-        if self._workers and _inflated_size(body) > _WORTH_A_PROCESS:
-            with self._workers.running(work, body, *args, self._cache) as result:
-                outcome = await asyncio.wrap_future(result)
+    async def run(self, post: Post) -> Outcome:
+        if len(post.body) <= _WORTH_A_PROCESS and not may_be_compressed(post.body):
+            outcome = await self._with_others(post)
         else:
-            outcome = await run_in_threadpool(work, self._store, body, *args, self._cache)
+            async with self._turns:
+                outcome = await self._alone(post)
         self._on_stored("http", outcome)
         return outcome
+
+    async def _alone(self, post: Post) -> Outcome:
+        size, workers = _inflated_size(post.body), self._workers
+        if (
+            workers
+            and size > _WORTH_A_PROCESS
+            and (workers.warm_up(*_WORKERS_NEED) or size > _WORTH_WAITING)
+        ):
+            with workers.running(store_post, post, self._cache) as result:
+                return await asyncio.wrap_future(result)
+        return await run_in_threadpool(store_post, self._store, post, self._cache)
+
+    def _with_others(self, post: Post) -> asyncio.Future[Outcome]:
+        """A group commit: the posts that arrive during one write all go into the next."""
+        self._small.append((post, answer := asyncio.get_running_loop().create_future()))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_small())
+        return answer
+
+    async def _write_small(self) -> None:
+        while waiting := self._small[:_MOST_TOGETHER]:
+            del self._small[:_MOST_TOGETHER]
+            posts = [post for post, _ in waiting]
+            try:
+                results = await run_in_threadpool(store_together, self._store, posts)
+            except Exception as error:
+                results = [error] * len(posts)
+            for (_, answer), result in zip(waiting, results, strict=True):
+                if answer.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    answer.set_exception(result)
+                else:
+                    answer.set_result(result)
 
 
 def _inflated_size(body: bytes) -> int:
