@@ -29,6 +29,11 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
 	@touch $@
 
+.tools/router: examples/router/requirements.txt
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
 # Phoenix needs older OpenTelemetry packages than Tiebreak does.
 .tools/phoenix/installed: benchmarks/phoenix-requirements.txt
 	$(PYTHON) -m venv .tools/phoenix

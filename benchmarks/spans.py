@@ -126,5 +126,5 @@ def compare(folder: Path, phoenix: Path) -> None:
     requests = _requests()
     mine, my_memory = _tiebreak(folder / "spans", requests)
     theirs, their_memory = _phoenix(phoenix, folder / "phoenix", requests)
-    faster(f"{SPANS:,} OTLP spans until they can be queried", mine, "Phoenix", theirs, 30)
+    faster(f"{SPANS:,} OTLP spans until they can be queried", mine, "Phoenix", theirs, 100)
     note("Peak memory of that", f"{my_memory:,.0f} MB", f"Phoenix: {their_memory:,.0f} MB")
