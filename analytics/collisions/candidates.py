@@ -1,5 +1,7 @@
 """Candidate lists repeat a great deal, so analyses group by their JSON text and decode that."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from analytics.facts.raw_events import CANDIDATES
@@ -8,6 +10,10 @@ from formats.routing import TYPEAGENT
 # Pairs grow with the square of a list's length, and real lists have a handful.
 MOST_PAIRED = 100
 
+SCHEMAS = ("schema_a", "schema_b")
+ACTIONS = ("schema_a", "action_a", "schema_b", "action_b")
+
+_CHUNK_PAIRS = 100_000
 _LIST = ["candidates", "producer"]
 
 
@@ -43,6 +49,21 @@ def action_pairs(rows: pl.LazyFrame) -> pl.LazyFrame:
         .drop("agent_a", "agent_b")
     )
     return rows.drop("candidates").join(pairs, on="list")
+
+
+def tally_pairs(lists: pl.DataFrame, by: Sequence[str], *totals: pl.Expr) -> pl.DataFrame:
+    """`totals` of the rows whose `candidates` hold each pair. They must also total themselves.
+
+    A chunk of lists is paired at a time, so that memory follows the distinct pairs.
+    """
+    length = pl.col("candidates").str.count_matches("{", literal=True).clip(0, MOST_PAIRED)
+    pairs_so_far = (length.fill_null(0).cast(pl.Int64) ** 2 // 2).cum_sum()
+    numbered = lists.with_row_index("row").with_columns(chunk=pairs_so_far // _CHUNK_PAIRS)
+    tallies: list[pl.LazyFrame] = []
+    for chunk in numbered.partition_by("chunk") or [numbered]:
+        own = action_pairs(chunk.lazy()).unique(["row", *by]).group_by(by).agg(totals)
+        tallies = [pl.concat([*tallies, own]).group_by(by).agg(totals).collect().lazy()]
+    return tallies[0].collect()
 
 
 def _agent_of(schema: pl.Expr) -> pl.Expr:

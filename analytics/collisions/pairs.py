@@ -7,7 +7,7 @@ from typing import Any, Literal
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.candidates import action_pairs, without_scores
+from analytics.collisions.candidates import ACTIONS, SCHEMAS, tally_pairs, without_scores
 from analytics.collisions.coverage import Coverage
 from analytics.collisions.names import as_action
 from analytics.collisions.points import at_point
@@ -31,8 +31,7 @@ Status = Literal["both", "runtime-only", "not-scanned", "not-applicable", "stati
 
 _SCANNED_POINT = "grammarMatch"  # a static scan reads grammars, and nothing else
 
-_SCHEMAS = ("schema_a", "schema_b")
-_ACTIONS = ("schema_a", "action_a", "schema_b", "action_b")
+_TOTALS = (pl.col("same_agent").any(), pl.sum("events"), pl.min("first"), pl.max("last"))
 
 
 class Sightings(Result):
@@ -96,10 +95,13 @@ def list_pairs(
     sources = facts.collisions.select("kind", "producer").unique().collect()
     facts = facts.of(experiment and known_experiment(facts, experiment)).between(None, until)
     events = facts.collisions.filter(point)
-    found = action_pairs(_candidate_lists(events, since).lazy()).collect()
-    seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), _SCHEMAS, since)
+    lists = _candidate_lists(events, since)
+    found, actions = (
+        tally_pairs(lists, (*by, "kind", "producer"), *_TOTALS) for by in (SCHEMAS, ACTIONS)
+    )
+    seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), SCHEMAS, since)
     tiers = tier_list(scan, facts.plan) if scan else []
-    own = found.filter(producer=TYPEAGENT).select(_SCHEMAS).unique()
+    own = found.filter(producer=TYPEAGENT).select(SCHEMAS).unique()
     coverage = Coverage(scan, {*own["schema_a"], *own["schema_b"]})
     pairs = _compare(seen, set(own.iter_rows()), coverage, tiers)
     statuses = Counter(pair.status for pair in pairs)
@@ -114,7 +116,7 @@ def list_pairs(
         pairs=pairs,
         action_pairs=[
             ActionPair(a=as_action(names[:2]), b=as_action(names[2:]), **dict(sightings))
-            for names, sightings in _sightings(found, _ACTIONS, since).items()
+            for names, sightings in _sightings(actions, ACTIONS, since).items()
         ],
         tier_list=tiers,
         points=sorted(set(sources["kind"])),
@@ -137,9 +139,8 @@ def _sightings(
     """By the `by` columns, the most events first."""
     kinds = pl.col("kind").filter(pl.col("events") > 0).unique().sort()
     rows = (
-        found.unique(["list", "kind", *by])
-        .group_by(*by)
-        .agg(pl.any("same_agent"), pl.sum("events"), pl.min("first"), pl.max("last"), kinds=kinds)
+        found.group_by(*by)
+        .agg(*_TOTALS, kinds=kinds)
         .filter(pl.col("events") > 0)
         .sort(-pl.col("events").cast(pl.Int64), *by)
     )

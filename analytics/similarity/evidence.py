@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from analytics.collisions.candidates import action_pairs, without_scores
+from analytics.collisions.candidates import ACTIONS, tally_pairs, without_scores
 from analytics.collisions.probes import Rule, top_of
 from analytics.collisions.stored import (
     Neighborhoods,
@@ -73,15 +73,10 @@ def _at_runtime(facts: Facts) -> Evidence:
         .group_by(without_scores(), "producer")
         .agg(events=pl.len(), sample=pl.min("request"))
     )
-    pairs = (
-        action_pairs(lists)
-        .group_by("schema_a", "action_a", "schema_b", "action_b")
-        .agg(pl.sum("events"), pl.min("sample"))
-        .sort(pl.all())
-    )
+    pairs = tally_pairs(lists.collect(), ACTIONS, pl.sum("events"), pl.min("sample"))
     confusions = [
         Confusion("runtime", full_name(*names[:2]), full_name(*names[2:]), events, _said(sample))
-        for *names, events, sample in pairs.collect().iter_rows()
+        for *names, events, sample in pairs.sort(ACTIONS).iter_rows()
     ]
     return Evidence("collision events", confusions)
 

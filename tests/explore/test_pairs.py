@@ -1,3 +1,6 @@
+from collections import Counter
+from itertools import combinations
+
 import pytest
 from msgspec.structs import replace
 
@@ -129,3 +132,11 @@ def test_a_scan_can_miss_only_a_grammar_pair(workspace):
     load(workspace, [*events, tie(2, "a.x", "c.x", kind="static"), scan({}, schemas="abc")])
     assert statuses(pairs_of(workspace)) == {"a|b": "not-applicable", "a|c": "runtime-only"}
     assert pairs_of(workspace, kind="static").runtime_only == 0
+
+
+def test_many_long_lists_are_tallied_in_chunks_without_loss(workspace):
+    lists = [[f"s{(start + n) % 120}.x" for n in range(90)] for start in range(60)]
+    load(workspace, [tie(at, *each) for at, each in enumerate(lists)])
+    expected = Counter(pair for each in lists for pair in combinations(sorted(each), 2))
+    found = pairs_of(workspace).action_pairs
+    assert {(name(each.a), name(each.b)): each.events for each in found} == expected
