@@ -1,5 +1,7 @@
 """Narrowing an analysis to one collision point."""
 
+from difflib import get_close_matches
+
 import polars as pl
 
 from analytics.facts.tables import Facts
@@ -18,5 +20,7 @@ def at_point(facts: Facts, kind: str | None) -> pl.Expr:
     seen = points.drop_nulls().unique().sort("kind").collect()["kind"]
     if kind not in seen:
         there_are = ", ".join(seen.head(20).to_list() or KNOWN_POINTS)
-        raise NotFound(f"no event has the point {kind!r}; there are {there_are}")
+        nearest = get_close_matches(kind[:100], [*seen.head(1000), *KNOWN_POINTS], 1, 0.8)
+        hint = f". Did you mean {nearest[0]}?" if nearest else ""
+        raise NotFound(f"no event has the point {kind!r}; there are {there_are}{hint}")
     return wanted
