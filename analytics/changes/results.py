@@ -43,6 +43,10 @@ class Move(Result):
     too_few_ratings: bool = Field(description="A window has too few for misroutes to show")
     explanation: str = Field(description="The move, and whether it is noise, in words")
 
+    @property
+    def is_clear(self) -> bool:
+        return self.within_noise is False and not (self.rests_on_repeats or self.too_few_ratings)
+
 
 class Changes(Move):
     kind: str | None

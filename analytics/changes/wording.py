@@ -12,12 +12,12 @@ def points(difference: float) -> str:
 
 def noise_text(move: Move) -> str:
     if move.within_noise is None:
-        return "nothing to compare"
+        return "unknown"
     if move.too_few_ratings:
-        return "too few ratings to tell"
+        return "too seldom rated to tell"
     if move.within_noise:
         return "within noise"
-    return "within noise but for repeats" if move.rests_on_repeats else "more than noise"
+    return "mostly repeats" if move.rests_on_repeats else "more than noise"
 
 
 def explain(move: Move, ratings: tuple[int, int]) -> str:

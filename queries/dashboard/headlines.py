@@ -1,20 +1,11 @@
 """The three headline figures, picked out of whichever result holds them."""
 
-from typing import NamedTuple
-
 from analytics.figures.breakdown import Breakdown, Group
+from analytics.figures.focus import Focus
 from analytics.figures.summary import Experiment
 from analytics.stats.rates import Rate, rate
 from analytics.verdicts.evidence import Figures
 from formats.result import Result
-
-
-class Focus(NamedTuple):
-    """What an experiment is about. Its testers' other points and strategies are left aside."""
-
-    experiment: str
-    kind: str | None
-    strategy: str | None
 
 
 class Headline(Result):
@@ -24,15 +15,6 @@ class Headline(Result):
     collision_rate: Rate
     p99_ms: float | None
     divergence: Rate
-
-
-def busiest(experiment: Experiment) -> Focus:
-    """For a tag that the plan does not have."""
-    point = max(experiment.points, key=lambda each: each.events, default=None)
-    strategies = point.strategies if point else []
-    strategy = max(strategies, key=lambda each: each.divergence.of, default=None)
-    kind = point.kind if point else None
-    return Focus(experiment.id, kind, strategy.strategy if strategy else None)
 
 
 def of_run(name: str, figures: Figures) -> Headline:

@@ -19,6 +19,7 @@ from formats.text_format import listed
 from formats.times import to_datetime
 from formats.traces.policy import Policy
 from queries.report.model import Change, NewPair, RepeatedWrite, RepeatedWrites, Report
+from queries.report.moves import weekly_moves
 from queries.report.weeks import Week
 from queries.verdict_text import main_rate
 
@@ -48,6 +49,12 @@ def build_report(sources: Sources, week: Week, now: int) -> Report:
     new_pairs = [
         NewPair(**dict(pair), tier=pair.scan and pair.scan.tier) for pair in pairs.pairs if pair.new
     ]
+    changes = _changes(before.verdicts, week, *workspace.ask(_daily_counts, week))
+    active = tuple(
+        each.experiment
+        for each in changes
+        if each.events or each.requests or each.events_before or each.requests_before
+    )
     return Report(
         week=str(week),
         start=to_datetime(week.start),
@@ -58,7 +65,8 @@ def build_report(sources: Sources, week: Week, now: int) -> Report:
         days=week.days,
         complete=week.end <= now,
         verdicts=[_abridged(each, week) for each in after.verdicts],
-        changes=_changes(before.verdicts, week, *workspace.ask(_daily_counts, week)),
+        moves=workspace.ask(weekly_moves, active, week),
+        changes=changes,
         new_pair_count=len(new_pairs),
         new_pairs=new_pairs[:ROWS],
         repeated_writes=_repeated_writes(sources.repeats(week.start, week.end, ROWS)),

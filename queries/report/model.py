@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 from pydantic import Field
 
+from analytics.changes.results import Move
 from analytics.health.results import HealthWarning
 from analytics.stats.rates import Rate
 from analytics.verdicts.results import Call, Verdict
@@ -21,6 +22,23 @@ class Change(Result):
     events_before: int
     requests: int
     requests_before: int
+
+
+class LeadingTester(Result):
+    tester: str
+    contribution: float
+
+
+class LeadingPair(Result):
+    pair: str
+    contribution: float
+
+
+class WeeklyMove(Move):
+    """A rate in the week against the week before, with who and what moved it furthest that way."""
+
+    leading_tester: LeadingTester | None
+    leading_pair: LeadingPair | None
 
 
 class NewPair(Result):
@@ -63,6 +81,7 @@ class Report(ReportHead):
     days: list[date]
     complete: bool = Field(description="False for a week in progress, which is never stored")
     verdicts: list[Verdict]
+    moves: list[WeeklyMove] | None = Field(None, description="Null in the first release's reports")
     changes: list[Change]
     new_pair_count: int
     new_pairs: list[NewPair] = Field(description="The commonest of the schema pairs first seen")

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from analytics.changes.wording import noise_text, points
 from analytics.health.results import HealthWarning
+from analytics.metrics.catalog import COLLISION_RATE
 from analytics.verdicts.results import JudgedCriterion, Verdict
 from formats.text_format import counted
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
-from queries.report.model import Change, NewPair, Report
+from queries.report.model import Change, NewPair, Report, WeeklyMove
 from queries.verdict_text import main_rate
 
 _URGENCY = ("abort", "promote", "hold", "no-data")
@@ -98,6 +100,44 @@ class View:
         return {section: counted(*count) for section, count in counts.items() if count[0]}
 
     @property
+    def moves(self) -> list[WeeklyMove]:
+        """Each that is more than noise, and each planned experiment's main rate."""
+        main = {(each.id, each.main_metric or COLLISION_RATE.name) for each in self.report.verdicts}
+        moves = self.report.moves or []
+        return [each for each in moves if each.is_clear or (each.experiment, each.metric) in main]
+
+    @property
+    def about_moves(self) -> str:
+        if not self.report.moves:
+            return "Neither week has a sample of any rate."
+        others = len(self.report.moves) - len(self.moves)
+        return (
+            f"{counted(others, 'other rate')} showed no clear move. " if others else ""
+        ) + "`tiebreak changes` and an experiment's page split a move by tester, pair and phrase."
+
+    def points(self, move: WeeklyMove) -> str:
+        return UNKNOWN if move.difference is None else points(move.difference)
+
+    def noise(self, move: WeeklyMove) -> str:
+        return noise_text(move)
+
+    def most_from(self, move: WeeklyMove) -> str:
+        """Nobody is named for noise."""
+        tester, pair = move.leading_tester, move.leading_pair
+        if not (move.is_clear and tester and pair):
+            return ""
+        return (
+            f"{tester.tester} ({points(tester.contribution)}); "
+            f"{pair.pair} ({points(pair.contribution)})"
+        )
+
+    @property
+    def change_headings(self) -> list[str]:
+        """A report that has no weekly moves keeps the cumulative rate that it was written with."""
+        rate = ["Main rate, whole run"] if self.report.moves is None else []
+        return ["Experiment", "Verdict", *rate, "Requests in the week", "Events in the week"]
+
+    @property
     def changes(self) -> Iterator[tuple[str, ...]]:
         verdicts = {each.id: each for each in self.report.verdicts}
         for change in self.report.changes:
@@ -107,7 +147,7 @@ class View:
             if moved or any(counts):
                 yield (
                     change.experiment,
-                    *_verdict_change(change, verdict),
+                    *_verdict_change(change, verdict)[: 2 if self.report.moves is None else 1],
                     _arrow(*(f"{count:,}" for count in counts[:2])),
                     _arrow(*(f"{count:,}" for count in counts[2:])),
                 )

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from analytics.facts.workspace import Workspace
 from analytics.figures.breakdown import break_down
+from analytics.figures.focus import Focus, busiest
 from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
 from analytics.figures.summary import summarize_one
 from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, METRICS
@@ -22,9 +23,10 @@ from analytics.verdicts.results import Verdict
 from analytics.what_if.flips import real_flips
 from formats.text_format import counted
 from formats.times import to_ms
-from queries.dashboard.headlines import Focus, Headline, busiest, of_groups, of_run, of_summary
+from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import url
+from queries.dashboard.views.changes import why_it_moved
 from queries.dashboard.views.participants import joining
 from queries.figures import rate_text
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -96,6 +98,7 @@ def evidence_of(
         "behind": behind | page.window,
         "latency": latency,
         "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
+        **why_it_moved(page, workspace, focus, since, until),
         **(_judgement(page, workspace, verdict) if verdict else {}),
     }
 

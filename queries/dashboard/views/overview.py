@@ -6,6 +6,7 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from analytics.figures.breakdown import Breakdown
+from analytics.figures.focus import Focus, busiest
 from analytics.figures.summary import Experiment, summarize
 from analytics.figures.trends import planned_days
 from analytics.health.inventory import list_testers
@@ -14,7 +15,7 @@ from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Verdict
 from formats.errors import BadInput
-from queries.dashboard.headlines import Focus, Headline, busiest, of_groups, of_run, of_summary
+from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.dependencies import CurrentWorkspace, Window
 

@@ -1,0 +1,40 @@
+import html
+import json
+import re
+from urllib.parse import urlsplit
+
+from tests.changes.routes import MUSIC, planted, week
+from tests.support.local import load
+
+
+def records():
+    return [*planted(), *week(1, "bo", 60, 60, MUSIC, text="secret <b>{i}")]
+
+
+def test_each_count_on_the_page_opens_that_many_requests(api):
+    load(api.workspace, records())
+    page = api.get("/experiment?id=trial&moved=failure-rate").text
+
+    assert "Failures rose from 10.0% to 23.6%. That is more than chance explains" in page
+    assert "Daily misroutes over 14 days" in page
+    assert "Daily failures over 14 days" in page
+    links = re.findall(r'href="(/events\?[^"]*metric=[^"]*)"[^>]*>([\d,]+)</a> of', page)
+    assert {"tester", "pair", "phrase"} <= set(re.findall(r";(\w+)=", str(links)))
+    for link, count in links[::3]:
+        opened = api.get(f"/v1/events?{urlsplit(html.unescape(link)).query}").json()
+        assert opened["requests"] == int(count), link
+
+
+def test_the_report_leads_with_the_move_and_holds_nothing_that_was_typed(workspace, cli, tmp_path):
+    load(workspace, records())
+    report = cli("report", "--week", "2026-W24", "--out", tmp_path, "--json").json
+    markdown, page = ((tmp_path / f"2026-W24.{end}").read_text("utf-8") for end in ("md", "html"))
+
+    first_section = markdown.split("\n## ")[1]
+    assert (
+        "| trial misroutes | 10.0% of 360 | 23.6% of 660 | +13.6 | more than noise "
+        "| bo (+13.6); music / radio (+13.6) |"
+    ) in first_section
+    assert "Main rate, whole run" not in markdown
+    assert page.index("music / radio (+13.6)") < page.index("<h2>Decisions")
+    assert [each for each in (markdown, page, json.dumps(report)) if "secret" in each] == []
