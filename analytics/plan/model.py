@@ -16,7 +16,7 @@ Role = Literal["success", "abort"]
 BASELINE: Literal["baseline"] = "baseline"
 MARGIN = 0.05
 
-_TYPEAGENT_POINTS = ("static", "grammarMatch", "llmSelect", "fuzzy")
+TYPEAGENT_POINTS = ("static", "grammarMatch", "llmSelect", "fuzzy")
 
 
 class Criterion(Struct, frozen=True):
@@ -59,7 +59,7 @@ class PlannedExperiment(Struct, frozen=True):
     @property
     def likely_producer(self) -> str:
         """For as long as no data says."""
-        return TYPEAGENT if self.point in _TYPEAGENT_POINTS else ROUTER
+        return TYPEAGENT if self.point in TYPEAGENT_POINTS else ROUTER
 
     @property
     def can_diverge(self) -> bool:

@@ -7,7 +7,7 @@ import polars as pl
 from formats.errors import NotFound
 from formats.result import Result
 
-Type = Literal["text", "integer", "number", "boolean", "timestamp"]
+Type = Literal["text", "integer", "number", "boolean", "timestamp", "date"]
 
 TYPES: dict[Type, pl.DataType] = {
     "text": pl.String(),
@@ -15,6 +15,7 @@ TYPES: dict[Type, pl.DataType] = {
     "number": pl.Float64(),
     "boolean": pl.Boolean(),
     "timestamp": pl.Datetime("ms", "UTC"),
+    "date": pl.Date(),
 }
 
 
@@ -51,11 +52,17 @@ _EVENT: tuple[_Column, ...] = (
     _KIND,
     ("strategy", "text", "The strategy that ran"),
 )
+_TESTER: _Column = ("tester", "text", "A name, a traceId, or `session <id>` where nobody is known")
 _WHO: tuple[_Column, ...] = (
-    ("tester", "text", "A name, a traceId, or `session <id>` where nobody is known"),
-    ("session_id", "text", "TypeAgent's sessionId: a date, which testers share"),
-    ("request_id", "text", "TypeAgent's requestId"),
+    _TESTER,
+    ("session_id", "text", "A route's session, or TypeAgent's: a date, which testers share"),
+    ("request_id", "text", "The producer's own id, which can repeat"),
 )
+_SOURCE: tuple[_Column, ...] = (
+    ("request_key", "text", "Names one request. Join on this"),
+    ("producer", "text", "`typeagent` or `router`"),
+)
+_PHRASE: _Column = ("phrase", "text", "The text, whatever its case, spacing and closing marks")
 
 _ALL = (
     _table(
@@ -72,6 +79,9 @@ _ALL = (
         ("diverged", "boolean", "The two picks differ; null unless both are known"),
         ("elapsed_ms", "number", "Time spent choosing among the candidates"),
         ("note", "text", "The strategy's own remark"),
+        *_SOURCE,
+        _PHRASE,
+        ("pair", "text", "Its first two schemas, such as `list / player`, or `(No pair)`"),
     ),
     _table(
         "candidates",
@@ -102,6 +112,9 @@ _ALL = (
         ("timestamp", "timestamp", "When it was received"),
         _EXPERIMENT,
         *_WHO,
+        *_SOURCE,
+        ("point", "text", "A route's point. Null where the request passed every point"),
+        ("switched_off", "text", "`emit` and the points that were off, with spaces between"),
     ),
     _table(
         "colliding_requests",
@@ -113,12 +126,80 @@ _ALL = (
         ("received", "boolean", "It is in `requests` too"),
         ("elapsed_ms", "number", "Summed over its collision events at this point"),
         ("duration_ms", "integer", "From received to completed"),
-        ("in_database", "boolean", "It has a database copy, so feedback could have been seen"),
+        ("in_database", "boolean", "A rating could have been seen: a database copy, or a route"),
         ("rating", "text", "The latest feedback: `up`, `down` or null"),
         ("category", "text", "That feedback's category, such as `wrong-agent`"),
         ("rounds", "integer", "Times that the user was asked to clarify"),
         ("resolved", "boolean", "An action or a pick followed the last of those rounds"),
         ("loops", "boolean", "The user was asked about the same candidates twice"),
+        *_SOURCE,
+        _PHRASE,
+        ("misrouted", "boolean", "Its rating blames the pick. Null where none could be seen"),
+        ("failed", "boolean", "Null where its end is not known, or it was cancelled"),
+    ),
+    _table(
+        "actions",
+        "One row for each action that was run for a request, whether or not that collided",
+        ("timestamp", "timestamp", "When it ended, or when a route chose it"),
+        _EXPERIMENT,
+        *_WHO,
+        *_SOURCE,
+        ("schema_name", "text", "Its schema"),
+        ("action_name", "text", "Its action"),
+        ("success", "boolean", "Null where that is not known"),
+    ),
+    _table(
+        "daily",
+        "One row for each day, experiment, point and tester",
+        ("day", "date", "In the plan's time zone"),
+        _EXPERIMENT,
+        _KIND,
+        _TESTER,
+        ("requests", "integer", "Those that passed this point, so never sum it across points"),
+        ("collided", "integer", "Those of `requests` that collided here"),
+        ("events", "integer", "Collision events"),
+        ("picks", "integer", "Events with both picks. At the plan's point, only its strategy's"),
+        ("diverged", "integer", "Those of `picks` that differ"),
+        ("ratable", "integer", "Colliding requests whose rating could have been seen"),
+        ("rated", "integer", "Those of `ratable` that were rated"),
+        ("misrouted", "integer", "Those of `ratable` whose rating blames the pick"),
+        ("ended", "integer", "Colliding requests whose end is known"),
+        ("failed", "integer", "Those of `ended` that failed"),
+        ("asked", "integer", "Colliding requests in which the user was asked to clarify"),
+        ("resolved", "integer", "Those of `asked` that were resolved within two rounds"),
+    ),
+    _table(
+        "labels",
+        "One row for each labelled phrase",
+        ("timestamp", "timestamp", "When it was last labelled"),
+        _PHRASE,
+        ("text", "text", "As it was shown to a reviewer"),
+        ("action", "text", "An action's full name, `none` or `unclear`"),
+        ("disputed", "boolean", "The authors are tied, so the label is `unclear`"),
+        ("author", "text", "Who labelled it last"),
+        ("authors", "integer", "How many have labelled it"),
+    ),
+    _table(
+        "verdicts",
+        "One row for each experiment of the plan, judged on its current run",
+        ("experiment", "text", "The experiment's id"),
+        _KIND,
+        ("strategy", "text", "The strategy that it tries"),
+        ("baseline", "text", "The experiment that it is compared with"),
+        ("verdict", "text", "`promote`, `hold`, `abort` or `no-data`"),
+        ("reason", "text", "Why, and what was waived"),
+        ("status", "text", "As people have set it"),
+        ("run_started_at", "timestamp", "Null where all events count"),
+        ("testers", "integer", "In the run"),
+        ("days", "integer", "With an event or a request"),
+        ("requests", "integer", "In the run"),
+        ("events", "integer", "Collision events at its point"),
+        ("guardrails_tripped", "integer", "Those that abort it"),
+        ("guardrails_open", "integer", "Those that are not clear, tripped or waived"),
+        ("guardrails_waived", "integer", "Those that somebody has waived"),
+        ("gain", "text", "`better`, `worse` or `undecided`"),
+        ("phrases_fixed", "integer", "Labelled phrases that only the strategy gets right"),
+        ("phrases_broken", "integer", "Those that only first-match gets right"),
     ),
     _table(
         "scan_pairs",

@@ -9,7 +9,7 @@ from analytics.changes.wording import noise_text, points
 from analytics.health.results import HealthWarning
 from analytics.metrics.catalog import COLLISION_RATE
 from analytics.verdicts.results import JudgedCriterion, Verdict
-from formats.text_format import counted
+from formats.text_format import counted, listed
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report, WeeklyMove
@@ -103,20 +103,27 @@ class View:
     def moves(self) -> list[WeeklyMove]:
         """Each that is more than noise, and each planned experiment's main rate."""
         main = {(each.id, each.main_metric or COLLISION_RATE.name) for each in self.report.verdicts}
-        moves = self.report.moves or []
-        return [each for each in moves if each.is_clear or (each.experiment, each.metric) in main]
+        compared = [each for each in self.report.moves or () if each.difference is not None]
+        return [
+            each for each in compared if each.is_clear or (each.experiment, each.metric) in main
+        ]
 
     @property
     def about_moves(self) -> str:
-        if not self.report.moves:
-            return "Neither week has a sample of any rate."
-        others = len(self.report.moves) - len(self.moves)
-        return (
-            f"{counted(others, 'other rate')} showed no clear move. " if others else ""
-        ) + "`tiebreak changes` and an experiment's page split a move by tester, pair and phrase."
+        moves = self.report.moves or []
+        compared = [each for each in moves if each.difference is not None]
+        lone = sorted({each.experiment for each in moves} - {each.experiment for each in compared})
+        others = len(compared) - len(self.moves)
+        sentences = (
+            others and f"{counted(others, 'more rate')} showed no clear move.",
+            lone and f"{listed(lone)} had a sample in only one of the weeks.",
+            compared and "`tiebreak changes` splits a move by tester, pair and phrase.",
+        )
+        said = " ".join(str(each) for each in sentences if each)
+        return said or "Neither week has a sample of any rate."
 
     def points(self, move: WeeklyMove) -> str:
-        return UNKNOWN if move.difference is None else points(move.difference)
+        return points(move.difference or 0)
 
     def noise(self, move: WeeklyMove) -> str:
         return noise_text(move)

@@ -1,6 +1,6 @@
 """The public tables and the named queries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import Annotated, Any
@@ -23,9 +23,12 @@ from queries.sql.runner import (
     find_query,
     list_queries,
     select,
+    tables_in,
 )
 
 router = APIRouter(tags=["Tables"])
+
+_ScopeOf = Callable[[Collection[str]], Scope]  # from the tables' names
 
 _CHUNK_BYTES = 1 << 20
 _DOWNLOAD: dict[str, Any] = {
@@ -34,11 +37,11 @@ _DOWNLOAD: dict[str, Any] = {
 }
 
 
-def _scope(workspace: CurrentWorkspace, window: Window, experiment: str | None = None) -> Scope:
-    return scope_of(workspace.store, experiment, *window)
+def _scope(workspace: CurrentWorkspace, window: Window, experiment: str | None = None) -> _ScopeOf:
+    return lambda names: scope_of(workspace, names, experiment, *window)
 
 
-CurrentScope = Annotated[Scope, Depends(_scope)]
+CurrentScope = Annotated[_ScopeOf, Depends(_scope)]
 
 
 @router.get("/v1/tables")
@@ -52,8 +55,10 @@ def export_table(
     name: str, workspace: CurrentWorkspace, scope: CurrentScope, format: Format = "csv"
 ) -> StreamingResponse:
     """A whole table, as a file."""
-    table = find_table(name)
-    return download(workspace, workspace.ask(public_tables, scope)[table.name], table.name, format)
+    names = (find_table(name).name,)
+    return download(
+        workspace, workspace.ask(public_tables, scope(names), names)[name], name, format
+    )
 
 
 @router.get("/v1/queries")
@@ -70,7 +75,8 @@ def get_query(
     limit: Annotated[int, Query(ge=1, le=MOST_ROWS)] = DEFAULT_ROWS,
 ) -> Rows:
     """A named query's rows."""
-    return workspace.ask(fetch, find_query(name).sql, scope, limit)
+    sql = find_query(name).sql
+    return workspace.ask(fetch, sql, scope(tables_in(sql)), limit)
 
 
 @router.get("/v1/queries/{name}/export", **_DOWNLOAD)
@@ -79,7 +85,8 @@ def export_query(
 ) -> StreamingResponse:
     """All of a named query's rows, as a file."""
     query = find_query(name)
-    return download(workspace, workspace.ask(select, query.sql, scope), query.name, format)
+    rows = workspace.ask(select, query.sql, scope(tables_in(query.sql)))
+    return download(workspace, rows, query.name, format)
 
 
 def download(

@@ -4,7 +4,7 @@ SELECT
     kind,
     classifier,
     COUNT(*) AS events,
-    COUNT(DISTINCT request_id) AS requests
+    COUNT(DISTINCT request_key) AS requests
 FROM collisions
 GROUP BY experiment, kind, classifier
 ORDER BY experiment, kind, classifier NULLS LAST

@@ -4,10 +4,12 @@ polars' SQL can read any file, so only the command line may pass `select` text o
 only ever picks among the files that ship here, and filters narrow the tables, not the SQL.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -16,12 +18,16 @@ from polars.exceptions import PanicException, PolarsError
 from pydantic import Field
 
 from analytics.facts.tables import Facts
+from analytics.public.columns import TABLES
 from analytics.public.tables import Scope, public_tables
 from formats.errors import BadInput, NotFound
 from formats.result import Result
 from queries.export import for_json
 
 DEFAULT_ROWS, MOST_ROWS = 1000, 100_000
+
+_WRITES = ("ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE")
+_COMMENT_OR_QUOTED = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*\"""", re.DOTALL)
 
 
 class NamedQuery(Result):
@@ -58,10 +64,23 @@ def find_query(name: str) -> NamedQuery:
     return queries[name]
 
 
+def tables_in(sql: str) -> tuple[str, ...]:
+    """All that it may read. Some take time to prepare, which the other queries are spared."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    return tuple(name for name in TABLES if name in words or "show" in words)
+
+
 def select(facts: Facts, sql: str, scope: Scope) -> pl.LazyFrame:
-    rows = pl.SQLContext(public_tables(facts, scope)).execute(sql, eager=False)
+    # polars would answer a DELETE with the rows that it left, as if it had removed the others.
+    words = re.findall(r"\w+", _COMMENT_OR_QUOTED.sub(" ", sql).upper())
+    if words and (words[0] in _WRITES or ("DELETE", "FROM") in pairwise(words)):
+        raise BadInput(
+            "the SQL is refused: the tables can only be read, with SELECT. "
+            "`tiebreak forget` removes a tester's records"
+        )
+    rows = pl.SQLContext(public_tables(facts, scope, tables_in(sql))).execute(sql, eager=False)
     if not rows.collect_schema():
-        raise BadInput("the SQL gives no columns; the tables can only be read, with SELECT")
+        raise BadInput("the SQL gives no columns")
     return rows
 
 

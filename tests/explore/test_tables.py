@@ -70,9 +70,11 @@ def test_every_table_exports_its_documented_columns_in_every_format(api):
     for name, schema in schemas.items():
         assert pl.read_parquet(BytesIO(download(name, "parquet"))).schema == schema
     load(api.workspace, RECORDS)
-    for (name, schema), size in zip(schemas.items(), (3, 7, 5, 1, 3, 1, 2), strict=True):
+    sizes = (3, 7, 5, 1, 3, 0, 4, 0, 10, 1, 2)
+    for (name, schema), size in zip(schemas.items(), sizes, strict=True):
         frame = pl.read_parquet(BytesIO(download(name, "parquet")))
-        assert (frame.schema, len(frame), frame["timestamp"].min()) == (schema, size, NOON)
+        assert (frame.schema, len(frame)) == (schema, size)
+        assert not size or "timestamp" not in schema or frame["timestamp"].min() == NOON
         heading, *rows = csv.reader(StringIO(download(name, "csv").decode()))
         assert (heading, len(rows)) == (list(schema), size)
         lines = download(name, "jsonl").splitlines()

@@ -128,11 +128,12 @@ def _run(
 ) -> None:
     from analytics.public.tables import scope_of
     from queries.export import write_table
-    from queries.sql.runner import fetch, select
+    from queries.sql.runner import fetch, select, tables_in
 
     format = _file_format(out, format, as_json)
     with opened_workspace() as workspace:
-        scope = scope_of(workspace.store, experiment, *window(workspace, since, until))
+        bounds = window(workspace, since, until)
+        scope = scope_of(workspace, tables_in(statement), experiment, *bounds)
         if format is None:
             _print_rows(workspace.ask(fetch, statement, scope, limit), as_json)
             return
