@@ -43,6 +43,7 @@ class DerivedFolder(Generic[Contents]):
 
     def __init__(self, path: Path, contents: type[Contents], version: int) -> None:
         self.path = path
+        self._prefix = f"{path}{os.sep}"
         self._contents = contents
         self._version = f"{version}/polars-{pl.__version__}"  # polars' hashes vary by release
         self._files: dict[str, _Seal] = {}
@@ -101,7 +102,7 @@ class DerivedFolder(Generic[Contents]):
 
     def _path_of(self, name: str) -> str:
         """As text: with thousands of files, making a `Path` of each would slow every refresh."""
-        return f"{self.path}{os.sep}{name}"
+        return self._prefix + name
 
     def publish(self, contents: Contents, files: Iterable[str], *, purge: bool = False) -> None:
         """`files` are those still in use. With `purge`, the others go at once."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -93,6 +94,10 @@ class FactsOnDisk:
         self.testers = _testers(People.from_observations(self._observations), names)
         tags = self._observations.filter(setting=EXPERIMENT)["value"].drop_nulls().unique()
         self.respelled = {tag: id_ for tag in tags if (id_ := plan.spelling(tag)) != tag}
+
+    @cached_property
+    def whole(self) -> Facts:
+        return self.open(self.partitions)
 
     def open(self, partitions: Iterable[Partition]) -> Facts:
         partitions = list(partitions)

@@ -22,7 +22,7 @@ from store.protocol import Store
 P = ParamSpec("P")
 T = TypeVar("T")
 Question = tuple[Any, ...]  # the arguments of `Workspace.ask`
-Precomputed = dict[Question, Callable[[Facts], Any]]  # each with a way to its answer
+Precomputed = dict[Question, Callable[[FactsOnDisk], Any]]  # with a way to each answer
 
 _REMEMBERED_ANSWERS = 64
 _UNREADABLE = (PolarsError, PanicException, OSError)
@@ -31,10 +31,12 @@ _UNREADABLE = (PolarsError, PanicException, OSError)
 class _Snapshot:
     """The facts of one refresh, with the answers that they have given."""
 
-    def __init__(self, version: object, facts: Facts, queries: Precomputed) -> None:
+    def __init__(self, version: object, source: FactsOnDisk, queries: Precomputed) -> None:
         self.version = version
-        self.precomputed = {question: answer(facts) for question, answer in queries.items()}
-        self._recent = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
+        self.precomputed = {question: answer(source) for question, answer in queries.items()}
+        self._recent = lru_cache(_REMEMBERED_ANSWERS)(
+            lambda ask, *a, **kw: ask(source.whole, *a, **kw)
+        )
 
     def answer(self, *question: Any, **kwargs: Any) -> Any:
         if not kwargs and question in self.precomputed:
@@ -77,8 +79,7 @@ class Workspace:
             version = (catalog.revision, plan, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
                 source = FactsOnDisk(self._folder, catalog, plan, names)
-                facts = source.open(source.partitions)
-                snapshot = _Snapshot(version, facts, self.precomputed_queries)
+                snapshot = _Snapshot(version, source, self.precomputed_queries)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
                 self._snapshot, self.plan = snapshot, plan
             self.refreshed_at = started

@@ -1,15 +1,15 @@
 """The summary of all history, kept up to date at a cost that does not grow with that history."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 import polars as pl
 
 from analytics.facts.catalog import Partition
-from analytics.facts.tables import Facts, FactsOnDisk
+from analytics.facts.tables import FactsOnDisk
 from analytics.figures.summary import Summary, Tallies, figures_of, tally
 
-_RECENT_ROWS = 100_000  # about so many are read at each refresh, and up to three times as many
+# So many partitions stay out of a new rollup, and are read at each refresh. Then more join them.
+_RECENT, _MOST_RECENT = 2, 8
 
 _BY = ["experiment"]
 _POINT = [*_BY, "kind"]
@@ -67,32 +67,25 @@ class RunningSummary:
     def __init__(self) -> None:
         self._rollup: _Rollup | None = None
 
-    def __call__(self, facts: Facts) -> Summary:
-        assert facts.source is not None
-        rollup = self._rollup = self._current(facts.source)
-        recent = facts.source.open(
-            p for p in facts.source.partitions if p.number not in rollup.files
-        )
+    def __call__(self, source: FactsOnDisk) -> Summary:
+        rollup = self._rollup = self._current(source)
+        recent = source.open(each for each in source.partitions if each.number not in rollup.files)
         tallies = Tallies(*map(pl.concat, zip(rollup.tallies, tally(recent, _BY), strict=True)))
-        figures = figures_of(facts, _BY, tallies, rollup.latencies(recent.collisions))
+        figures = figures_of(recent, _BY, tallies, rollup.latencies(recent.collisions))
         return Summary(experiments=[experiment for _, experiment in figures])
 
     def _current(self, source: FactsOnDisk) -> _Rollup:
         rolled = self._rollup.files if self._rollup else {}
-        changed = [p for p in source.partitions if rolled.get(p.number) != p.files]
+        unchanged = sum(rolled.get(each.number) == each.files for each in source.partitions)
         if (
             self._rollup is not None
             and self._rollup.respelled == source.respelled
-            and len(source.partitions) - len(changed) == len(rolled)
-            and sum(each.rows for each in changed) <= 3 * _RECENT_ROWS
+            and len(rolled) == unchanged >= len(source.partitions) - _MOST_RECENT
         ):
             return self._rollup
+        self._rollup = None  # so that two are never held at once
         # Those that have just changed, and the latest days, are the likeliest to change next.
-        self._rollup = None
-        order = sorted(
-            source.partitions,
-            key=lambda p: (p.number in rolled and rolled[p.number] != p.files, p.day, p.number),
-            reverse=True,
-        )
-        rows = accumulate((each.rows for each in order), initial=0)
-        return _Rollup(source, [p for p, n in zip(order, rows, strict=False) if n >= _RECENT_ROWS])
+        changed = [p for p in source.partitions if rolled.get(p.number, p.files) != p.files]
+        latest = sorted(source.partitions, key=lambda each: (each.day, each.number))
+        recent = {each.number for each in (*changed[-_RECENT:], *latest[-_RECENT:])}
+        return _Rollup(source, [each for each in source.partitions if each.number not in recent])

@@ -117,7 +117,7 @@ def test_retention_keeps_conversations_apart(workspace):
 
 
 def test_the_running_summary_is_the_summary(workspace, monkeypatch):
-    monkeypatch.setattr(running, "_RECENT_ROWS", 40)
+    monkeypatch.setattr(running, "_MOST_RECENT", 3)
     random, keep_up = Random(1), running.RunningSummary()
     for step, day in enumerate([0, 1, 2, 3, 3, 3, 4, 0, 4, 5, 5]):
         batch = [
@@ -131,7 +131,7 @@ def test_the_running_summary_is_the_summary(workspace, monkeypatch):
             for n in range(random.choice([1, 60]))
         ]
         load(workspace, batch + a_day(day, f"tester {step % 3}"), f"uploader {step % 2}")
-        assert workspace.ask(keep_up) == workspace.ask(summarize)
+        assert workspace.ask(lambda facts: keep_up(facts.source)) == workspace.ask(summarize)
 
 
 def many(workspace, first):
