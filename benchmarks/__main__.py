@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import data, events, history, spans
+from benchmarks import data, events, history, review, spans
 from benchmarks.measuring import row
 
-PARTS = ["events", "history", "spans", "scale"]
+PARTS = ["events", "history", "review", "spans", "scale"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -29,6 +29,8 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
         spans.compare(folder, args.phoenix)
     if "history" in args.only:
         history.compare(folder, args.events)
+    if "review" in args.only:
+        review.compare(folder, args.events)
     if {"events", "scale"} & set(args.only):
         file = data.write(folder / "events.jsonl", args.events)
         if "events" in args.only:

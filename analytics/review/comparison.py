@@ -15,11 +15,20 @@ from analytics.collisions.candidates import without_scores
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.metrics.expressions import local_day
-from analytics.review.gain import BROKEN, FIXED, NEITHER, UNLABELLED, Gain, Split, Tally, gain_of
+from analytics.review.gain import (
+    BROKEN,
+    FIXED,
+    NEITHER,
+    UNLABELLED,
+    Gain,
+    Split,
+    Tally,
+    fewest_to_be_common,
+    gain_of,
+)
 from analytics.review.labels import Labels, Standing, match_key, read_labels
 from analytics.review.picks import Selection, last_picks, name_of, picked_events
 
-_COMMON_SHARE = 20  # a repeated phrase with a twentieth of the differing requests goes first
 _CANDIDATE_LISTS = 20  # of one phrase, from which its options are drawn
 
 _Stakes = list[dict[str, str | int]]
@@ -48,6 +57,7 @@ class Comparison:
         self.phrases: list[str] = self.table["phrase"].to_list()
         self.experiments: list[str] = differing["experiment"].unique().sort().to_list()
         self.places = {phrase: place for place, phrase in enumerate(self.phrases)}
+        self._stakes = self.table.select("requests", "votes", "stakes")
         self._compared: int = counts.item()
         self._differing = len(differing)
         self._requests, self._votes = (int(self.table[n].sum()) for n in ("requests", "votes"))
@@ -77,17 +87,16 @@ class Comparison:
             )
 
     def _move_to(self, labels: Labels) -> None:
-        changed = labels.changed_since(self._labels)
-        if places := [self.places[each] for each in changed if each in self.places]:
-            rows = self.table[places, ["requests", "votes", "stakes"]].iter_rows()
-            for place, row in zip(places, rows, strict=True):
-                if before := self._scores.pop(place, None):
-                    self._add(before, -1)
-                self._outcomes[place] = ord(UNLABELLED)
-                if standing := labels.standing.get(self.phrases[place]):
-                    score = self._scores[place] = _score(standing, *row)
-                    self._add(score, 1)
-                    self._outcomes[place] = ord(_outcome(score))
+        for phrase in labels.changed_since(self._labels):
+            if (place := self.places.get(phrase)) is None:
+                continue
+            if before := self._scores.pop(place, None):
+                self._add(before, -1)
+            self._outcomes[place] = ord(UNLABELLED)
+            if standing := labels.standing.get(phrase):
+                score = self._scores[place] = _score(standing, *self._stakes.row(place))
+                self._add(score, 1)
+                self._outcomes[place] = ord(_outcome(score))
         self._labels = labels
 
     def _add(self, score: _Score, sign: int) -> None:
@@ -150,7 +159,7 @@ def _queue(differing: pl.DataFrame) -> pl.DataFrame:
         candidates=pl.col("candidates").unique(maintain_order=True).head(_CANDIDATE_LISTS),
     )
     requests = pl.col("requests").cast(pl.Int64)
-    is_common = (requests > 1) & (requests * _COMMON_SHARE >= len(differing))
+    is_common = requests >= fewest_to_be_common(len(differing))
     digests = [sha256(each.encode()).hexdigest() for each in phrases["phrase"]]
     return (
         phrases.with_columns(digest=pl.Series(digests, dtype=pl.String))

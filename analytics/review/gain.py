@@ -78,6 +78,22 @@ def verdict_of(tally: Tally) -> GainVerdict:
     return "worse" if _is_better(tally.exchanged()) else "undecided"
 
 
+def fewest_to_be_common(differing: int) -> int:
+    """A common phrase is repeated, and has 5% of the differing requests. It heads the queue."""
+    return max(2, -(-differing // 20))
+
+
+def is_settled(tally: Tally) -> bool:
+    return verdict_of(tally) != "undecided" and not _passes_over_common_phrases(tally)
+
+
+def _passes_over_common_phrases(tally: Tally) -> bool:
+    """A verdict allows for any one unlabelled phrase, but several together can undo its lead."""
+    fixed, broken, unlabelled = tally.requests
+    is_common = tally.largest_unlabelled >= fewest_to_be_common(tally.differing)
+    return is_common and unlabelled >= abs(fixed - broken)
+
+
 def _is_better(tally: Tally) -> bool:
     """What is unlabelled counts against the claim, so choosing what to label proves nothing."""
     if tally.requests.fixed - tally.requests.broken <= tally.largest_unlabelled:
@@ -159,6 +175,8 @@ def _sentence(tally: Tally, verdict: GainVerdict, needs: Needs | None) -> str:
         "traffic": " Labels alone cannot settle it: it needs more traffic.",
         "text": " It needs requests that come with their text.",
     }[needs]
+    if verdict != "undecided" and _passes_over_common_phrases(tally):
+        advice = " But common phrases are still unlabelled, and could undo that: review them."
     if not tally.differing:
         advice = " It needs more traffic."
     if tally.unreviewable:

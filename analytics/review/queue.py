@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from itertools import chain, islice
+from typing import Any
 
 import polars as pl
 from pydantic import Field
@@ -10,7 +11,7 @@ from pydantic import Field
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.review.comparison import Comparison, comparison_of, unlabelled_places
-from analytics.review.gain import UNLABELLED, Tally, verdict_of
+from analytics.review.gain import UNLABELLED, Tally, is_settled
 from analytics.review.labels import match_key, read_labels
 from analytics.review.picks import Selection, is_context_weight, names_in
 from formats.phrases import phrase_of
@@ -77,8 +78,6 @@ def experiments_to_review(facts: Facts) -> list[str]:
 
 
 def _queue(selection: Selection, comparison: Comparison, tally: Tally, places: list[int]) -> Queue:
-    columns = ["phrase", "text", "requests", "picked", "first_match", "candidates"]
-    rows = comparison.table[places, columns].iter_rows() if places else ()
     remaining = tally.queue.count(UNLABELLED)
     # The picks that several experiments made have no one gain to decide.
     is_one_strategy = selection.strategy is not None or len(comparison.experiments) == 1
@@ -86,15 +85,17 @@ def _queue(selection: Selection, comparison: Comparison, tally: Tally, places: l
         remaining=remaining,
         labelled=len(tally.queue) - remaining,
         unreviewable=tally.unreviewable,
-        can_stop=is_one_strategy and verdict_of(tally) != "undecided",
-        cases=[
-            Case(text=text, requests=requests, options=options_of(phrase, picked + first, lists))
-            for phrase, text, requests, picked, first, lists in rows
-        ],
+        can_stop=is_one_strategy and is_settled(tally),
+        cases=[_case(comparison.table.row(place, named=True)) for place in places],
     )
 
 
-def options_of(phrase: str, picks: Iterable[str], lists: Iterable[str | None]) -> list[str]:
+def _case(row: dict[str, Any]) -> Case:
+    options = _options(row["phrase"], row["picked"] + row["first_match"], row["candidates"])
+    return Case(text=row["text"], requests=row["requests"], options=options)
+
+
+def _options(phrase: str, picks: Iterable[str], lists: Iterable[str | None]) -> list[str]:
     """In an order of the phrase's own. By name would not do: routers often list them so."""
 
     def shuffled(names: Iterable[str]) -> list[str]:

@@ -35,4 +35,6 @@ def demo(
         print_summary(workspace.ask(summarize))
     say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
     if serve:
+        say("E2.1 is on hold until somebody reviews a dozen requests. It takes a minute:", "bold")
+        say(f"  http://127.0.0.1:{own.port}/review?experiment=E2.1", "bold")
         server.serve(own)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from analytics.facts.workspace import Workspace
+from analytics.review.labelling import LabelRow, record_labels
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, now_ms
@@ -27,6 +28,15 @@ _SIGN_OFFS = (
     (8, "E1.2", "Simulated: no tester noticed a change."),
     (14, "E2.1", "Simulated: wrong-agent feedback fell for every tester."),
 )
+# None is of a phrase in E2.1's queue, which is left for whoever runs the demo.
+_LABELS = {
+    "simulated-reviewer-1": {
+        "pause the music": "player.pause",
+        "add oat milk to my shopping list": "list.addItems",
+        "zoom in": "browser.changeView",
+    },
+    "simulated-reviewer-2": {"close this tab": "unclear", "zoom in": "code.changeView"},
+}
 
 
 def demo_settings(home: Path, port: int) -> Settings:
@@ -58,6 +68,7 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
         (folder / name).write_bytes(content)
         import_file(workspace.store, folder / name, uploader)
     _decide(workspace, start)
+    _label(workspace, start)
     publish_due(report_sources(settings, workspace), now_ms())
 
 
@@ -67,6 +78,13 @@ def _decide(workspace: Workspace, start: int) -> None:
         record(experiment, "status", status="running", at=start + day * DAY_MS + 9 * HOUR_MS)
     for day, experiment, note in _SIGN_OFFS:
         record(experiment, "sign-off", note=note, at=start + day * DAY_MS + 10 * HOUR_MS)
+
+
+def _label(workspace: Workspace, start: int) -> None:
+    workspace.refresh()
+    for author, labels in _LABELS.items():
+        rows = [LabelRow(*each) for each in labels.items()]
+        record_labels(workspace, rows, author, at=start + 8 * DAY_MS + 11 * HOUR_MS)
 
 
 def _event_files(rollout: Rollout) -> dict[tuple[str, str | None], bytes]:

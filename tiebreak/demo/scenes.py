@@ -37,6 +37,12 @@ def _scored(action: str, score: float) -> Candidate:
     return _named(action) | {"score": score}
 
 
+def _plain(
+    weight: int, phrase: str, first: str, best_scored: str, meant: tuple[int, int] = (0, 1)
+) -> Scene:
+    return Scene(weight, (phrase,), (_match(first, 1, 16), _match(best_scored, 2, 8)), meant)
+
+
 COLLIDING = {
     "grammarMatch": (
         Scene(
@@ -58,14 +64,14 @@ COLLIDING = {
             (1, 0),
         ),
         Scene(
-            12,
-            ("set the music volume to 40", "turn the song up to 70"),
+            6,
+            ("set the music volume to 40",),
             (_match("desktop.setVolume", 1, 9), _match("player.setVolume", 2, 2)),
             (1, 9),
         ),
         Scene(
-            9,
-            ("open the calculator app", "open the terminal app"),
+            5,
+            ("open the calculator app",),
             (_match("browser.openWebPage", 1, 18), _match("desktop.launchProgram", 1, 10)),
             (1, 9),
         ),
@@ -81,6 +87,17 @@ COLLIDING = {
             (_match("browser.changeView", 0), _match("code.changeView", 0)),
             (6, 4),
         ),
+        # Score-rank picks otherwise on these, and anybody can tell which pick is right.
+        _plain(4, "put bananas on my shopping list", "calendar.addEvent", "list.addItems"),
+        _plain(4, "find the email from my landlord", "browser.searchWeb", "email.findEmail"),
+        _plain(3, "will it rain in Lisbon tomorrow", "calendar.findEvents", "weather.getForecast"),
+        _plain(3, "book the dentist for Monday at nine", "list.addItems", "calendar.addEvent"),
+        _plain(3, "play something by Nina Simone", "browser.searchWeb", "player.playArtist"),
+        _plain(2, "rename this variable to total", "list.renameList", "code.renameSymbol"),
+        _plain(2, "reply that I am running late", "calendar.addEvent", "email.replyToEmail"),
+        _plain(2, "make the screen brighter", "browser.changeView", "desktop.setBrightness"),
+        _plain(2, "what is left on my packing list", "calendar.findEvents", "list.getList"),
+        _plain(1, "open wikipedia.org", "browser.openWebPage", "desktop.launchProgram", (1, 0)),
     ),
     "llmSelect": (
         Scene(
