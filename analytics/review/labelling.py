@@ -14,6 +14,7 @@ from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.review.labels import NONE, UNCLEAR, Labels, match_key, read_labels
 from analytics.review.picks import name_of, names_in
+from analytics.review.recent import ask_recent
 from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound
 from formats.limits import MIB, RECORD_BYTES
@@ -59,6 +60,10 @@ class Vocabulary:
         for name in sorted(self.actions):
             self._loosely[match_key(name).casefold()].append(name)
         self.nearest = lru_cache(256)(self._nearest)
+
+    def has(self, row: LabelRow) -> bool:
+        is_known = row.action in self.actions or row.action in (NONE, UNCLEAR)
+        return is_known and phrase_of(row.text) in self.phrases
 
     def spelling(self, typed: str) -> str | None:
         """As the router spells it. Before any event has arrived, nothing can be checked."""
@@ -126,7 +131,12 @@ def record_labels(
     workspace: Workspace, rows: Sequence[LabelRow | Rejection], author: str, at: int | None = None
 ) -> LabelsStored:
     """A bad row costs no other. Where rows share a phrase, the last one stands."""
-    author, vocabulary = _checked_author(workspace.store, author), workspace.ask(vocabulary_of)
+    author, vocabulary = (
+        _checked_author(workspace.store, author),
+        ask_recent(workspace, vocabulary_of),
+    )
+    if not all(vocabulary.has(row) for row in rows if isinstance(row, LabelRow)):
+        vocabulary = workspace.ask(vocabulary_of)
     result = LabelsStored()
     by_phrase: defaultdict[str, list[LabelRow]] = defaultdict(list)
     for row in rows:

@@ -14,6 +14,7 @@ from analytics.review.comparison import Comparison, comparison_of, unlabelled_pl
 from analytics.review.gain import UNLABELLED, Tally, is_settled
 from analytics.review.labels import match_key, read_labels
 from analytics.review.picks import Selection, is_context_weight, names_in
+from analytics.review.recent import ask_recent
 from formats.phrases import phrase_of
 from formats.result import Result
 from store.claims import IsFree, claim
@@ -53,7 +54,7 @@ def claim_cases(
 
     They are this reviewer's until the next call, or for three minutes.
     """
-    comparison = workspace.ask(comparison_of, selection)
+    comparison = ask_recent(workspace, comparison_of, selection)
     tally = comparison.tally(read_labels(workspace.store))
     places, passed_over = comparison.places, set(map(phrase_of, skipped))
     held = [places[each] for each in map(phrase_of, holding) if each in places]

@@ -154,3 +154,17 @@ def test_skipping_along_the_queue_misses_no_proof(queue):
     expected = any(is_proven(start.count(b"+"), len(start)) for start in starts)
     tally = Tally(queue, Split(9, 0, 0), Split(0, 0, 0), 0, 0, 9, 9)
     assert (verdict_of(tally) == "better") == expected
+
+
+def test_a_slow_queue_outlasts_new_events_but_not_a_forget(workspace, monkeypatch, cli):
+    def remaining():
+        workspace.refresh()
+        return claim_cases(workspace, Selection(), "a", 1).remaining
+
+    monkeypatch.setattr("analytics.review.recent.SLOW_SECONDS", 0)
+    load(workspace, flips(3), "ada")
+    assert remaining() == remaining() == 3
+    load(workspace, [flip(9, "new", sessionId="other")], "bob")
+    assert (remaining(), label(workspace, "new", NEW).unseen) == (3, 0)
+    cli("forget", "ada")
+    assert remaining() == 0

@@ -1,5 +1,5 @@
 // The Review page. It holds a few cases ahead, so that an answer shows the next one at once,
-// and saves the answers behind the reviewer's back, one after the other.
+// and saves the answers in the background, one after the other.
 "use strict";
 
 (() => {
@@ -148,7 +148,7 @@
     byId("left").textContent = `${count(left)} left`;
     byId("meter").style.width = `${total ? (100 * (total - left)) / total : 0}%`;
     byId("enough").hidden = byId("see").hidden = !(queue.canStop && left);
-    card.classList.toggle("good", queue.canStop);
+    card.classList.toggle("settled", queue.canStop);
 
     const isOver = !cases.length && !unsaved.length && byId("failure").hidden;
     const wasOver = !byId("ending").hidden;
@@ -162,7 +162,7 @@
     const last = history.at(-1);
     byId("undo").disabled = !last;
     byId("last").textContent = last
-      ? `${last.action ?? "Skipped"} ← “${last.case.text.slice(0, 200)}”`
+      ? `${last.action ?? "Skipped"}: “${last.case.text.slice(0, 200)}”`
       : "Your answers are saved as you go.";
   }
 
@@ -188,9 +188,9 @@
     const isOthers = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
     if (isTyping || isOthers || event.repeat) return;
     const link = key === "r" && [byId("see"), byId("result")].find((each) => each.offsetParent);
-    const keyed = [...card.querySelectorAll("[data-key]")];
     // By the key's place too, for layouts whose digits need Shift.
-    const target = link || keyed.find(({ dataset }) => dataset.key === key || `Digit${dataset.key}` === event.code);
+    const isPressed = ({ dataset }) => dataset.key === key || `Digit${dataset.key}` === event.code;
+    const target = link || [...card.querySelectorAll("[data-key]")].find(isPressed);
     if (!target) return;
     event.preventDefault();
     target.click();
