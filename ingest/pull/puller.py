@@ -42,6 +42,8 @@ def open_source(address: str, database: str | None, collection: str) -> Source:
         from ingest.pull.mongo import MongoSource
 
         return MongoSource(address, database, collection)
+    if address.lower().startswith("https://") and not is_cosmos(address):
+        address = f"AccountEndpoint={address}"  # as TypeAgent's COSMOSDB_CONNECTION_STRING has it
     if is_cosmos(address):
         from ingest.pull.cosmos import CosmosSource
 

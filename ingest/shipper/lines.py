@@ -1,6 +1,7 @@
 """Which lines may leave the machine, and what of each."""
 
 import json
+import re
 from codecs import BOM_UTF8
 from contextlib import suppress
 from enum import Enum
@@ -13,6 +14,11 @@ from formats.masking import mask
 from formats.typeagent import log_files
 
 _FIRST_LINES = 10
+_DOCUMENT = re.compile(rb"\[\s*\{|\{[ \t]*\r?\n")  # an array, or a pretty-printed object
+_NOT_JSON_LINES = (
+    "is not JSON Lines: write one record a line, ending each with a line feed, "
+    "or use `tiebreak import`"
+)
 _EXCERPT_BYTES = 8 * 1024
 
 
@@ -30,6 +36,9 @@ def kind_of(file_name: str, head: bytes) -> FileKind:
         collisions or route_files.mentions_record(head.replace(b"\0", b""))
     ):
         raise BadInput(NOT_UTF8)
+    routes = route_files.mentions_record(head)
+    if (routes and _DOCUMENT.match(trimmed(head))) or ((routes or collisions) and b"}\r{" in head):
+        raise BadInput(_NOT_JSON_LINES)
     if collisions:
         return FileKind.COLLISIONS
     first_lines = filter(None, map(trimmed, head.split(b"\n", _FIRST_LINES)[:-1]))

@@ -50,7 +50,7 @@ class Recorder:
 
 
 @contextmanager
-def proxy(api, interfere=lambda body: None):
+def proxy(api, interfere=lambda body: None, tls=None):
     """Forwards to the service unless `interfere` gives (status, headers, content).
 
     Gives the server, with its `.url` and the `.seen` requests as (headers, inflated body).
@@ -67,6 +67,7 @@ def proxy(api, interfere=lambda body: None):
             self.send_response(status)
             for name, value in headers.items():
                 self.send_header(name, value)
+            self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
 
@@ -78,7 +79,9 @@ def proxy(api, interfere=lambda body: None):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url, server.seen = f"http://127.0.0.1:{server.server_port}", []
+        server.url, server.seen = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}", []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -43,6 +43,7 @@ def test_what_it_installs_ships(tmp_path, home, api, system, installed_command, 
     }.items():
         append(programs / name, f"#!/bin/sh\n{script}\n".encode()).chmod(0o755)
     env = environment(home) | {"HOME": str(user), "XDG_CONFIG_HOME": ""}
+    env |= {"XDG_DATA_HOME": "", "NO_PROXY": "127.0.0.1"}
     env["PATH"] = f"{programs}:{env['PATH']}"
 
     def install(*args):
@@ -51,9 +52,12 @@ def test_what_it_installs_ships(tmp_path, home, api, system, installed_command, 
     assert started in install("--to", str(api.base_url), "--tester", TESTER)
     launcher = user / ".config/tiebreak/ship"
     assert launcher.stat().st_mode & 0o077 == 0
+    assert "NO_PROXY='127.0.0.1'" in launcher.read_text()
     append(user / ".typeagent" / COLLISIONS, events(1))
     with running(installed_command(user), env={"HOME": str(user)}):
         eventually(lambda: stored(api.workspace.store))
     assert [record.uploader for record in api.workspace.store.scan(Collection.EVENTS)] == [TESTER]
+    checked = subprocess.run(["sh", INSTALLER, "--check"], env=env, capture_output=True, text=True)
+    assert f"as {TESTER}" in checked.stdout
     install("--remove")
     assert not launcher.exists()

@@ -60,7 +60,10 @@ def test_bad_lines_are_quarantined_one_by_one_under_their_file_and_line(root, ap
 
 def test_an_endless_line_does_not_block_those_behind_it(root, api, ship):
     append(root / COLLISIONS, events(1) + b'{"request":"' + b"x" * 33 * MIB + b'"}\n' + events(2))
-    assert [error["line"] for error in ship().json["errors"]] == [2]
+    [error], [kept] = ship().json["errors"], quarantined(api.workspace.store)
+    assert error["line"] == kept.line == 2
+    assert error["reason"] == kept.reason
+    assert kept.reason.startswith(f"is too large: {33 * MIB + 15:,} bytes")
     assert stored(api.workspace.store) == ["r1", "r2"]
     assert ship().code == 0
 

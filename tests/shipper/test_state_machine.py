@@ -145,5 +145,7 @@ class Tailing(RuleBasedStateMachine):
 
 def test_every_complete_line_arrives_once(tmp_path, monkeypatch):
     monkeypatch.setattr("ingest.shipper.reading.BATCH_LINES", 3)
+    # However slow the machine, no rotated file goes quiet and has its half line sent.
+    monkeypatch.setattr("ingest.shipper.finding._SETTLED_SECONDS", 3600)
     settings = hypothesis.settings(max_examples=40, stateful_step_count=30)
     run_state_machine_as_test(lambda: Tailing(tmp_path), settings=settings)

@@ -37,14 +37,14 @@ class Check(Result):
     problems: list[Problem]
 
 
-def check(shipper: Shipper, service: Service) -> Check:
+def check(shipper: Shipper, service: Service, ship_command: str) -> Check:
     """It sends nothing, which would hide a shipper that is not running."""
     machine = backlog_of(shipper)
     if waited := set(machine.waiting):
         time.sleep(PATIENCE_SECONDS)
         machine = backlog_of(shipper)
         machine.waiting = [each for each in machine.waiting if each in waited]
-    problems = list(_on_this_machine(machine, service.name))
+    problems = list(_on_this_machine(machine, ship_command))
     try:
         arrivals = _fresh_arrivals(service)
     except Undelivered as error:
@@ -68,14 +68,14 @@ def _fresh_arrivals(service: Service) -> Arrivals:
     return arrivals
 
 
-def _on_this_machine(machine: Backlog, address: str) -> Iterator[Problem]:
+def _on_this_machine(machine: Backlog, ship_command: str) -> Iterator[Problem]:
     if machine.failures:
         yield Problem(about="files", advice=f"{machine.failures[0]}.")
     if machine.waiting:
         yield Problem(
             about="shipper",
             advice=f"Lines wait from {machine.waiting[0]} on. Run the installer again, or type:",
-            commands=(f'tiebreak ship "{machine.folder}" --to {address}',),
+            commands=(ship_command,),
         )
 
 

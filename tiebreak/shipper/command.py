@@ -1,5 +1,7 @@
 """The arguments of `tiebreak ship`. argparse reads them, since typer would add 15 MB."""
 
+import os
+import shlex
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
@@ -8,6 +10,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import list2cmdline
 
 import stamina
 
@@ -53,7 +56,7 @@ def ship(arguments: Sequence[str]) -> None:
     with closing(service):
         shipper = Shipper(root, service, settings.home, drop_text=given.drop_text)
         if given.check:
-            _check(shipper, service, given.json)
+            _check(shipper, service, given)
         elif given.once:
             _once(shipper, given.json)
         else:
@@ -94,9 +97,18 @@ def _validate(given: Namespace, root: Path, token: str | None) -> None:
         raise BadInput("--check must know who you are: set TIEBREAK_TOKEN, or give --tester")
 
 
-def _check(shipper: Shipper, service: Service, as_json: bool) -> None:
-    result = check(shipper, service)
-    if as_json:
+def _check(shipper: Shipper, service: Service, given: Namespace) -> None:
+    words = [
+        "tiebreak",
+        "ship",
+        *([str(shipper.root)] if given.folder else []),
+        "--to",
+        service.name,
+    ]
+    words += ["--tester", given.tester] if given.tester else []
+    words += ["--drop-text"] if given.drop_text else []
+    result = check(shipper, service, list2cmdline(words) if os.name == "nt" else shlex.join(words))
+    if given.json:
         print_json(result)
     else:
         print_lines(describe(result))
