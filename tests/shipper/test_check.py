@@ -34,8 +34,8 @@ def problems(run):
 
 def test_it_leads_a_tester_from_nothing_to_everything(root, api, ship, check):
     rated = {"requestId": "r1", "rating": "up"}
-    bobs = [logged(collision(NOW + 5), "bob"), envelope("userFeedback", NOW, "bob", **rated)]
-    load(api.workspace, [request(NOW, "r1", "bob"), *bobs])
+    bobs = [request(NOW, "b1", "bob"), logged(collision(NOW + 5, "b1"), "bob")]
+    load(api.workspace, [*bobs, envelope("userFeedback", NOW, "bob", requestId="b1", rating="up")])
     append(root / COLLISIONS, jsonl([mine := collision(NOW)]))
     assert problems(check("--json")) == ["shipper", "events", "requests", "ratings"]
     assert api.workspace.store.count(Collection.EVENTS) == 3, "the check sends nothing"

@@ -54,6 +54,8 @@ def test_each_change_is_told_once_by_two_services(home, workspace, hook):
         "*E1.2: abort* (was hold)",
         "It was vetoed by owner: &lt;!channel&gt; &amp; co.",
         "Roll back: `@config collision grammarMatch detect off`",
+        "Roll back: `@config collision grammarMatch strategy first-match`",
+        'Roll back: `@config collision telemetry experimentId ""`',
         "<https://tiebreak.example/experiment?id=E1.2|See the evidence>",
     ]
 
