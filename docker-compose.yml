@@ -30,6 +30,10 @@ services:
 
   mongo:
     image: mongo:8
+    environment:
+      # On Linux 6.19 to 7.0.13, MongoDB 8 crashes or refuses to start unless its allocator's
+      # per-CPU caches are off, which this does. See SERVER-121912.
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     networks: [store]
     volumes:
       - mongo:/data/db
