@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory
 
 from formats.errors import BadInput, NotFound
 from formats.records import Collection
+from store import pruning
 from store.erasures import change_erasure_version
 from store.migrations import check_version
 from store.protocol import Store
 from store.sqlite import SqliteStore
 
 _RESTORING = "restoring"
-_OF_ONE_STORE = ("format", "lease/", _RESTORING)  # keys that mean nothing in another
+# Keys that mean nothing in another store.
+_OF_ONE_STORE = ("format", "lease/", pruning.STATE_PREFIX, _RESTORING)
 
 
 def back_up(store: Store, path: Path) -> int:

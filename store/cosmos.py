@@ -23,7 +23,15 @@ from xxhash import xxh3_128_hexdigest
 from formats.batching import slices
 from formats.records import Collection, Record
 from store.cosmos_client import Account, Item, Session, checked_name, query, translated_errors
-from store.journal import BATCH_RECORDS, JournaledStore, JournalEntry, journal_name
+from store.journal import (
+    BATCH_RECORDS,
+    ENTRIES_A_READ,
+    EntryCopy,
+    JournaledStore,
+    JournalEntry,
+    RecordBatch,
+    journal_name,
+)
 from store.protocol import State
 
 T = TypeVar("T")
@@ -34,6 +42,8 @@ _INDEXING = {
     "includedPaths": [{"path": "/*"}],
     "excludedPaths": [{"path": f"/{name}/*"} for name in ("body", "base64", "ids", "session")],
 }
+_COPY_FIELDS = ("entry", "entryBatch", "entrySize")
+_COPY = "c.id, c.entry, c.entryBatch, c.entrySize"
 _PARALLEL_WRITES = 8
 _IDS_PER_QUERY = 1000
 _TEXT_BYTES = 256 * 1024  # escaped, a longer text could pass the 2 MB that an item may have
@@ -129,24 +139,20 @@ class CosmosStore(JournaledStore):
         created = _in_parallel(self._create, (_item(collection, each, batch) for each in records))
         return [record.id for record, new in zip(records, created, strict=True) if not new]
 
-    def _journaled(self, collection: Collection, ids: list[bytes]) -> set[bytes]:
-        found = self._by_ids("c.id, c.batch", collection, ids)
+    def _batches_of(self, collection: Collection, ids: list[bytes]) -> dict[bytes, RecordBatch]:
+        found = self._by_ids("c.id, c.batch, c.entryBatch", collection, ids)
+        return {_own_id(each): RecordBatch(each["batch"], each.get("entryBatch")) for each in found}
+
+    def _numbers_of(self, collection: Collection, batches: list[str]) -> list[tuple[str, int]]:
         journal, among = journal_name(collection), "AND ARRAY_CONTAINS(@names, c.batch)"
-        journaled = {
-            batch
-            for names in slices(list({item["batch"] for item in found}), _IDS_PER_QUERY)
-            for batch in self._select("VALUE c.batch", journal, among, names=names)
-        }
-        return {_own_id(item) for item in found if item["batch"] in journaled}
+        return [
+            (item["batch"], item["number"])
+            for names in slices(batches, _IDS_PER_QUERY)
+            for item in self._select("c.batch, c.number", journal, among, names=names)
+        ]
 
     def _adopt(self, collection: Collection, ids: list[bytes], batch: str) -> None:
-        change = [{"op": "set", "path": "/batch", "value": batch}]
-
-        def adopt(id_: str) -> None:
-            with suppress(CosmosResourceNotFoundError):
-                self._container.patch_item(id_, id_, change, response_hook=self._note_write)
-
-        _in_parallel(adopt, (_record_id(collection, id_) for id_ in ids))
+        _in_parallel(lambda id_: self._set(_record_id(collection, id_), {"batch": batch}), ids)
 
     def _last_number(self, collection: Collection) -> int:
         last = self._select("TOP 1 c.number", journal_name(collection), "ORDER BY c.number DESC")
@@ -158,17 +164,46 @@ class CosmosStore(JournaledStore):
         item |= {"id": f"{kind}-{entry.number}", "kind": kind, "session": self._session.token}
         return self._create(item)
 
-    def _entries(self, collection: Collection, first: int) -> Iterator[JournalEntry]:
+    def _entries(self, collection: Collection, first: int) -> list[JournalEntry]:
         onward = "AND c.number >= @first ORDER BY c.number"
-        found = self._select("*", journal_name(collection), onward, first=first)
+        found = self._select(
+            f"TOP {ENTRIES_A_READ} *", journal_name(collection), onward, first=first
+        )
+        entries = []
         for number, item in enumerate(found, first):
             if item["number"] != number:
-                return  # the replica that holds this number is behind; the next read will have it
+                break  # the replica that holds this number is behind; the next read will have it
             # An old token is not needed, and would mean nothing to a restored account.
             if time.time() - item["_ts"] < _LONGEST_LAG_SECONDS:
                 self._session.include(item["session"])
             ids = list(map(bytes.fromhex, item["ids"]))
-            yield JournalEntry(number, item["batch"], ids, item["size"])
+            entries.append(JournalEntry(number, item["batch"], ids, item["size"]))
+        return entries
+
+    def _delete_entries(self, collection: Collection, last: int) -> None:
+        old = self._select("VALUE c.id", journal_name(collection), "AND c.number <= @n", n=last)
+        for some in slices(list(old), BATCH_RECORDS):
+            _in_parallel(self._delete, some)
+
+    def _write_copies(self, collection: Collection, copies: dict[bytes, EntryCopy]) -> None:
+        def write(id_: bytes) -> None:
+            earlier = f"FROM c WHERE NOT IS_DEFINED(c.entry) OR c.entry < {copies[id_].number:d}"
+            fields = dict(zip(_COPY_FIELDS, copies[id_], strict=True))
+            with suppress(CosmosAccessConditionFailedError):
+                self._set(_record_id(collection, id_), fields, filter_predicate=earlier)
+
+        _in_parallel(write, copies)
+
+    def _copies(
+        self, collection: Collection, first: int, last: int
+    ) -> Iterator[tuple[EntryCopy, bytes]]:
+        among = "AND c.entry >= @low AND c.entry <= @high ORDER BY c.entry"
+        found = self._select(_COPY, collection, among, low=first, high=last)
+        return ((_copy(item), _own_id(item)) for item in found)
+
+    def _last_copy(self, collection: Collection, last: int) -> EntryCopy | None:
+        before = "AND c.entry <= @high ORDER BY c.entry DESC"
+        return next(map(_copy, self._select(f"TOP 1 {_COPY}", collection, before, high=last)), None)
 
     def _fetch(self, collection: Collection, ids: list[bytes]) -> list[Record]:
         # Without the writers' session, a replica that is behind would make them look deleted.
@@ -196,6 +231,13 @@ class CosmosStore(JournaledStore):
         except CosmosResourceExistsError:
             return False
         return True
+
+    def _set(self, id_: str, fields: Item, **options: Any) -> None:
+        changes = [{"op": "set", "path": f"/{name}", "value": fields[name]} for name in fields]
+        with suppress(CosmosResourceNotFoundError):
+            self._container.patch_item(
+                id_, id_, changes, no_response=True, response_hook=self._note_write, **options
+            )
 
     def _delete(self, id_: str) -> bool:
         try:
@@ -246,6 +288,10 @@ def _record(item: Item) -> Record:
     body = item["body"].encode() if "body" in item else b64decode(item["base64"])
     times = int(item["time"]), int(item["receivedAt"])
     return Record(_own_id(item), *times, item["uploader"], item["key"], body)
+
+
+def _copy(item: Item) -> EntryCopy:
+    return EntryCopy(*(item[name] for name in _COPY_FIELDS))
 
 
 def _state(item: Item) -> State:

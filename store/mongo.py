@@ -1,28 +1,31 @@
 """The MongoDB store, for a standalone server, a replica set or a sharded cluster."""
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from uuid import uuid4
 
-from pymongo import DESCENDING, MongoClient, ReadPreference, WriteConcern
-from pymongo.errors import BulkWriteError, DuplicateKeyError, OperationFailure
+from pymongo import DESCENDING, MongoClient, ReadPreference, UpdateOne, WriteConcern
+from pymongo.collection import Collection as MongoCollection
+from pymongo.errors import DuplicateKeyError, OperationFailure
 from pymongo.read_concern import ReadConcern
 
 from formats.batching import slices
 from formats.records import Collection, Record
-from store.journal import BATCH_RECORDS, JournaledStore, JournalEntry, journal_name
-from store.mongo_client import (
-    THROTTLE_PAUSES,
-    THROTTLED,
-    Document,
-    retry_throttled,
-    translated_errors,
+from store.journal import (
+    BATCH_RECORDS,
+    ENTRIES_A_READ,
+    EntryCopy,
+    JournaledStore,
+    JournalEntry,
+    RecordBatch,
+    journal_name,
 )
+from store.mongo_client import Document, read_sorted, retry_throttled, translated_errors, write_all
 from store.protocol import State
 
-_DUPLICATE = 11000
+_COPY_FIELDS = ("entry", "entryBatch", "entrySize")
 _MAY_NOT_SHARD = (13, 59, 115, 8000)  # not authorized, no such command, not supported, Atlas
 
 
@@ -39,16 +42,16 @@ class MongoStore(JournaledStore):
         )
 
     def scan(self, collection: Collection) -> Iterator[Record]:
-        with self._ready(), self._db[collection].find().sort("receivedAt", DESCENDING) as found:
-            yield from map(_record, found)
+        with self._ready():
+            yield from map(_record, read_sorted(self._db[collection], {}, "receivedAt", DESCENDING))
 
     def find(self, collection: Collection, key: str) -> list[Record]:
         with self._ready():
-            return list(map(_record, self._db[collection].find({"key": key})))
+            return list(map(_record, _find(self._db[collection], {"key": key})))
 
     def count(self, collection: Collection) -> int:
         with self._ready():
-            return self._db[collection].count_documents({})
+            return retry_throttled(self._db[collection].count_documents)({})
 
     def delete(self, collection: Collection, ids: Sequence[bytes]) -> int:
         with self._ready():
@@ -72,7 +75,7 @@ class MongoStore(JournaledStore):
         # A pattern cannot hold a NUL as it is.
         pattern = "^" + re.escape(prefix).replace("\0", r"\x00")
         with self._ready():
-            found = self._db.state.find({"_id": {"$regex": pattern}})
+            found = _find(self._db.state, {"_id": {"$regex": pattern}})
             return {each["_id"]: State(each["value"], each["version"]) for each in found}
 
     def put_state(self, key: str, value: bytes, expected: str | None) -> bool:
@@ -124,34 +127,16 @@ class MongoStore(JournaledStore):
         # To the server, refusing a repeat costs far more than looking it up.
         stored = self._batches_of(collection, [record.id for record in records])
         documents = [_document(record, batch) for record in records if record.id not in stored]
-        repeats = list(stored)
-        pauses = iter(THROTTLE_PAUSES)
-        while documents:
-            try:
-                retry_throttled(self._db[collection].insert_many)(documents, ordered=False)
-                break
-            except BulkWriteError as error:
-                found, left = _sort_out(documents, error)
-                # Only a round that got nowhere uses up a retry.
-                pauses = iter(THROTTLE_PAUSES) if len(left) < len(documents) else pauses
-                if (pause := next(pauses, None)) is None:
-                    raise
-                repeats += found
-                if documents := left:
-                    time.sleep(pause)
-        return repeats
+        raced = write_all(partial(self._db[collection].insert_many, ordered=False), documents)
+        return [*stored, *(document["_id"] for document in raced)]
 
-    @retry_throttled
-    def _batches_of(self, collection: Collection, ids: list[bytes]) -> dict[bytes, str]:
-        found = self._db[collection].find({"_id": {"$in": ids}}, ["batch"])
-        return {document["_id"]: document["batch"] for document in found}
+    def _batches_of(self, collection: Collection, ids: list[bytes]) -> dict[bytes, RecordBatch]:
+        found = _find(self._db[collection], {"_id": {"$in": ids}}, ["batch", "entryBatch"])
+        return {each["_id"]: RecordBatch(each["batch"], each.get("entryBatch")) for each in found}
 
-    @retry_throttled
-    def _journaled(self, collection: Collection, ids: list[bytes]) -> set[bytes]:
-        batches = self._batches_of(collection, ids)
-        named = {"batch": {"$in": list(set(batches.values()))}}
-        journaled = {e["batch"] for e in self._db[journal_name(collection)].find(named, ["batch"])}
-        return {id_ for id_, batch in batches.items() if batch in journaled}
+    def _numbers_of(self, collection: Collection, batches: list[str]) -> list[tuple[str, int]]:
+        found = _find(self._db[journal_name(collection)], {"batch": {"$in": batches}}, ["batch"])
+        return [(entry["batch"], entry["_id"]) for entry in found]
 
     @retry_throttled
     def _adopt(self, collection: Collection, ids: list[bytes], batch: str) -> None:
@@ -166,18 +151,51 @@ class MongoStore(JournaledStore):
         document = {"_id": entry.number, "batch": entry.batch, "ids": entry.ids, "size": entry.size}
         return self._insert_one(journal_name(collection), document)
 
-    def _entries(self, collection: Collection, first: int) -> Iterator[JournalEntry]:
+    @retry_throttled
+    def _entries(self, collection: Collection, first: int) -> list[JournalEntry]:
         journal = self._db[journal_name(collection)]
-        with journal.find({"_id": {"$gte": first}}).sort("_id").batch_size(50) as found:
-            for entry in found:
-                yield JournalEntry(entry["_id"], entry["batch"], entry["ids"], entry["size"])
+        found = journal.find({"_id": {"$gte": first}}).sort("_id").limit(ENTRIES_A_READ)
+        return [JournalEntry(e["_id"], e["batch"], e["ids"], e["size"]) for e in found]
 
     @retry_throttled
+    def _delete_entries(self, collection: Collection, last: int) -> None:
+        self._db[journal_name(collection)].delete_many({"_id": {"$lte": last}})
+
+    def _write_copies(self, collection: Collection, copies: dict[bytes, EntryCopy]) -> None:
+        # Made here and not by a migration, so that no upgrade waits for an index to be built.
+        retry_throttled(self._db[collection].create_index)("entry", sparse=True)
+        # One by one, since an update of many can miss a record that is moving between shards.
+        updates = [
+            UpdateOne(
+                {"_id": id_, "entry": {"$not": {"$gte": copy.number}}},
+                {"$set": dict(zip(_COPY_FIELDS, copy, strict=True))},
+            )
+            for id_, copy in copies.items()
+        ]
+        write_all(partial(self._db[collection].bulk_write, ordered=False), updates)
+
+    def _copies(
+        self, collection: Collection, first: int, last: int
+    ) -> Iterator[tuple[EntryCopy, bytes]]:
+        records, query = self._vouched_for(collection), {"entry": {"$gte": first, "$lte": last}}
+        found = read_sorted(records, query, "entry", projection=_COPY_FIELDS, batch_size=10_000)
+        return ((_copy(document), document["_id"]) for document in found)
+
+    @retry_throttled
+    def _last_copy(self, collection: Collection, last: int) -> EntryCopy | None:
+        found = self._vouched_for(collection).find_one(
+            {"entry": {"$lte": last}}, _COPY_FIELDS, sort=[("entry", DESCENDING)]
+        )
+        return None if found is None else _copy(found)
+
     def _fetch(self, collection: Collection, ids: list[bytes]) -> list[Record]:
-        # The journal vouches for these. Just after an election, a shard's majority view can be
-        # older than the journal's, and would hide them.
-        records = self._db.get_collection(collection, read_concern=ReadConcern("local"))
-        return list(map(_record, records.find({"_id": {"$in": ids}})))
+        return list(map(_record, _find(self._vouched_for(collection), {"_id": {"$in": ids}})))
+
+    def _vouched_for(self, collection: Collection) -> MongoCollection[Document]:
+        """For records that the journal names. Just after an election, a shard's majority view
+        can be older than the journal's, and would hide them.
+        """
+        return self._db.get_collection(collection, read_concern=ReadConcern("local"))
 
     @retry_throttled
     def _insert_one(self, name: str, document: Document) -> bool:
@@ -188,17 +206,15 @@ class MongoStore(JournaledStore):
         return True
 
 
-def _sort_out(
-    documents: list[Document], error: BulkWriteError
-) -> tuple[list[bytes], list[Document]]:
-    """The ids that were repeats, and the documents to send again. Raises on any other failure."""
-    codes = {each["index"]: each["code"] for each in error.details["writeErrors"]}
-    if error.details.get("writeConcernErrors") or set(codes.values()) - {_DUPLICATE, THROTTLED}:
-        raise error
-    left = [documents[index] for index, code in codes.items() if code == THROTTLED]
-    if error.details["nInserted"] + len(codes) < len(documents):  # the server gave up halfway
-        left += documents[max(codes) + 1 :]
-    return [documents[index]["_id"] for index, code in codes.items() if code == _DUPLICATE], left
+@retry_throttled
+def _find(
+    collection: MongoCollection[Document], query: Document, fields: list[str] | None = None
+) -> list[Document]:
+    return list(collection.find(query, fields))
+
+
+def _copy(document: Document) -> EntryCopy:
+    return EntryCopy(*(document[name] for name in _COPY_FIELDS))
 
 
 def _document(record: Record, batch: str) -> Document:

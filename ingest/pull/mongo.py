@@ -21,6 +21,11 @@ _PAGE_DOCUMENTS = 1000
 _OVERLAP_MS = 120_000  # writers have clocks of their own, and hold a batch back for a while
 # One odd date or broken string in somebody else's collection must not stop the pull.
 _LENIENT = {"datetime_conversion": "DATETIME_AUTO", "unicode_decode_error_handler": "replace"}
+# Cosmos DB's MongoDB API documents a change stream only with these stages and `updateLookup`.
+_CHANGES: list[mongo_client.Document] = [
+    {"$match": {"operationType": {"$in": ["insert", "update", "replace"]}}},
+    {"$project": {"_id": 1, "fullDocument": 1, "ns": 1, "documentKey": 1}},
+]
 
 
 class MongoSource:
@@ -46,21 +51,25 @@ class MongoSource:
             yield
 
     def ids(self) -> Iterator[Any]:
-        with self._collection.find({}, ["_id"], sort=[("_id", 1)], batch_size=10_000) as found:
-            yield from (document["_id"] for document in found)
+        found = mongo_client.read_sorted(
+            self._collection, {}, "_id", projection=["_id"], batch_size=10_000
+        )
+        return (document["_id"] for document in found)
 
     @mongo_client.retry_throttled
     def fetch(self, ids: Sequence[Any]) -> list[Document]:
         return list(map(_document, self._collection.find({"_id": {"$in": list(ids)}})))
 
+    @mongo_client.retry_throttled
     def cursor_now(self) -> str:
         try:
             with self._watch(None) as stream:
                 if stream.resume_token:
                     return json_util.dumps(stream.resume_token)
-        except OperationFailure:
-            pass  # a standalone server, or a user who may only `find`
-        return str(now_ms())
+        except OperationFailure as error:
+            if mongo_client.is_throttled(error):
+                raise
+        return str(now_ms())  # a standalone server, or a user who may only `find`
 
     def changes(self, cursor: str) -> Iterator[Changes]:
         return self._poll(cursor) if cursor.isdecimal() else self._stream(cursor)
@@ -69,28 +78,37 @@ class MongoSource:
         """An ObjectId begins with the time at which its client made it."""
         started = str(now_ms())
         oldest = ObjectId.from_datetime(to_datetime(int(cursor) - _OVERLAP_MS))
-        with self._collection.find({"_id": {"$gte": oldest}}) as found:
-            while page := list(islice(found, _PAGE_DOCUMENTS)):
-                yield Changes(list(map(_document, page)), cursor)
+        found = mongo_client.read_sorted(self._collection, {"_id": {"$gte": oldest}}, "_id")
+        while page := list(islice(found, _PAGE_DOCUMENTS)):
+            yield Changes(list(map(_document, page)), cursor)
         yield Changes([], started)
 
     def _stream(self, cursor: str) -> Iterator[Changes]:
+        while True:
+            page, cursor = self._changes_after(cursor)
+            # A document that was edited and then deleted comes without its content.
+            documents = filter(None, (change.get("fullDocument") for change in page))
+            yield Changes(list(map(_document, documents)), cursor)
+            if len(page) < _PAGE_DOCUMENTS:
+                return
+
+    @mongo_client.retry_throttled
+    def _changes_after(self, cursor: str) -> tuple[list[mongo_client.Document], str]:
         try:
             with self._watch(json_util.loads(cursor)) as stream:
-                while True:
-                    page = list(islice(iter(stream.try_next, None), _PAGE_DOCUMENTS))
-                    if not stream.alive:  # the collection was dropped or renamed
-                        raise CursorLost
-                    documents = [_document(change["fullDocument"]) for change in page]
-                    yield Changes(documents, json_util.dumps(stream.resume_token))
-                    if len(page) < _PAGE_DOCUMENTS:
-                        return
-        except OperationFailure:  # the oplog no longer reaches back that far
-            raise CursorLost from None
+                page = list(islice(iter(stream.try_next, None), _PAGE_DOCUMENTS))
+                if not stream.alive:  # the collection was dropped or renamed
+                    raise CursorLost
+                return page, json_util.dumps(stream.resume_token)
+        except OperationFailure as error:
+            if mongo_client.is_throttled(error):
+                raise
+            raise CursorLost from None  # the oplog no longer reaches back that far
 
     def _watch(self, token: Any) -> ChangeStream[mongo_client.Document]:
-        inserts = [{"$match": {"operationType": "insert"}}]
-        return self._collection.watch(inserts, resume_after=token, max_await_time_ms=20)
+        return self._collection.watch(
+            _CHANGES, full_document="updateLookup", resume_after=token, max_await_time_ms=20
+        )
 
 
 def _document(document: mongo_client.Document) -> Document:

@@ -25,8 +25,9 @@ from store.sqlite import SqliteStore
 from store.state import read_state
 from tests.support.cosmos import connection_string
 from tests.support.events import collision, jsonl, logged, request
+from tests.support.journals import prune
 from tests.support.local import service
-from tests.support.records import follow, records
+from tests.support.records import follow, record, records
 
 RELEASED = Path(__file__).parent / "released"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
@@ -128,6 +129,18 @@ def test_a_migration_that_was_killed_finishes_at_the_next_start(kind, released, 
     script = [sys.executable, "-c", DIES_BEFORE_THE_VERSION, released, home]
     assert subprocess.run(script, cwd=Path(__file__).parents[2], timeout=60).returncode == 9
     assert_whole(opened(released), EXPECTED[kind])
+
+
+@pytest.mark.parametrize("kind", ["mongo", "cosmos"])
+def test_its_journals_can_be_pruned(kind, released, opened):
+    store = opened(released)
+    pages = list(store.follow(Collection.EVENTS))
+    for collection in Collection:
+        store.insert(collection, records(1))  # so that all of the release's entries are old
+        store.delete(collection, [record(0).id])
+        prune(store, collection, keeping=1)
+    assert follow(store, pages[-1].cursor)[0] == []
+    assert_whole(store, EXPECTED[kind])
 
 
 @pytest.mark.parametrize("kind", ["mongo"])

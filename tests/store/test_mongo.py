@@ -1,9 +1,9 @@
 import pymongo
 import pytest
+import stamina
 from pymongo.collection import Collection
 from pymongo.errors import BulkWriteError, OperationFailure
 
-from store import mongo
 from store.protocol import StoreUnavailable
 from tests.support.local import load
 from tests.support.processes import free_port
@@ -59,9 +59,9 @@ def test_a_throttled_journal_entry_is_tried_again(opened, mongo_url, monkeypatch
 
 @pytest.mark.parametrize("code", [THROTTLED, 14031])  # the second is a full disk
 def test_a_write_that_keeps_failing_is_not_taken_for_a_repeat(opened, mongo_url, monkeypatch, code):
-    monkeypatch.setattr(mongo, "THROTTLE_PAUSES", (0, 0))
     fail_after(monkeypatch, 0, code)
-    with pytest.raises(StoreUnavailable, match=rf"a write failed with error codes \[{code}\]$"):
+    message = rf"a write failed with error codes \[{code}\]$"
+    with stamina.set_testing(True, attempts=3), pytest.raises(StoreUnavailable, match=message):
         opened(mongo_url).insert(EVENTS, records(3))
 
 

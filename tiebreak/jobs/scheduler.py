@@ -22,14 +22,14 @@ from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
-from tiebreak.jobs import alerts, plan, pull, reports, retention, traces, verdicts, watch
+from tiebreak.jobs import alerts, journal, plan, pull, reports, retention, traces, verdicts, watch
 from tiebreak.jobs.job import Job, JobContext
 from tiebreak.service.metrics import Metrics
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_AREAS = (alerts, plan, pull, reports, retention, traces, verdicts, watch)
+_AREAS = (alerts, journal, plan, pull, reports, retention, traces, verdicts, watch)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
 
