@@ -28,8 +28,13 @@ class MainRate(NamedTuple):
     limit: float | None
 
 
+def in_words(state: str) -> str:
+    """A verdict or a criterion's state, without the hyphen that the API writes."""
+    return state.replace("-", " ")
+
+
 def criterion_state(criterion: JudgedCriterion) -> str:
-    return criterion.guardrail or criterion.state.replace("-", " ")
+    return criterion.guardrail or in_words(criterion.state)
 
 
 def criterion_detail(criterion: JudgedCriterion) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -12,9 +12,10 @@ from pydantic import Field
 from analytics.facts.identity import identify
 from analytics.facts.merging import merge_activity
 from analytics.facts.tables import Facts
-from analytics.figures.focus import around, find_rate, focus_of, rate_rows
+from analytics.figures.focus import Focus, around, find_rate, focus_of, rate_rows
 from analytics.metrics.expressions import misrouted
 from analytics.metrics.groups import pair, pair_keys, phrase, phrase_keys
+from analytics.metrics.model import RateMetric
 from formats.errors import BadInput, NotFound
 from formats.result import Result
 from formats.routing import full_name, split_name
@@ -62,6 +63,10 @@ class EventPage(Result):
     requests: int = Field(description="The requests that they are of")
     events: list[CollisionEvent]
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page")
+    previous_cursor: str | None = Field(
+        None,
+        description="Likewise for the page before. Null where that is the first, which needs none",
+    )
 
 
 class Step(Result):
@@ -91,8 +96,9 @@ class EventFilter:
     strategy: str | None = None
     classifier: str | None = None
     tester: str | None = None  # a name or a traceId
-    request: str | None = None  # a requestId, or words from the request's text
+    request: str | None = None  # a requestId, or words that the request's text has in any order
     diverged: bool | None = None
+    decided: bool | None = None  # something was picked
     misrouted: bool = False  # by its request's latest feedback
     schemas: tuple[str, ...] = ()  # all of them are among the candidates
     actions: tuple[str, ...] = ()  # likewise. An action is written as `schema.action`
@@ -113,12 +119,13 @@ def list_events(
 ) -> EventPage:
     """Newest first. Events that arrive between two pages shift neither."""
     matching = matching_events(facts, wanted)
-    remaining = matching if cursor is None else matching.filter(_after(cursor))
+    older = pl.lit(True) if cursor is None else _after(cursor)
     order = ["time", "event_id"]
-    totals, keys = pl.collect_all(
+    totals, keys, newer = pl.collect_all(
         [
             matching.select(total=pl.len(), requests=pl.col("request_key").drop_nulls().n_unique()),
-            remaining.select(order).top_k(limit + 1, by=order),
+            matching.filter(older).select(order).top_k(limit + 1, by=order),
+            matching.filter(~older).select(order).bottom_k(limit + 1, by=order),
         ]
     )
     page = keys.sort(order, descending=True).head(limit)
@@ -126,8 +133,16 @@ def list_events(
     within = pl.col("time").is_between(*page.select(pl.min("time"), end=pl.max("time")).row(0))
     rows = page.lazy().join(facts.collisions.filter(within), on=order, maintain_order="left")
     events = [_event(row) for row in rows.collect().iter_rows(named=True)]
-    next_cursor = "{}-{:016x}".format(*page.row(-1)) if len(keys) > limit else None
-    return EventPage(**totals.row(0, named=True), events=events, next_cursor=next_cursor)
+    return EventPage(
+        **totals.row(0, named=True),
+        events=events,
+        next_cursor=_cursor(page) if len(keys) > limit else None,
+        previous_cursor=_cursor(newer.sort(order)) if len(newer) > limit else None,
+    )
+
+
+def _cursor(keys: pl.DataFrame) -> str:
+    return "{}-{:016x}".format(*keys.row(-1))
 
 
 def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
@@ -135,7 +150,7 @@ def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
         own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
         rows = own.between(wanted.since, wanted.until).collisions.filter(True, *_in_groups(wanted))
     else:
-        rows = _events_of_hits(facts, wanted.metric, wanted)
+        rows = _events_of_hits(facts, wanted)
     rows = rows.filter(True, *_conditions(wanted))
     if wanted.misrouted:
         return rows.join(facts.colliding.filter(misrouted()), on="request_key", how="semi")
@@ -149,7 +164,7 @@ def matching_facts(facts: Facts, wanted: EventFilter) -> Facts:
     )
     own = facts.of(wanted.experiment).between(wanted.since, wanted.until)
     if wanted.tester is not None:
-        own = own.where(_is_of(wanted.tester))
+        own = own.where(is_of(wanted.tester))
     if wanted == broad:
         return own
     # A request belongs to the window that it began in, though it collided in the next.
@@ -159,8 +174,15 @@ def matching_facts(facts: Facts, wanted: EventFilter) -> Facts:
     return replace(own, collisions=matching_events(facts, wanted), colliding=colliding)
 
 
-def _events_of_hits(facts: Facts, name: str, wanted: EventFilter) -> pl.LazyFrame:
-    metric = find_rate(name)
+class Hits(NamedTuple):
+    metric: RateMetric
+    focus: Focus
+    rows: pl.LazyFrame
+
+
+def hits_in_window(facts: Facts, wanted: EventFilter) -> Hits:
+    """Those of the rate that `wanted` names, for its experiment, pair and phrase."""
+    metric = find_rate(wanted.metric or "")
     if wanted.experiment is None:
         raise BadInput(f"the metric {metric.name} needs an experiment")
     focus = focus_of(facts, wanted.experiment, wanted.kind, wanted.strategy)
@@ -169,6 +191,11 @@ def _events_of_hits(facts: Facts, name: str, wanted: EventFilter) -> pl.LazyFram
         hits = hits.filter(pl.col("pair").is_in(pair_keys(wanted.pair)))
     if wanted.phrase is not None:
         hits = hits.filter(pl.col("phrase").is_in(phrase_keys(wanted.phrase)))
+    return Hits(metric, focus, hits)
+
+
+def _events_of_hits(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
+    metric, focus, hits = hits_in_window(facts, wanted)
     key = "event_id" if metric.of_events else "request_key"
     events = around(facts, wanted.since, wanted.until).collisions
     at_point = pl.col("kind") == pl.lit(focus.kind, pl.String)
@@ -193,15 +220,21 @@ def _conditions(wanted: EventFilter) -> Iterator[pl.Expr]:
             schema, action = split_name(name)
             yield (pl.col(f"{pick}_schema") == schema) & (pl.col(f"{pick}_action") == action)
     if wanted.tester is not None:
-        yield _is_of(wanted.tester)
+        yield is_of(wanted.tester)
     if wanted.request is not None:
-        said = (
-            pl.col("request").str.to_lowercase().str.contains(wanted.request.lower(), literal=True)
-        )
-        yield (pl.col("request_id") == wanted.request) | said
+        yield _fits_search(wanted.request)
+    if wanted.decided is not None:
+        yield pl.col("chosen_schema").is_not_null() == wanted.decided
     yield from (_has_candidate(schemaName=schema) for schema in wanted.schemas)
     for schema, action in map(split_name, wanted.actions):
         yield _has_candidate(schemaName=schema, actionName=action)
+
+
+def _fits_search(search: str) -> pl.Expr:
+    text, plain = pl.col("request").str.to_lowercase(), search.strip().lower()
+    words = (text.str.contains(word, literal=True) for word in set(plain.split()))
+    is_id = pl.col("request_id").str.strip_chars().str.to_lowercase() == plain
+    return is_id | pl.all_horizontal(True, *words)
 
 
 def _has_candidate(**first_fields: str) -> pl.Expr:
@@ -231,7 +264,7 @@ def request_story(
     events = identify(facts.raw_events.filter(own).collect()).with_columns(**facts.testers)
     distance = (pl.col("time") - at).abs() if at is not None else -pl.col("time")
     requests = (
-        events.filter(True if tester is None else _is_of(tester))
+        events.filter(True if tester is None else is_of(tester))
         .group_by("request_key")
         .agg(pl.min("tester"), timestamp=pl.min("time"), distance=distance.min())
         .sort("distance", "tester", "request_key")
@@ -251,7 +284,7 @@ def request_story(
     )
 
 
-def _is_of(tester: str) -> pl.Expr:
+def is_of(tester: str) -> pl.Expr:
     return pl.any_horizontal(pl.col("tester", "trace_id") == tester)
 
 

@@ -1,6 +1,6 @@
 """Runs every check, and says which warnings go beside which verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,9 +8,9 @@ import polars as pl
 from analytics.facts.tables import Facts
 from analytics.health import ratings, setup, testers
 from analytics.health.activity import producers_of
-from analytics.health.results import HealthWarning
-from analytics.plan.model import Status
-from formats.routing import TYPEAGENT
+from analytics.health.results import HealthWarning, gravest_first
+from analytics.plan.model import Plan, Status
+from formats.routing import TYPEAGENT, UNTAGGED
 from formats.text_format import counted
 
 
@@ -25,6 +25,12 @@ class Checkup:
     def general(self) -> list[HealthWarning]:
         return [each for each in self.warnings if each.experiment is None]
 
+    def silent_outside(self, plan: Plan, now: int) -> Iterator[HealthWarning]:
+        """Under a tag that the plan lacks. A tester without any tag has left the rollout."""
+        for seen in self.last_seen:
+            if seen.experiment != UNTAGGED and not plan.find(seen.experiment):
+                yield from testers.silent_tester(seen, now, planned=False)
+
     def warnings_for(self, experiment: str, status: Status, now: int) -> list[HealthWarning]:
         own = [each for each in self.warnings if each.experiment == experiment]
         if status in ("planned", "running"):  # otherwise nobody is expected to send anything
@@ -32,7 +38,7 @@ class Checkup:
                 if seen.experiment == experiment:
                     own += testers.silent_tester(seen, now)
         members = self.testers_of.get(experiment, ())
-        return own + [each for each in self.general() if each.tester in members]
+        return gravest_first(own + [each for each in self.general() if each.tester in members])
 
 
 def check_up(facts: Facts, current: Facts, activity: pl.DataFrame, until: int | None) -> Checkup:

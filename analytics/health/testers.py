@@ -89,24 +89,24 @@ def dominant_tester(runs: pl.DataFrame, plan: Plan) -> Iterator[HealthWarning]:
 
 def last_seen(activity: pl.DataFrame) -> list[LastSeen]:
     """Those who were last seen in a current run. A session of nobody known is bound to end."""
-    latest = (
-        activity.filter(~pl.col("anonymous")).sort("last", "experiment").group_by("tester").last()
-    )
     # Of a crowd of users, some are always away.
-    few = pl.len().over("experiment") < MANY_TESTERS
-    rows = latest.filter("in_run", few).select("tester", "experiment", "last").sort("tester")
+    few = pl.n_unique("tester").over("experiment") < MANY_TESTERS
+    known = activity.filter(~pl.col("anonymous")).with_columns(few=few)
+    latest = known.sort("last", "experiment").group_by("tester").last()
+    rows = latest.filter("in_run", "few").select("tester", "experiment", "last").sort("tester")
     return [LastSeen(*row) for row in rows.iter_rows()]
 
 
-def silent_tester(seen: LastSeen, now: int) -> Iterator[HealthWarning]:
+def silent_tester(seen: LastSeen, now: int, *, planned: bool = True) -> Iterator[HealthWarning]:
     if now - seen.time > SILENT_MS:
         days = (now - seen.time) // DAY_MS
+        tag = "" if planned else f", and was last on the unplanned tag {seen.experiment!r:.80}"
         yield HealthWarning(
             check="silent-tester",
-            experiment=seen.experiment,
+            experiment=seen.experiment if planned else None,
             tester=seen.tester,
             count=days,
-            message=f"{seen.tester} has sent nothing for {days:,} days.",
+            message=f"{seen.tester} has sent nothing for {days:,} days{tag}.",
             advice="Ask whether they stopped, or whether their shipper or exporter did.",
             events=event_query(experiment=seen.experiment, tester=seen.tester),
         )

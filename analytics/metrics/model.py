@@ -63,13 +63,13 @@ class RateMetric(MeasuredMetric):
         """Whether its rows are collision events, and not requests."""
         return self.sample == "event"
 
-    def votes(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """One row for each vote, with its `hit`."""
+    def votes(self, rows: pl.LazyFrame, *more: pl.Expr) -> pl.LazyFrame:
+        """One row for each vote, with its `hit` and any `more` aggregates."""
         if self.vote is None:
             return rows
         alone = pl.when(pl.col("phrase").is_null()).then("request_key")
         return rows.group_by("experiment", "tester", "day", "phrase", alone=alone).agg(
-            hit=_hit.any() if self.vote == "any" else _hit.all()
+            *more, hit=_hit.any() if self.vote == "any" else _hit.all()
         )
 
 

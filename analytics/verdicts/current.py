@@ -8,6 +8,7 @@ from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.health.activity import Starts, activity_of, in_run
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
+from analytics.health.results import gravest_first
 from analytics.plan.model import Plan
 from analytics.review.comparison import Comparison
 from analytics.review.labels import read_labels
@@ -52,7 +53,8 @@ def current_verdicts(
         for planned in wanted
     ]
     quarantine = quarantine_warnings(store.count(Collection.QUARANTINE))
-    return Verdicts(verdicts=verdicts, health=[*checkup.general(), *quarantine])
+    general = [*checkup.general(), *checkup.silent_outside(plan, now), *quarantine]
+    return Verdicts(verdicts=verdicts, health=gravest_first(general))
 
 
 def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[str, Run]:

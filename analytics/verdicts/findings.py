@@ -102,6 +102,8 @@ def _measured(found: Measurement, assessment: Assessment) -> dict[str, Any]:
     }
     if isinstance(metric, QuantileMetric) and found.criterion.comparison:
         fields["past_limit"] = tally
+    if isinstance(metric, RateMetric | CountMetric):
+        fields["hits"] = tally.hits
     if isinstance(metric, RateMetric):
         fields["repeats"] = sample.repeats if metric.vote else None
         fields["rated"] = sample.rated if metric.min_rated else None

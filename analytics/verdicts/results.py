@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from analytics.health.results import EventQuery, HealthWarning
+from analytics.health.results import EventQuery, HealthWarning, all_warnings
 from analytics.metrics.catalog import METRICS
 from analytics.metrics.wording import Unit
 from analytics.plan.model import Basis, Comparison, Role, Status
@@ -52,6 +52,7 @@ class JudgedCriterion(Result):
     low: float | None = Field(None, description="Of the value's interval. Only a rate has one")
     high: float | None = None
     sample: int | None = Field(None, description="Null for a sign-off or a veto")
+    hits: int | None = Field(None, description="Those of the sample that a rate or a count counts")
     sample_unit: str | None = Field(None, description="What the sample counts")
     min_sample: int | None
     past_limit: Rate | None = Field(None, description="For a p99: the requests that were too slow")
@@ -159,3 +160,7 @@ class Verdict(Result):
 class Verdicts(Result):
     verdicts: list[Verdict] = Field(description="In the plan's order")
     health: list[HealthWarning] = Field(description="Warnings that belong to no one experiment")
+
+    @property
+    def warnings(self) -> list[HealthWarning]:
+        return all_warnings((each.health for each in self.verdicts), self.health)

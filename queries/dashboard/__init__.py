@@ -19,7 +19,8 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request, Response
 
 from queries.dashboard.assets import router as assets
-from queries.dashboard.page import Page, PageRoute
+from queries.dashboard.page import Page
+from queries.dashboard.routing import PageRoute
 from queries.dashboard.views import (
     collisions,
     decisions,
@@ -55,10 +56,11 @@ def sign_in_page(request: Request, error: str | None, next_url: str) -> Response
 
 
 def wants_page(request: Request) -> bool:
-    """Whether an error should be a page: on one, or where a browser asked outside the API."""
+    """Whether an error should be a page: on one, or where a browser asked for HTML."""
     in_browser = "text/html" in request.headers.get("accept", "")
-    outside_api = not request.scope["path"].startswith("/v1/")
-    return isinstance(request.scope.get("route"), PageRoute) or (in_browser and outside_api)
+    path = request.scope["path"]
+    is_html = not path.startswith("/v1/") or path.endswith(".html")
+    return isinstance(request.scope.get("route"), PageRoute) or (in_browser and is_html)
 
 
 def error_page(request: Request, status: int, detail: str) -> Response:

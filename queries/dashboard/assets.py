@@ -1,27 +1,29 @@
-"""The style sheets, the script and the icon."""
+"""The style sheets, the scripts and the icon."""
 
+from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 from xxhash import xxh3_64_hexdigest
 
-from formats.errors import NotFound
+
+class _CachedForGood(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+        return response
+
+
+_FILES = _CachedForGood(packages=[("queries.dashboard", "static"), ("queries.report", "static")])
 
 router = APIRouter(include_in_schema=False)
-
-_FOLDER = Path(__file__).parent / "static"
-_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_FILES = {path.name: path.read_bytes() for path in _FOLDER.iterdir() if path.suffix in _TYPES}
+router.mount("/static", _FILES)
 
 
+@cache
 def asset_url(name: str) -> str:
     """It changes with the content, so a browser may keep the file for good."""
-    return f"/static/{name}?v={xxh3_64_hexdigest(_FILES[name])}"
-
-
-@router.get("/static/{name}")
-async def get_asset(name: str) -> Response:
-    if name not in _FILES:
-        raise NotFound(f"the dashboard has no file {name!r:.80}")
-    headers = {"Cache-Control": "public, max-age=31536000, immutable"}
-    return Response(_FILES[name], media_type=_TYPES[Path(name).suffix], headers=headers)
+    path, _ = _FILES.lookup_path(name)
+    return f"/static/{name}?v={xxh3_64_hexdigest(Path(path).read_bytes())}"

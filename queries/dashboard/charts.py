@@ -1,4 +1,4 @@
-"""An experiment's charts. A mark's description is its tooltip."""
+"""An experiment's charts. What Vega-Lite calls a `description` becomes the tooltip."""
 
 from functools import lru_cache
 from typing import NamedTuple

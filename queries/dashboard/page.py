@@ -1,45 +1,35 @@
 """One page being answered: its address, its tables, and its rendering as HTML or CSV."""
 
 import re
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Annotated, Any
-from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
-from fastapi.routing import APIRoute
 
+from analytics.facts.workspace import Workspace
+from analytics.figures.names import Field, names_seen
 from formats.errors import BadInput, NotFound
+from formats.times import now_ms, parse_bound
+from queries.dashboard.routing import page_router as page_router
 from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
 from queries.dashboard.templating import templates
-from queries.dashboard.text import url
+from queries.dashboard.text import url, whole_day
 from queries.export import MEDIA_TYPES
 
-
-class PageRoute(APIRoute):
-    """A form sends its empty fields too. They mean the same as absent ones."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def without_empty_fields(request: Request) -> Response:
-            given = [(name, value) for name, value in request.query_params.multi_items() if value]
-            request.scope["query_string"] = urlencode(given).encode()
-            return await handle(Request(request.scope, request.receive))
-
-        return without_empty_fields
-
-
-page_router = partial(APIRouter, route_class=PageRoute, include_in_schema=False)
+_SUGGESTIONS, _SUGGESTED_FROM_ROWS = 200, 100_000
 
 
 class Page:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.query = request.query_params
+        # `query` lacks the fields that have a mistake. A form shows them as they were typed.
+        self.typed = getattr(request.state, "typed", self.query)
+        self.mistakes: dict[str, str] = getattr(request.state, "mistakes", {})
         self.path: str = request.scope["path"]
         self.zone = ZoneInfo(request.app.state.workspace.plan.time_zone)
         self._tables: dict[str, Table] = {}
@@ -49,6 +39,13 @@ class Page:
         """The time range as it was typed, to carry along in links."""
         return {name: self.query[name] for name in ("since", "until") if name in self.query}
 
+    @property
+    def past(self) -> int | None:
+        """The last moment of the time range, if that has gone by."""
+        until = self.query.get("until")
+        end = parse_bound(until, "until", self.zone.key) if until else None
+        return end - 1 if end and end <= now_ms() else None
+
     def here(self, **changes: object) -> str:
         """This address with some parameters changed. None removes one."""
         return url(self.path, {name: self.query.getlist(name) for name in self.query}, **changes)
@@ -57,6 +54,18 @@ class Page:
         """The parameters that still hold when those named change, unlike a place in a list."""
         kept = (name for name in self.query if name not in (*without, "cursor"))
         return {name: self.query.getlist(name) for name in kept if not name.endswith("-page")}
+
+    def on_day(self, day: str, query: Mapping[str, str]) -> dict[str, str]:
+        """The query, narrowed to the part of its time range that lies in the day."""
+        bounds = whole_day(day)
+        time = partial(parse_bound, field="time", time_zone=self.zone.key)
+        for name, inner in (("since", max), ("until", min)):
+            bounds[name] = inner(bounds[name], query.get(name) or bounds[name], key=time)
+        return {**query, **bounds}
+
+    def suggestions(self, field: Field) -> Sequence[str]:
+        workspace: Workspace = self.request.app.state.workspace
+        return workspace.ask(names_seen, field, _SUGGESTED_FROM_ROWS)[:_SUGGESTIONS]
 
     def last_days(self, days: int) -> date:
         """The first of them."""

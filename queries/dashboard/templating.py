@@ -6,8 +6,9 @@ from analytics.collisions.names import action_text
 from analytics.metrics.wording import capitalized
 from formats.text_format import counted
 from queries import figures, gain_picture, verdict_text
-from queries.dashboard import marks, text
+from queries.dashboard import gauges, text
 from queries.dashboard.assets import asset_url
+from queries.dashboard.links import list_of
 
 templates = Environment(
     loader=PackageLoader("queries.dashboard"),
@@ -20,7 +21,8 @@ templates.globals.update(
     UNKNOWN=figures.UNKNOWN,
     asset_url=asset_url,
     gain_picture=gain_picture,
-    marks=marks,
+    gauges=gauges,
+    list_of=list_of,
     url=text.url,
     verdict_text=verdict_text,
     whole_day=text.whole_day,

@@ -14,7 +14,7 @@ from store.tombstones import Tombstones
 
 FORMER_TESTER = "a former tester"
 
-_FREE_TEXT = ("tester", "message", "reason", "detail", "author", "note", "result")
+_FREE_TEXT = ("tester", "message", "advice", "reason", "detail", "author", "note", "result")
 
 
 def trace_ids_in(content: bytes, workspace: Workspace) -> dict[str, list[str]]:

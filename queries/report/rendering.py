@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -24,8 +25,12 @@ def as_markdown(report: Report, notice: str | None = None) -> str:
     return _markdown().get_template("report.md").render(report=report, view=View(report, notice))
 
 
-def as_html(report: Report, notice: str | None = None) -> str:
-    return _html().get_template("report.html").render(report=report, view=View(report, notice))
+def as_html(
+    report: Report, notice: str | None = None, asset_url: Callable[[str], str] | None = None
+) -> str:
+    """With `asset_url` it is a page of the dashboard, which has its theme and a way back."""
+    page = _html().get_template("report.html")
+    return page.render(report=report, view=View(report, notice), asset_url=asset_url)
 
 
 def _environment(
@@ -48,6 +53,7 @@ def _environment(
     environment.globals |= {"text": verdict_text, "figures": figures, "counted": counted}
     environment.globals["gain_picture"] = gain_picture
     environment.filters |= {"with_code": with_code, "capitalized": capitalized}
+    environment.filters["in_words"] = verdict_text.in_words
     return environment
 
 
@@ -79,6 +85,8 @@ def _html() -> Environment:
         lambda value: escape(_plain(value)), lambda code: Markup("<code>{}</code>").format(code)
     )
     environment.globals |= {"verdict_chart": verdict_chart, "week_chart": _week_chart}
+    style = files("queries.report").joinpath("static/report.css").read_text("utf-8")
+    environment.globals["style"] = Markup(style)
     return environment
 
 

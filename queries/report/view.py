@@ -6,14 +6,14 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from analytics.changes.wording import noise_text, points
-from analytics.health.results import HealthWarning
+from analytics.health.results import HealthWarning, all_warnings
 from analytics.metrics.catalog import COLLISION_RATE
 from analytics.verdicts.results import JudgedCriterion, Verdict
 from formats.text_format import counted, listed
 from queries.figures import UNKNOWN, percent
 from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report, WeeklyMove
-from queries.verdict_text import main_rate
+from queries.verdict_text import in_words, main_rate
 
 _URGENCY = ("abort", "promote", "hold", "no-data")
 _SCAN_SAYS = {
@@ -164,8 +164,7 @@ class View:
 
     @property
     def warnings(self) -> list[HealthWarning]:
-        own = (warning for each in self.report.verdicts for warning in each.health)
-        return [*(each for each in own if each.experiment), *self.report.health]
+        return all_warnings((each.health for each in self.report.verdicts), self.report.health)
 
 
 def _verdict_change(change: Change, verdict: Verdict | None) -> tuple[str, str]:
@@ -175,7 +174,7 @@ def _verdict_change(change: Change, verdict: Verdict | None) -> tuple[str, str]:
     values = (change.rate_before.value, main.rate.value)
     known = [percent(value) for value in values if value is not None]
     rate = f"{main.name} {_arrow(known[0], percent(values[1]))}" if known else UNKNOWN
-    return _arrow(str(change.verdict_before), verdict.verdict), rate
+    return _arrow(in_words(str(change.verdict_before)), in_words(verdict.verdict)), rate
 
 
 def _arrow(before: str, after: str) -> str:

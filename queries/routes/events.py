@@ -13,6 +13,7 @@ from analytics.figures.events import (
     list_events,
     request_story,
 )
+from analytics.figures.names import Field, names_seen, spelled
 from analytics.health.inventory import (
     Inventory,
     Quarantine,
@@ -30,15 +31,19 @@ Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
-async def _event_filter(
+def _event_filter(
+    workspace: CurrentWorkspace,
     window: Window,
     experiment: str | None = None,
     kind: str | None = None,
     strategy: str | None = None,
     classifier: str | None = None,
     tester: Annotated[str | None, Query(description="A name or a traceId")] = None,
-    request: Annotated[str | None, Query(description="A requestId, or words of its text")] = None,
+    request: Annotated[
+        str | None, Query(description="A requestId, or words of its text in any order")
+    ] = None,
     diverged: bool | None = None,
+    decided: Annotated[bool | None, Query(description="Something was picked")] = None,
     misrouted: Annotated[bool, Query(description="Only those of misrouted requests")] = False,
     schema: Annotated[list[str] | None, Query(description="Must be among the candidates")] = None,
     action: Annotated[list[str] | None, Query(description="Likewise, as schema.action")] = None,
@@ -50,17 +55,24 @@ async def _event_filter(
     min_ms: Annotated[float | None, Query(alias="minMs", description="Of elapsedMs")] = None,
     max_ms: Annotated[float | None, Query(alias="maxMs", description="Exclusive")] = None,
 ) -> EventFilter:
-    # A form sends its empty fields too.
+    def meant(field: Field, typed: str | None) -> str | None:
+        if not (typed and typed.strip()):  # a form sends its empty fields too
+            return None
+        if field == "experiment" and workspace.plan.find(typed):
+            return typed
+        return spelled(typed, workspace.ask(names_seen, field)) or typed.strip()
+
     return EventFilter(
-        experiment=experiment or None,
-        kind=kind or None,
-        strategy=strategy or None,
+        experiment=meant("experiment", experiment),
+        kind=meant("kind", kind),
+        strategy=meant("strategy", strategy),
         classifier=classifier or None,
-        tester=tester or None,
+        tester=meant("tester", tester),
         request=request or None,
         diverged=diverged,
+        decided=decided,
         misrouted=misrouted,
-        schemas=tuple(filter(None, schema or ())),
+        schemas=tuple(filter(None, (meant("schema", each) for each in schema or ()))),
         actions=tuple(filter(None, action or ())),
         pair=pair or None,
         phrase=phrase or None,

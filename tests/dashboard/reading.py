@@ -9,19 +9,20 @@ from urllib.parse import parse_qs, urlsplit
 class Document(HTMLParser):
     def __init__(self, response):
         super().__init__()
-        self.elements, self.links, self._texts, self._link = [], [], [], None
+        self.elements, self.anchors, self._texts, self._link = [], [], [], None
         self.feed(response.text)
         self.text = " ".join("".join(self._texts).split())
+        self.links = [(text, attributes["href"]) for text, attributes in self.anchors]
 
     def handle_starttag(self, tag, attributes):
         self.elements.append((tag, dict(attributes)))
         if tag == "a":
-            self._link = dict(attributes)["href"], len(self._texts)
+            self._link = dict(attributes), len(self._texts)
 
     def handle_endtag(self, tag):
         if tag == "a":
-            href, start = self._link
-            self.links.append((" ".join("".join(self._texts[start:]).split()), href))
+            attributes, start = self._link
+            self.anchors.append((" ".join("".join(self._texts[start:]).split()), attributes))
 
     def handle_data(self, data):
         self._texts.append(data)
@@ -58,7 +59,7 @@ def crawl(api, alike=1):
         for _, href in pages[address].links:
             parts = urlsplit(href := href.partition("#")[0])
             query = parse_qs(parts.query)
-            names = sorted(query.keys() - {"since", "until"})
+            names = sorted(query.keys() - {"since", "until", "back"})
             # Every filter goes with every table's pages and CSV, but each of those is tried once.
             tables = query.get("csv") or [name for name in names if name.endswith("-page")][-1:]
             shape = (parts.path, "csv" in query, *(tables or names))

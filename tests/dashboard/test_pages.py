@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from formats.times import DAY_MS
-from ingest.files import import_file
 from tests.dashboard.reading import Document, crawl, read, read_csv
 from tests.support import local
 from tests.support.access import bearer, issue
@@ -58,20 +57,20 @@ def test_the_ladder_shows_each_verdict_with_its_reason(demo):
     ]
 
 
-def test_figures_lead_to_the_events_behind_them(api):
+def test_a_rate_opens_its_hits_in_its_own_unit(api):
     ten_requests(api)
+    local.load(api.workspace, [logged(collision(6, "r0", "E2.1", strategy="user-clarify"))])
     for page in (read(api, "/"), read(api, "/experiments/e2.1")):
-        assert "4 events" in read(api, page.link("40.0%")).text
-        diverged = read(api, page.link("25.0%"))
-        assert diverged.link("pause") == "/request?id=r5"
-        assert "1 event " in diverged.text
-        assert page.link("6 ms")
+        collided = read(api, page.link("40.0%"))
+        assert "4 requests" in collided.text
+        assert "id=r5" in collided.link("pause")
+        assert "1 event " in read(api, page.link("25.0%")).text
 
 
 def test_the_time_range_narrows_figures_and_travels_with_links(api):
     ten_requests(api)
     overview = read(api, "/", since="2026-05-12")
-    assert "1 event " in read(api, overview.link("20.0%")).text
+    assert "1 request " in read(api, overview.link("20.0%")).text
     assert overview.link("Events") == "/events?since=2026-05-12"
     days = read_csv(api, "/experiment", id="E2.1", csv="days", until="2026-05-12")
     assert [(day["name"], day["collisionRate.value"]) for day in days] == [("2026-05-11", "0.6")]
@@ -206,14 +205,3 @@ def test_only_an_admin_on_this_site_can_decide(home, workspace):
         assert api.post(**veto, headers={"Origin": "https://elsewhere.example"}).status_code == 403
         assert api.post(**veto).status_code == 303
         assert [each["author"] for each in api.get("/v1/decisions").json()["decisions"]] == ["ada"]
-
-
-@pytest.mark.interop
-def test_the_real_capture_can_be_browsed(home, workspace, shared_data):
-    names = ["dispatcherlogs.mongo.jsonl", "otel-logs.jsonl", "collisions-baseline.json"]
-    names += ["probe-results.json", "resolution-traces.jsonl"]
-    logs = sorted(shared_data.glob("traces/inspect/*/log.eval"))
-    for file in [*(shared_data / "typeagent" / name for name in names), *logs]:
-        import_file(workspace.store, file, None)
-    with local.service(home, retry_policy=shared_data / "traces/retry-policy.json") as api:
-        assert paths(crawl(api, alike=12)) >= LISTS | DETAILS

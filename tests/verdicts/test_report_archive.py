@@ -99,7 +99,7 @@ def test_earlier_revisions_stay_readable(workspace, cli, api):
     assert [events(revision=n) for n in (1, 2, 3)] == [(1, 1), (2, 2), (3, 3)]
     assert events() == (3, 3)
     assert api.get("/v1/reports/2026-W20.md?revision=4").status_code == 404
-    assert "/v1/reports/2026-W20.html?revision=2" in api.get("/reports").text
+    assert "/report?week=2026-W20&amp;revision=2" in api.get("/reports").text
     assert cli("report", "--week", "2026-W20", "--revision", 1, "--json").json["revision"] == 1
 
 

@@ -1,6 +1,8 @@
-"""The list of collision events, and the story of one request."""
+"""The lists of collision events and of requests, and the story of one request."""
 
 from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qs
 
 import polars as pl
 from fastapi import Response
@@ -16,16 +18,22 @@ from analytics.figures.events import (
     list_events,
     matching_events,
 )
+from analytics.figures.names import Field, did_you_mean, names_seen
+from analytics.figures.requests import counted_metric, list_requests
 from analytics.public.tables import Scope, public_tables
 from formats.errors import NotFound
 from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
+from queries.dashboard.text import url
 from queries.dashboard.views.review import label_of
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.events import Wanted, get_events, get_request
 from queries.routes.tables import download
 
 router = page_router()
+
+# The pages that lead to a request, by their address.
+_LISTS = {"/events": "Events", "/requests": "Requests", "/picks": "Picks"}
 
 
 @router.get("/events")
@@ -34,13 +42,48 @@ def events(
 ) -> Response:
     if page.query.get("csv") == "events":
         return download(workspace, workspace.ask(_all_matching, wanted), "events", "csv")
-    return page.render("events", result=get_events(workspace, wanted, cursor), wanted=wanted)
+    result = get_events(workspace, wanted, cursor)
+    why_none = {} if result.total else _why_none(workspace, wanted)
+    return page.render("events", result=result, wanted=wanted, **why_none)
+
+
+def _why_none(workspace: Workspace, wanted: EventFilter) -> dict[str, Any]:
+    def total(events: EventFilter) -> int:
+        return workspace.ask(list_events, events, None, 1).total
+
+    named: list[tuple[Field, str | None]] = [
+        ("kind", wanted.kind),
+        ("strategy", wanted.strategy),
+        ("tester", wanted.tester),
+    ]
+    named += [("schema", each) for each in wanted.schemas]
+    return {
+        "stored": total(EventFilter()),
+        "in_all_time": total(replace(wanted, since=None, until=None)),
+        "unknown": [
+            (field, name, did_you_mean(name, known))
+            for field, name in named
+            if name and name not in (known := workspace.ask(names_seen, field))
+            if field != "tester" or not total(EventFilter(tester=name))  # it may be a traceId
+        ],
+    }
 
 
 def _all_matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
-    """As rows of the public table."""
-    narrowed = replace(facts, collisions=matching_events(facts, wanted))
-    return public_tables(narrowed, Scope(None, None, None, None, None))["collisions"]
+    """As rows of the public table, in the order of the page."""
+    events = matching_events(facts, wanted).sort("time", "event_id", descending=True)
+    narrowed = replace(facts, collisions=events)
+    return public_tables(narrowed, Scope(), ["collisions"])["collisions"]
+
+
+@router.get("/requests")
+def requests(
+    page: CurrentPage, workspace: CurrentWorkspace, wanted: Wanted, judged: bool = False
+) -> Response:
+    result = workspace.ask(list_requests, wanted, judged, *page.span("requests"))
+    page.fetched("requests", result.requests, result.total)
+    metric = counted_metric(wanted.metric) if wanted.metric else None
+    return page.render("requests", wanted=wanted, metric=metric, judged=judged)
 
 
 @router.get("/request")
@@ -66,5 +109,12 @@ def _story(page: Page, workspace: Workspace, story: RequestStory) -> Response:
     others = [each for each in story.steps if not each.name.endswith("received")]
     entries: list[Step | CollisionEvent] = [*received, *story.collisions, *others]
     page.table("story", sorted(entries, key=lambda each: each.timestamp), 50)
-    began = min(each.timestamp for each in entries)
-    return page.render("request", story=story, began=began, labelled=label_of(workspace, story))
+    path, _, query = page.query.get("back", "").partition("?")
+    path = path if path in _LISTS else "/events"
+    return page.render(
+        "request",
+        story=story,
+        began=min(each.timestamp for each in entries),
+        labelled=label_of(workspace, story),
+        back=(_LISTS[path], url(path, parse_qs(query))),
+    )

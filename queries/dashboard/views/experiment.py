@@ -13,16 +13,18 @@ from analytics.figures.breakdown import break_down
 from analytics.figures.focus import Focus, busiest
 from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
 from analytics.figures.summary import summarize_one
-from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, METRICS
-from analytics.metrics.model import MeasuredMetric, Metric
+from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE
+from analytics.metrics.model import Metric
 from analytics.plan.model import Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.deciding import contents_of, waivable
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind
 from analytics.verdicts.results import Verdict
 from analytics.what_if.flips import real_flips
+from formats.errors import NotFound
 from formats.text_format import counted
 from formats.times import to_ms
+from queries.dashboard.fields import experiment_meant, no_such_experiment
 from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import url
@@ -37,9 +39,6 @@ UNCHANGED = "nothing"  # in place of the id of the decision that was recorded
 
 _FEW_ROWS = 10
 _CHARTED_DAYS = 120
-_EXAMPLES = {
-    name: each.examples for name, each in METRICS.items() if isinstance(each, MeasuredMetric)
-}
 
 
 class Draft(BaseModel):
@@ -60,7 +59,9 @@ async def by_path(id: str, page: CurrentPage) -> Response:
 
 @router.get("/experiment")
 def experiment(id: str, page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
-    shown = evidence_of(page, workspace, id, *window)
+    if (meant := experiment_meant(id, workspace)) is None:
+        raise NotFound(no_such_experiment(id, workspace))
+    shown = evidence_of(page, workspace, meant, *window)
     return page.render("experiment", **shown, draft=Draft(), error=None)
 
 
@@ -126,7 +127,6 @@ def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, 
             if each.waived or (each.id in can_waive and each.id in holding)
         ],
         "run_contents": contents_of(verdict),
-        "examples": _EXAMPLES,
         "statuses": get_args(Status),
         "longest": {"note": NOTE_CHARACTERS, "author": AUTHOR_CHARACTERS},
     }

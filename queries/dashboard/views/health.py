@@ -19,14 +19,14 @@ _FEW_ROWS = 10
 def health(
     page: CurrentPage, workspace: CurrentWorkspace, jobs: Annotated[JobRuns, Depends(get_jobs)]
 ) -> Response:
-    verdicts = current_verdicts(workspace)
-    # A warning about a tester also stands beside each of that tester's experiments.
-    own = [each for verdict in verdicts.verdicts for each in verdict.health if each.experiment]
-    page.table("warnings", [*verdicts.health, *own], _FEW_ROWS)
-    page.table("testers", get_testers(workspace).testers)
+    warnings = current_verdicts(workspace).warnings
+    quiet = {each.tester for each in warnings if each.check == "silent-tester"}
+    testers = get_testers(workspace).testers
+    page.table("warnings", warnings)
+    page.table("testers", sorted(testers, key=lambda each: each.tester not in quiet))
     page.table("channels", get_inventory(workspace).events)
     limit, offset = page.span("quarantine", _FEW_ROWS)
     quarantine = get_quarantine(workspace, offset, limit)
     page.fetched("quarantine", quarantine.lines, quarantine.total, _FEW_ROWS)
-    page.table("jobs", jobs.jobs)
-    return page.render("health")
+    page.table("jobs", sorted(jobs.jobs, key=lambda each: not each.failure))
+    return page.render("health", quiet=quiet)

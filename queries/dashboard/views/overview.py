@@ -36,6 +36,8 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
     since, until = window
     verdicts = current_verdicts(workspace, None, until)
     summaries = {each.id: each for each in workspace.ask(summarize, *window).experiments}
+    is_empty = not summaries
+    today = current_verdicts(workspace) if page.past else verdicts
     days = workspace.ask(planned_days, *window)
     rungs = [_rung(each, summaries.pop(each.id, None), days, since) for each in verdicts.verdicts]
     page.table("experiments", rungs, size=50)
@@ -47,6 +49,8 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
     return page.render(
         "overview",
         verdicts=verdicts,
+        today={each.id: each.verdict for each in today.verdicts},
+        is_empty=is_empty,
         open=open_,
         unsigned=list(filter(_lacks_only_a_sign_off, open_)),
         unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],

@@ -28,7 +28,7 @@ _COLORS = dict(
 )
 
 
-class _Mark(NamedTuple):
+class _CurvePoint(NamedTuple):
     color: str
     threshold: float
     recall: float
@@ -76,7 +76,7 @@ def similar(
         stored=stored,
         problem=problem,
         calibration=calibration,
-        chart=_curves(_marks(calibration, points), text.recommendation(calibration))
+        chart=_curves(_curve_points(calibration, points), text.recommendation(calibration))
         if calibration.best
         else None,
         colors=_COLORS,
@@ -85,9 +85,9 @@ def similar(
     )
 
 
-def _marks(calibration: Calibration, points: list[Setting]) -> tuple[_Mark, ...]:
+def _curve_points(calibration: Calibration, points: list[Setting]) -> tuple[_CurvePoint, ...]:
     return tuple(
-        _Mark(
+        _CurvePoint(
             _COLORS[each.strategy],
             each.threshold,
             each.recall,
@@ -103,7 +103,7 @@ def _marks(calibration: Calibration, points: list[Setting]) -> tuple[_Mark, ...]
 
 
 @lru_cache(maxsize=16)
-def _curves(marks: tuple[_Mark, ...], description: str) -> Markup:
+def _curves(points: tuple[_CurvePoint, ...], description: str) -> Markup:
     def share(title: str) -> alt.Axis:
         return alt.Axis(
             format="~%",
@@ -113,7 +113,7 @@ def _curves(marks: tuple[_Mark, ...], description: str) -> Markup:
             titleFontWeight="normal",
         )
 
-    base = alt.Chart({"values": [each._asdict() for each in marks]}).encode(
+    base = alt.Chart({"values": [each._asdict() for each in points]}).encode(
         x=alt.X("recall:Q", axis=share("Recall"), scale=alt.Scale(domain=[0, 1])),
         y=alt.Y("precision:Q", axis=share("Precision, at least"), scale=alt.Scale(domain=[0, 1])),
     )

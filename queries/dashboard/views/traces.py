@@ -15,7 +15,7 @@ from analytics.traces.span_detail import span_detail, story
 from analytics.traces.stored_outlines import stored_outline
 from analytics.traces.trace_list import list_traces, trace_ids
 from formats.traces.spans import Span
-from queries.dashboard import trace_marks
+from queries.dashboard import trace_layout
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.tables import PAGE_ROWS
 from queries.dashboard.text import url
@@ -121,7 +121,7 @@ class _Viewer:
             "story": None if view.span else story(self.outline),
             "targets": self.targets,
             "links": self.links,
-            "laid_out": trace_marks.laid_out,
+            "laid_out": trace_layout.laid_out,
         }
 
 
@@ -177,9 +177,9 @@ def trace(
         evidence=outline.evidence(viewer.scanner.policy),
         scanner=viewer.scanner,
         window=window,
-        bar=lambda line: trace_marks.bar(line, window),
-        minimap=trace_marks.minimap(outline, viewer.links),
-        map_columns=trace_marks.MAP_COLUMNS,
+        bar=lambda line: trace_layout.bar(line, window),
+        minimap=trace_layout.minimap(outline, viewer.links),
+        map_columns=trace_layout.MAP_COLUMNS,
         list_query=parse_qs(view.back or ""),
     )
 

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from analytics.traces.outline import Line, Outline
 from formats.cleaning import clean_text
 from formats.traces.values import parsed
-from queries.dashboard.marks import place
+from queries.dashboard.gauges import place
 
 MAP_COLUMNS = 300
 

@@ -1,4 +1,4 @@
-"""Where the small, repeated marks go. The templates draw them; positions run from 0 to 100."""
+"""The geometry of gauges, sparklines and heat map cells. Positions run from 0 to 100."""
 
 import math
 from collections.abc import Sequence
