@@ -12,7 +12,7 @@ from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
 from tests.traces import wire
 
 LISTS = {"/", "/what-if", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
-LISTS |= {"/health", "/docs", "/experiment", "/similar"}
+LISTS |= {"/health", "/docs", "/experiment", "/similar", "/review", "/labels"}
 DETAILS = {"/request", "/run", "/trace"}
 HOSTILE = "../a/?x=1&y#<script>alert(1)</script><img src=x onerror=f()>\"'{{7*7}}"
 
@@ -40,7 +40,7 @@ def test_the_demo_fills_every_page_and_every_link_works(demo):
     assert paths(pages) >= LISTS | DETAILS
     for address, page in pages.items():
         assert "Simulated data" in page.text
-        if "?" not in address:
+        if "?" not in address and address != "/review":  # whose advice for no JavaScript is hidden
             assert not any(own.get("class") == "empty" for _, own in page.elements) or (
                 address == "/health" and "Every line so far could be read" in page.text
             ), address
@@ -152,7 +152,7 @@ def test_users_text_stays_text_and_any_id_can_be_opened(api):
         ("/request?id=nope", 404, "'nope'"),
         ("/event?id=nope&at=2026-05-11", 404, "'nope'"),
         ("/trace?id=nope", 404, "'nope'"),
-        ("/run", 422, "Field required"),
+        ("/request", 422, "Field required"),
         ("/?since=soon", 400, "'soon'"),
         ("/?tags-page=0", 400, "expected a page number"),
         ("/health?csv=nope", 404, "no table 'nope'"),

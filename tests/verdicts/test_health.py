@@ -78,6 +78,11 @@ def test_a_tester_is_silent_until_they_move_on_or_the_experiment_ends(workspace)
     assert warnings(workspace, int(day_9)) == set()
 
 
+def test_a_tester_under_an_unplanned_tag_can_be_silent_too(workspace):
+    load(workspace, traffic({"n": 1, "testers": ["cy"]}, experiment="trial"))
+    assert ("silent-tester", "cy", 9) in warnings(workspace, int(T0 + 9.5 * DAY_MS))
+
+
 def test_a_clock_two_weeks_ahead_is_flagged_and_its_event_counted(workspace):
     day = (now_ms() - T0) / DAY_MS + 14
     load(workspace, traffic({"n": 1, "days": [day], "received": False}, experiment="E2.1"))
@@ -99,6 +104,8 @@ def test_a_warning_links_to_its_events(api):
     rows = (HEALTHY, {"n": 3, "strategy": "priority"})
     load(api.workspace, traffic(*rows, experiment="E2.1"))
 
-    warning = api.get("/v1/verdicts/E2.1").json()["health"][0]
+    *silent, warning = api.get("/v1/verdicts/E2.1").json()["health"]
 
+    assert [each["check"] for each in silent] == ["silent-tester"] * 2  # which is graver
+    assert warning["advice"].startswith("Have ada and bob run")
     assert api.get("/v1/events", params=warning["events"]).json()["total"] == warning["count"] == 3

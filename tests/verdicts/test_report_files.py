@@ -53,7 +53,7 @@ def test_the_markdown_leads_with_the_decision_and_shows_users_text_as_text(rollo
     assert "**Abort E2.5. Hold E1.2.**" in first_screen
     assert "4 of 4 clarify requests looped" in first_screen
     assert ROLLBACK in first_screen
-    assert "| E2.5 | no-data → abort |" in markdown
+    assert "| E2.5 | no data → abort |" in markdown
     assert "my private words" not in markdown
 
     tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
