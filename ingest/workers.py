@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from formats.batching import reuse_memory
@@ -19,6 +20,10 @@ Resource = TypeVar("Resource")
 T = TypeVar("T")
 
 _resource: Any = None  # in a worker: what it opened
+
+
+class WorkerDied(StoreUnavailable):
+    """Most often the system killed it for want of memory."""
 
 
 class Workers(Generic[Resource]):
@@ -42,7 +47,7 @@ class Workers(Generic[Resource]):
         except BrokenProcessPool:
             with self._lock:
                 self._pool = None if self._pool is pool else self._pool
-            raise StoreUnavailable("a worker process died; trying again is safe") from None
+            raise WorkerDied("a worker process died; trying again is safe") from None
 
     def run(self, work: Callable[..., T], *args: Any) -> T:
         with self.running(work, *args) as result:
@@ -77,6 +82,8 @@ def _start(open_: Callable[[], object], niceness: int, lifeline: "Connection[Non
     global _resource
     if hasattr(os, "nice"):
         os.nice(niceness)  # first: on Linux, threads that are running already would keep theirs
+    with suppress(OSError):  # when Linux runs out of memory, it is to kill this and not the service
+        Path("/proc/self/oom_score_adj").write_text("1000")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group
     threading.Thread(target=_exit_with, args=(lifeline,), daemon=True).start()
     reuse_memory()

@@ -1,5 +1,6 @@
 """Every metric that a plan can name, each declared once. docs/plan.md lists them."""
 
+import copyreg
 from typing import TypeVar
 
 import polars as pl
@@ -22,7 +23,13 @@ METRICS: dict[str, Metric] = {}
 
 def _declare(metric: _M) -> _M:
     METRICS[metric.name] = metric
+    # A plan is pickled for the workers, where each metric must be the one declared there.
+    copyreg.pickle(type(metric), lambda each: (_declared, (each.name,)))
     return metric
+
+
+def _declared(name: str) -> Metric:
+    return METRICS[name]
 
 
 def rated() -> pl.Expr:

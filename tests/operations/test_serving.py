@@ -13,7 +13,7 @@ from tests.support import local
 from tests.support.access import bearer, issue
 from tests.support.events import collision, jsonl
 from tests.support.processes import eventually, free_port, mongod, service_process
-from tiebreak.service.logs import JsonLines
+from tiebreak.log_format import JsonLines
 from tiebreak.settings import Settings
 
 

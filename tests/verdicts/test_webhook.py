@@ -7,9 +7,11 @@ import pytest
 
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput, TiebreakError
+from tests.support.events import T0
 from tests.support.local import load, service
 from tests.support.processes import eventually
 from tests.verdicts.traffic import traffic
+from tiebreak.jobs import verdicts
 from tiebreak.jobs.verdicts import announce_changes
 from tiebreak.service.app import create_app
 from tiebreak.settings import Settings
@@ -23,10 +25,11 @@ def hook():
             if server.status == 200:
                 server.messages.append(message)
             self.send_response(server.status)
+            self.send_header("Retry-After", server.retry_after)
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.status, server.messages = 200, []
+        server.status, server.messages, server.retry_after = 200, [], "soon"
         server.url = f"http://127.0.0.1:{server.server_port}/secret-path"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -69,6 +72,27 @@ def test_a_change_that_was_refused_is_told_later(workspace, hook):
     hook.status = 200
     announce_changes(workspace, httpx.URL(hook.url), None)
 
+    assert [each["verdict"] for each in hook.messages] == ["abort"]
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"), [("60", 60), ("Mon, 11 May 2026 12:02:00 GMT", 120), ("9" * 20, 3600)]
+)
+def test_retry_after_is_waited_out(workspace, hook, monkeypatch, header, seconds):
+    def announce(at):
+        monkeypatch.setattr(verdicts, "now_ms", lambda: T0 + at * 1000)
+        announce_changes(workspace, httpx.URL(hook.url), None)
+
+    decide(workspace, "veto")
+    hook.status, hook.retry_after = 429, header
+    with pytest.raises(TiebreakError, match="answered 429"):
+        announce(0)
+    hook.status = 200
+    with pytest.raises(TiebreakError, match="asked to wait"):
+        announce(seconds - 1)
+    assert hook.messages == []
+
+    announce(seconds)
     assert [each["verdict"] for each in hook.messages] == ["abort"]
 
 

@@ -39,6 +39,7 @@ class Watcher:
             self._down_since, self._told_of_outage = None, set()
             return
         self._sender.send_news(self._jobs, lambda: None)
+        workspace.refresh()
         self._sender.send_news(lambda: check_rollout(workspace, now_ms()), workspace.refresh)
         if policy := self._policy:
             hours = settings.retry_window_hours

@@ -1,6 +1,6 @@
 """Sends alerts to TIEBREAK_NOTIFY."""
 
-from tiebreak.jobs.job import Job, JobContext
+from tiebreak.jobs.job import ANNOUNCING, Job, JobContext
 
 
 def jobs(context: JobContext) -> list[Job]:
@@ -8,4 +8,4 @@ def jobs(context: JobContext) -> list[Job]:
         return []
     from tiebreak.alerts.watcher import JOB, Watcher  # Apprise takes a while to load
 
-    return [Job(JOB, context.settings.refresh_seconds, Watcher(context).run)]
+    return [Job(JOB, context.settings.refresh_seconds, Watcher(context).run, worker=ANNOUNCING)]

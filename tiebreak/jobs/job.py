@@ -9,6 +9,9 @@ from analytics.plan.reloading import PlanFile
 from ingest.intake import Outcome
 from tiebreak.settings import Settings
 
+# The worker processes. Each runs one job at a time, so a long report must not hold up an alert.
+UPKEEP, ANNOUNCING = "upkeep", "announcing"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -21,6 +24,9 @@ class Job:
     every_seconds: float
     run: Callable[[], object]
     exclusive: bool = False  # among all processes on the store; the others skip their turn
+    # A heavy job names a worker, so that it can die without taking ingest down. Nothing else
+    # refreshes that worker's workspace, so `run` does.
+    worker: str | None = None
 
     def is_failing(self, failures_in_a_row: int) -> bool:
         """A frequent job gets a few tries, so that one lost connection wakes nobody."""

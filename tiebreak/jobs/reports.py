@@ -7,7 +7,7 @@ from queries.report.archive import publish_due
 from queries.report.building import Sources
 from queries.report.inputs import History, read_history
 from store.leases import lease
-from tiebreak.jobs.job import Job, JobContext
+from tiebreak.jobs.job import UPKEEP, Job, JobContext
 from tiebreak.settings import Settings
 
 _EVERY_REFRESHES = 3
@@ -23,6 +23,7 @@ def jobs(context: JobContext) -> list[Job]:
 
     def run() -> None:
         nonlocal published
+        context.workspace.refresh()
         sources = report_sources(context.settings, context.workspace)
         # The lease costs two writes, so it is taken only when something has changed.
         if read_history(sources, now_ms()) != published:
@@ -30,4 +31,5 @@ def jobs(context: JobContext) -> list[Job]:
                 if won:
                     published = publish_due(sources, now_ms(), context.stopping)
 
-    return [Job("reports", _EVERY_REFRESHES * context.settings.refresh_seconds, run)]
+    every = _EVERY_REFRESHES * context.settings.refresh_seconds
+    return [Job("reports", every, run, worker=UPKEEP)]

@@ -8,7 +8,7 @@ from analytics.review.erasing import erasing_labels, is_erasing_labels
 from formats.times import now_ms
 from store.retention import cutoff_of
 from store.tombstones import expired_before
-from tiebreak.jobs.job import Job, JobContext
+from tiebreak.jobs.job import UPKEEP, Job, JobContext
 
 log = logging.getLogger(__name__)
 
@@ -28,4 +28,4 @@ def jobs(context: JobContext) -> list[Job]:
         if removed:
             log.info("records expired", extra={"records": removed})
 
-    return [Job("retention", _EVERY_SECONDS, run, exclusive=True)]
+    return [Job("retention", _EVERY_SECONDS, run, exclusive=True, worker=UPKEEP)]

@@ -14,16 +14,18 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from analytics.facts.workspace import Workspace
 from analytics.figures.running import RunningSummary
 from analytics.figures.summary import summarize
-from analytics.plan.model import Plan
 from analytics.plan.reloading import PlanFile
-from formats.cleaning import clean_text
-from formats.errors import TiebreakError
+from analytics.traces.inputs import load_policy
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.results import Verdicts
 from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
 from tiebreak.jobs import alerts, journal, plan, pull, reports, retention, traces, verdicts, watch
-from tiebreak.jobs.job import Job, JobContext
+from tiebreak.jobs.failures import Failure
+from tiebreak.jobs.job import ANNOUNCING, UPKEEP, Job, JobContext
+from tiebreak.jobs.worker import NICENESS, JobWorker, planless_workspace
 from tiebreak.service.metrics import Metrics
 from tiebreak.settings import Settings
 
@@ -32,11 +34,14 @@ log = logging.getLogger(__name__)
 _AREAS = (alerts, journal, plan, pull, reports, retention, traces, verdicts, watch)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
+_ANNOUNCING_GRACE_SECONDS = 2  # a message that is cut off would be sent again
 
 
 class Scheduler:
     def __init__(self, settings: Settings, workspace: Workspace) -> None:
-        self.metrics = Metrics(workspace)
+        if settings.retry_policy:
+            load_policy(settings.retry_policy)  # a bad one stops the service from starting
+        self.metrics = Metrics(workspace, self._verdicts)
         self.last_runs: dict[str, JobRun] = {}
         self._workspace = workspace
         self.plan_file = PlanFile(settings.plan, workspace.plan) if settings.plan else None
@@ -47,13 +52,15 @@ class Scheduler:
         )
         self._failures_in_a_row: Counter[str] = Counter()
         self._arrived = threading.Event()
-        # When cores are short, taking events in comes before summarising them.
-        self._deriving = Workers(1, partial(_deriving_workspace, settings), niceness=15)
+        self._deriving = Workers(1, partial(planless_workspace, settings), NICENESS)
+        self._workers: dict[str | None, JobWorker] = {}
         if settings.ingest_workers:
+            self._workers = {name: JobWorker(self._context) for name in (UPKEEP, ANNOUNCING)}
             workspace.deriver = partial(self._deriving.run, Workspace.derive)
         workspace.precomputed_queries[summarize, None, None] = RunningSummary()
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
-        jobs = [self._refresh, *(job for area in _AREAS for job in area.jobs(self._context))]
+        self._areas = {job: area.__name__ for area in _AREAS for job in area.jobs(self._context)}
+        jobs = [self._refresh, *self._areas]
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": ThreadPoolExecutor(len(jobs))},
@@ -74,6 +81,8 @@ class Scheduler:
         self._context.stopping.set()
         self._arrived.set()
         self._deriving.close()
+        for name, worker in self._workers.items():
+            worker.close(_ANNOUNCING_GRACE_SECONDS if name == ANNOUNCING else 0)
         self._scheduler.shutdown()
         self._eager.join()
 
@@ -91,7 +100,7 @@ class Scheduler:
                 self._run(self._refresh)
 
     def _run(self, job: Job) -> None:
-        started, clock, failure = _now(), time.monotonic(), None
+        started, clock = _now(), time.monotonic()
         try:
             with (
                 lease(self._workspace.store, job.name)
@@ -100,30 +109,33 @@ class Scheduler:
             ):
                 if not won:
                     return
-                job.run()
+                failure = self._attempt(job)
         except Exception as error:
-            if self._context.stopping.is_set():
-                return
-            expected = isinstance(error, TiebreakError | OSError)
-            # The text of an unexpected error could quote a request.
-            failure = clean_text(str(error)) if expected else type(error).__name__
+            failure = Failure.of(error)
+        if failure and self._context.stopping.is_set():
+            return
+        if failure:
             self.metrics.job_failures.labels(job.name).inc()
-            log.error(
-                "job failed", extra={"job": job.name, "cause": failure}, exc_info=not expected
-            )
-        self._failures_in_a_row[job.name] = self._failures_in_a_row[job.name] + 1 if failure else 0
-        if not failure or job.is_failing(self._failures_in_a_row[job.name]):
-            self._context.failures[job.name] = failure
+            log.error("job failed", extra={"job": job.name, **failure.details})
+        cause = failure.cause if failure else None
+        self._failures_in_a_row[job.name] = self._failures_in_a_row[job.name] + 1 if cause else 0
+        if not cause or job.is_failing(self._failures_in_a_row[job.name]):
+            self._context.failures[job.name] = cause
         seconds = time.monotonic() - clock
         self.metrics.job_seconds.labels(job.name).observe(seconds)
         self.last_runs[job.name] = JobRun(
-            name=job.name, started_at=started, seconds=round(seconds, 3), failure=failure
+            name=job.name, started_at=started, seconds=round(seconds, 3), failure=cause
         )
 
+    def _attempt(self, job: Job) -> Failure | None:
+        if worker := self._workers.get(job.worker):
+            return worker.run(self._areas[job], job)
+        job.run()
+        return None
 
-def _deriving_workspace(settings: Settings) -> Workspace:
-    """Deriving reads no plan, and a worker must start even while the plan file is broken."""
-    return Workspace(settings.open_store(), settings.home, Plan(()))
+    def _verdicts(self) -> Verdicts:
+        worker = self._workers.get(ANNOUNCING)
+        return worker.verdicts() if worker else current_verdicts(self._workspace)
 
 
 def _now() -> datetime:

@@ -2,6 +2,8 @@
 
 import html
 from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from urllib.parse import quote
 
 import httpx
@@ -10,11 +12,14 @@ from analytics.facts.workspace import Workspace
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
 from formats.errors import BadInput, TiebreakError
-from store.announcements import announced, record_announced
+from formats.times import HOUR_MS, now_ms, to_iso, to_ms
+from store.announcements import announced, pause_until, paused_until, record_announced
 from store.leases import lease
-from tiebreak.jobs.job import Job, JobContext
+from store.protocol import Store
+from tiebreak.jobs.job import ANNOUNCING, Job, JobContext
 
 _TIMEOUT_SECONDS = 10
+_LONGEST_PAUSE_MS = HOUR_MS  # whatever Retry-After says, since an abort may be waiting
 
 
 def jobs(context: JobContext) -> list[Job]:
@@ -24,9 +29,10 @@ def jobs(context: JobContext) -> list[Job]:
     url = _checked(settings.webhook_url.get_secret_value())
 
     def run() -> None:
+        context.workspace.refresh()
         announce_changes(context.workspace, url, settings.public_url)
 
-    return [Job("webhook", settings.refresh_seconds, run)]
+    return [Job("webhook", settings.refresh_seconds, run, worker=ANNOUNCING)]
 
 
 def _checked(text: str) -> httpx.URL:
@@ -39,12 +45,14 @@ def _checked(text: str) -> httpx.URL:
 def announce_changes(workspace: Workspace, url: httpx.URL, public_url: str | None) -> None:
     if not _changes(workspace):
         return
+    _check_not_paused(workspace.store)
     with lease(workspace.store, "webhook") as won:
         if not won:
             return
+        _check_not_paused(workspace.store)  # by the node that has just had the lease
         workspace.refresh()  # a node that lags must not take back what another has told
         for before, verdict in _changes(workspace):
-            _post(url, _message(before, verdict, public_url))
+            _post(workspace.store, url, _message(before, verdict, public_url))
             # Dying here tells it twice. Recording it first could lose an abort.
             record_announced(workspace.store, verdict.id, verdict.verdict)
 
@@ -76,7 +84,7 @@ def _message(before: str, verdict: Verdict, public_url: str | None) -> dict[str,
     }
 
 
-def _post(url: httpx.URL, message: dict[str, object]) -> None:
+def _post(store: Store, url: httpx.URL, message: dict[str, object]) -> None:
     """The URL is a secret, so no error repeats it."""
     try:
         response = httpx.post(url, json=message, timeout=_TIMEOUT_SECONDS)
@@ -84,4 +92,21 @@ def _post(url: httpx.URL, message: dict[str, object]) -> None:
         cause = type(error).__name__
         raise TiebreakError(f"the webhook could not be reached ({cause}); will retry") from None
     if not response.is_success:
+        if until := _retry_at(response.headers.get("Retry-After", "")):
+            pause_until(store, min(until, now_ms() + _LONGEST_PAUSE_MS))
         raise TiebreakError(f"the webhook answered {response.status_code}; will retry")
+
+
+def _retry_at(header: str) -> int | None:
+    """Retry-After is a number of seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        return now_ms() + int(float(header) * 1000)
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(header)
+        return to_ms(date.replace(tzinfo=date.tzinfo or UTC))
+    return None
+
+
+def _check_not_paused(store: Store) -> None:
+    if (until := paused_until(store)) > now_ms():
+        raise TiebreakError(f"the webhook asked to wait; will retry at {to_iso(until)}")

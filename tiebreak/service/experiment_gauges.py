@@ -4,18 +4,16 @@ What is unknown has no sample, and is never zero.
 """
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, get_args
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from analytics.facts.workspace import Workspace
 from analytics.metrics import catalog
 from analytics.plan.model import Status
 from analytics.review.gain import GainVerdict
-from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Guardrail, RunRate, Verdict, Verdicts
 
 _WAIT_SECONDS = 3  # Prometheus gives a scrape ten
@@ -48,8 +46,8 @@ class _Sample(NamedTuple):
 
 
 class ExperimentGauges(Collector):
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, work_out: Callable[[], Verdicts]) -> None:
+        self._work_out = work_out
         self._pool = ThreadPoolExecutor(1, "gauges")
         self._lock = threading.Lock()
         self._latest: Future[Verdicts] | None = None
@@ -75,7 +73,7 @@ class ExperimentGauges(Collector):
         with self._lock:
             if self._latest is None or self._latest.done():
                 self._note(self._latest)
-                self._latest = self._pool.submit(current_verdicts, self._workspace)
+                self._latest = self._pool.submit(self._work_out)
             latest = self._latest
         wait([latest], _WAIT_SECONDS)
         self._note(latest)

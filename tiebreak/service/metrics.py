@@ -1,18 +1,21 @@
 """The service's own metrics."""
 
+from collections.abc import Callable
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from analytics.facts.workspace import Workspace
+from analytics.verdicts.results import Verdicts
 from formats.times import now_ms
 from ingest.intake import Outcome
 from tiebreak.service.experiment_gauges import ExperimentGauges
 
 
 class Metrics:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, verdicts: Callable[[], Verdicts]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(ExperimentGauges(workspace))
+        registry.register(ExperimentGauges(verdicts))
         self._records = {
             outcome: Counter(f"tiebreak_records_{outcome}", meaning, ["door"], registry=registry)
             for outcome, meaning in {

@@ -14,8 +14,9 @@ from formats.errors import BadInput
 from store.protocol import Store, StoreUnavailable
 from tiebreak.access.origins import is_loopback
 from tiebreak.access.tokens import read_tokens
+from tiebreak.log_format import log_to_stderr
 from tiebreak.service.app import create_app
-from tiebreak.service.logs import log_to_stderr
+from tiebreak.service.connections import BoundedHeaders
 from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def serve(settings: Settings) -> None:
     workspace = settings.open_workspace()
     config = uvicorn.Config(
         create_app(settings, workspace),
+        http=BoundedHeaders,
         log_config=None,
         access_log=False,
         server_header=False,

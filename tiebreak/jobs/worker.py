@@ -1,0 +1,106 @@
+"""A process that runs heavy jobs, so that one which dies is a failed job and no more."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import Any, TypeVar
+
+from analytics.facts.workspace import Workspace
+from analytics.plan.model import Plan
+from analytics.verdicts.current import current_verdicts
+from analytics.verdicts.results import Verdicts
+from formats.errors import TiebreakError
+from ingest.workers import WorkerDied, Workers
+from tiebreak.jobs.failures import Failure
+from tiebreak.jobs.job import Job, JobContext
+from tiebreak.log_format import log_to_stderr
+from tiebreak.settings import Settings
+
+T = TypeVar("T")
+
+NICENESS = 15  # when cores are short, taking events in comes before anything is made of them
+_LONGEST_REST_SECONDS = 600
+_DIED = "its process died, most likely for want of memory; it is tried again after a pause"
+
+
+class JobWorker:
+    """Runs one job at a time, so a death is that job's alone. It starts when first needed."""
+
+    def __init__(self, context: JobContext) -> None:
+        self._context = context
+        self._process = Workers(1, partial(_open, context.settings), NICENESS)
+        self._turn = threading.Lock()
+        self._rests: dict[str, tuple[float, float]] = {}  # how long, and until when
+
+    def run(self, area: str, job: Job) -> Failure | None:
+        """`area` is the module that defines the job. The process makes its own copy from it."""
+        return self._call(job.name, _run, area, job.name, self._context.failures.copy())
+
+    def verdicts(self) -> Verdicts:
+        return self._call("gauges", _verdicts)
+
+    def close(self, grace_seconds: float = 0) -> None:
+        finished = self._turn.acquire(timeout=grace_seconds)
+        self._process.close()
+        if finished:
+            self._turn.release()
+
+    def _call(self, name: str, work: Callable[..., T], *args: Any) -> T:
+        """What killed the process would probably do so again, so it rests, longer each time."""
+        rest, until = self._rests.get(name, (0, 0))
+        if time.monotonic() < until:
+            raise TiebreakError(_DIED)
+        try:
+            with self._turn:
+                # The service's plan, which is the last good one while the file is broken.
+                result = self._process.run(work, self._context.workspace.plan, *args)
+        except WorkerDied:
+            rest = min(2 * (rest or self._context.settings.refresh_seconds), _LONGEST_REST_SECONDS)
+            self._rests[name] = (rest, time.monotonic() + rest)
+            raise TiebreakError(_DIED) from None
+        self._rests.pop(name, None)
+        return result
+
+
+def planless_workspace(settings: Settings) -> Workspace:
+    """A worker must start even while the plan file is broken."""
+    return Workspace(settings.open_store(), settings.home, Plan(()))
+
+
+@dataclass(frozen=True)
+class _Inside:
+    context: JobContext
+    jobs: dict[str, Job] = field(default_factory=dict)
+
+    def under(self, plan: Plan) -> Workspace:
+        self.context.workspace.plan_source = lambda: plan
+        return self.context.workspace
+
+
+def _open(settings: Settings) -> _Inside:
+    log_to_stderr(settings.log_level)
+    workspace = planless_workspace(settings)
+    return _Inside(JobContext(settings, workspace, lambda *_: None, threading.Event(), None))
+
+
+def _run(
+    inside: _Inside, plan: Plan, area: str, name: str, failures: dict[str, str | None]
+) -> Failure | None:
+    inside.under(plan)
+    inside.context.failures.update(failures)
+    try:
+        if name not in inside.jobs:
+            inside.jobs.update({job.name: job for job in import_module(area).jobs(inside.context)})
+        inside.jobs[name].run()
+    except BaseException as error:  # a panic in polars is no `Exception`
+        return Failure.of(error)
+    return None
+
+
+def _verdicts(inside: _Inside, plan: Plan) -> Verdicts:
+    workspace = inside.under(plan)
+    workspace.refresh()
+    return current_verdicts(workspace)
