@@ -8,6 +8,7 @@ from formats.arrivals import Arrivals, Flow
 from formats.result import Result
 from formats.routing import UNTAGGED
 from formats.text_format import counted
+from formats.typeagent.log_files import LOGGING_VARIABLES
 from ingest.shipper.backlog import Backlog, backlog_of
 from ingest.shipper.destination import Service, Undelivered
 from ingest.shipper.shipper import POLL_SECONDS, Shipper
@@ -15,10 +16,6 @@ from ingest.shipper.shipper import POLL_SECONDS, Shipper
 PATIENCE_SECONDS = 2  # by then a running shipper has sent what was waiting
 _REFRESH_SECONDS = 12  # two of the service's refreshes, at its default pace
 
-_LOG_SETTINGS = {
-    "TYPEAGENT_OTEL_STRUCTURED_LOGS": "true",
-    "TYPEAGENT_OTEL_LOG_FILE": '"$HOME/.typeagent/logs/{process}-{timestamp}-p{pid}.jsonl"',
-}
 _STOP_SERVER = "agent-cli server stop"  # it outlives its clients, and keeps its old variables
 _TAG = "@config collision telemetry experimentId ID"
 _OPT_IN = ("@config collision telemetry emit on", _TAG, "@config collision POINT detect on")
@@ -105,11 +102,10 @@ def _in_typeagent(arrivals: Arrivals) -> Iterator[Problem]:
     elif arrivals.experiment == UNTAGGED:
         yield Problem(about="experiment", advice="Type into TypeAgent:", commands=(_TAG,))
     if not arrivals.requests.works:
-        form = "setx {} {}" if os.name == "nt" else "export {}={}"
         yield Problem(
             about="requests",
             advice="Set these for good, then start TypeAgent from a new terminal:",
-            commands=(*(form.format(*each) for each in _LOG_SETTINGS.items()), _STOP_SERVER),
+            commands=(*map(_assignment, LOGGING_VARIABLES), _STOP_SERVER),
         )
     if not arrivals.ratings.works:
         yield Problem(
@@ -118,6 +114,12 @@ def _in_typeagent(arrivals: Arrivals) -> Iterator[Problem]:
             f"run `{_STOP_SERVER}`, start TypeAgent again and type:",
             commands=("@config log db on",),
         )
+
+
+def _assignment(variable: str) -> str:
+    name, value = variable.replace("HOME", "$HOME").split("=")
+    value = value if value.isalnum() else f'"{value}"'
+    return f"setx {name} {value}" if os.name == "nt" else f"export {name}={value}"
 
 
 def describe(result: Check) -> Iterator[str]:
