@@ -16,6 +16,8 @@ CLARIFY_STRATEGIES = ("user-clarify", "preference-clarify")  # these ask the use
 EXPERIMENT, EMIT, DETECT, STRATEGY = "experiment", "emit", "detect", "strategy"
 ON, OFF = "on", "off"
 
+SHORTEST_UNIQUE_ID = 16  # a shorter requestId may be a counter, which other testers use too
+
 # The producers
 TYPEAGENT, ROUTER = "typeagent", "router"
 

@@ -8,14 +8,13 @@ from xxhash import xxh3_64_intdigest
 
 from formats.producers import ROUTE_WRITERS, parse_stored
 from formats.records import Collection, Entry, Record
-from formats.routing import Collision, Event
+from formats.routing import SHORTEST_UNIQUE_ID, Collision, Event
 from formats.times import DAY_MS
 
 # In a span's attributes, or in a broken line, whose quotes are stored with a backslash.
 _ID = re.compile(
     rb'"(traceId|correlationId|typeagent\.trace\.id|user|requestId)\\?" ?: ?\\?"([^"\\]{1,200})\\?"'
 )
-_SHORTEST_UNIQUE_ID = 16  # a shorter requestId may be a counter, which other testers use too
 
 
 class Owner(NamedTuple):
@@ -50,7 +49,7 @@ def _owner_of_event(event: Event) -> Owner:
         nearby = [_link((id_, event.session_id, day + step)) for step in (0, -1, 1)]
         links = [anywhere, *nearby, *links]
         if event.trace_id:  # only a traceId spreads over a request
-            own = anywhere if len(id_) >= _SHORTEST_UNIQUE_ID else nearby[0]
+            own = anywhere if len(id_) >= SHORTEST_UNIQUE_ID else nearby[0]
     return Owner(event.trace_id, own, tuple(links))
 
 

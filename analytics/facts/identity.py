@@ -7,12 +7,13 @@ import polars as pl
 
 from analytics.facts.raw_events import routed
 from formats.columns import is_a
-from formats.routing import Collision, Route
+from formats.routing import SHORTEST_UNIQUE_ID, Collision, Route
 from formats.times import HOUR_MS
 
 AGREED = ("time", "kind", "strategy", "session_id", "request_id", "elapsed_ms")
 
-# A copy that names nobody joins a request this near: a card can be answered the next morning.
+# Where the id may be a counter, a copy that names nobody joins a request only this near. It is
+# long because a card can be answered the next morning.
 _SAME_REQUEST_MS = 16 * HOUR_MS
 
 _KEY = "partition_key"
@@ -83,9 +84,12 @@ def _from_nearest(rows: pl.DataFrame, column: str) -> pl.DataFrame:
         return rows
     own = rows.lazy().drop_nulls("request_id")
     known = own.drop_nulls(column).select(_KEY, found=column, at="time", session="session_id")
+    is_unique = pl.col("request_id").str.len_chars() >= SHORTEST_UNIQUE_ID
+    same_session = (pl.col("session") == pl.col("session_id")).fill_null(True)
+    gap = (pl.col("at") - pl.col("time")).abs()
     nearest = (
         own.filter(pl.col(column).is_null())
-        .select(*_SENDER, "time")
+        .select(*_SENDER, "time", "request_id")
         .sort("time")
         .join_asof(
             known.sort("at", "found", "session"),
@@ -93,12 +97,11 @@ def _from_nearest(rows: pl.DataFrame, column: str) -> pl.DataFrame:
             right_on="at",
             by=_KEY,
             strategy="nearest",
-            tolerance=_SAME_REQUEST_MS,
             check_sortedness=False,
         )
         .drop_nulls("found")
-        .filter((pl.col("session") == pl.col("session_id")).fill_null(True))
-        .sort((pl.col("at") - pl.col("time")).abs(), "found")
+        .filter(is_unique | (same_session & (gap <= _SAME_REQUEST_MS)))
+        .sort(gap, "found")
         .unique(_SENDER, keep="first")
         .select(*_SENDER, "found")
     )

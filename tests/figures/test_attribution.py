@@ -66,6 +66,10 @@ SCENARIOS = {
         [tag(0, "A"), request(10, "1"), collision(9 * DAY_MS, "1", "B")],
         {"A": 1},
     ),
+    "but it is where the id is no counter": (
+        [tag(0, "A"), request(10, "a" * 32), collision(9 * DAY_MS, "a" * 32, "B")],
+        {"B": 1},
+    ),
     "displaying the tag does not clear it": (
         [
             tag(0, "A"),
