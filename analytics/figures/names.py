@@ -8,8 +8,9 @@ import polars as pl
 
 from analytics.facts.tables import Facts
 
-Field = Literal["experiment", "kind", "strategy", "tester", "schema"]
+Field = Literal["experiment", "kind", "strategy", "tester", "schema", "producer"]
 
+_OF_REQUESTS_TOO = ("experiment", "tester", "producer")
 _SCHEMA = r'"schemaName":"(?:[^"\\]|\\.)*"'
 _COMPARED, _LONGEST = 1000, 100  # difflib is quadratic, and names are free text
 
@@ -22,7 +23,7 @@ def names_seen(facts: Facts, field: Field, rows: int | None = None) -> tuple[str
         seen = facts.collisions.slice(0, rows).select(schema=found)
         name = name.str.strip_prefix('"schemaName":').str.json_decode(pl.String)
     else:
-        tables = [facts.collisions, *([facts.requests] * (field in ("experiment", "tester")))]
+        tables = [facts.collisions, *([facts.requests] * (field in _OF_REQUESTS_TOO))]
         seen = pl.concat(table.slice(0, rows).select(field) for table in tables)
     counts = seen.group_by(field).len().collect().sort("len", field, descending=[True, False])
     planned = [each.id for each in facts.plan.experiments] if field == "experiment" else []

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from analytics.facts.workspace import Workspace
 from analytics.figures.names import Field, names_seen
 from formats.errors import BadInput, NotFound
+from formats.routing import ROUTER
 from formats.times import now_ms, parse_bound
 from queries.dashboard.routing import page_router as page_router
 from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
@@ -66,6 +67,11 @@ class Page:
     def suggestions(self, field: Field) -> Sequence[str]:
         workspace: Workspace = self.request.app.state.workspace
         return workspace.ask(names_seen, field, _SUGGESTED_FROM_ROWS)[:_SUGGESTIONS]
+
+    @property
+    def only_routes(self) -> bool:
+        """Whether all data is a router's, whose team has no use for TypeAgent's commands."""
+        return list(self.request.app.state.workspace.ask(names_seen, "producer")) == [ROUTER]
 
     def last_days(self, days: int) -> date:
         """The first of them."""

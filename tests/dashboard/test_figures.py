@@ -94,6 +94,7 @@ def test_on_a_real_router_whose_pages_never_speak_of_typeagent(home, workspace, 
     with local.service(home) as api:
         pages = pages_of(api)
         assert follow_every_figure(api, pages) > 100
+    del pages["/docs"]  # it describes every producer
     advice = re.compile(r"TypeAgent|@config|@collision|OTel|collision-events")
     found = {address: advice.findall(page.text) for address, page in pages.items()}
     assert {address: words for address, words in found.items() if words} == {}
