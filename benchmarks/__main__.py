@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import data, events, history, review, spans
+from benchmarks import cluster, data, events, history, review, spans
 from benchmarks.measuring import row
 
-PARTS = ["events", "history", "review", "spans", "scale"]
+PARTS = ["events", "history", "review", "spans", "cluster", "scale"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -16,8 +16,8 @@ parser.add_argument("--events", type=int, default=1_000_000, help="about so many
 parser.add_argument("--phoenix", type=Path, help="the phoenix program, for the spans")
 parser.add_argument("--scratch", type=Path, help="a folder on a real disk with 25 GB free")
 args = parser.parse_args()
-if "events" in args.only and not shutil.which("mongod"):
-    parser.error("the events need mongod on PATH; conda-forge has it as `mongodb`")
+if {"events", "cluster"} & set(args.only) and not shutil.which("mongod"):
+    parser.error("this needs mongod and mongos on PATH; conda-forge has both in `mongodb`")
 if "spans" in args.only and not args.phoenix:
     parser.error("the spans need --phoenix; `make bench` installs it")
 
@@ -31,6 +31,8 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
         history.compare(folder, args.events)
     if "review" in args.only:
         review.compare(folder, args.events)
+    if "cluster" in args.only:
+        cluster.compare(folder, args.events)
     if {"events", "scale"} & set(args.only):
         file = data.write(folder / "events.jsonl", args.events)
         if "events" in args.only:
