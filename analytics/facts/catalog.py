@@ -1,7 +1,7 @@
 """What the facts folder holds.
 
-A partition is a day's events, or part of a busy day's. The events of one request all go where its
-first one went, even past midnight, so each partition can be merged and joined on its own.
+A partition is a day's events, part of a busy day's, or several quiet days'. The events of one
+request all go where its first one went, so each partition can be merged and joined on its own.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from analytics.facts.raw_events import RAW_EVENTS
 from analytics.facts.requests import COLLIDING, REQUESTS
 from formats import columns
 
-VERSION = 4 + columns.VERSION  # raise it whenever a table would come out differently
+VERSION = 5 + columns.VERSION  # raise it whenever a table would come out differently
 
 SCHEMAS = {
     table: pl.Schema({**own, "partition": pl.UInt32()})
@@ -30,7 +30,7 @@ SCHEMAS = {
 
 class Partition(Struct, array_like=True):
     number: int
-    day: int
+    day: int  # that it was opened for
     rows: int = 0
     first: int = 2**62  # the times of its rows lie between these
     last: int = 0

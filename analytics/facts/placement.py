@@ -1,5 +1,6 @@
 """Which partition a new row goes to."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -12,6 +13,8 @@ from formats.times import DAY_MS
 
 # A refresh redoes whole partitions, so this bounds both its time and its memory.
 PARTITION_ROWS = 50_000
+# Quiet days share a partition up to this part of it, since every query pays for each file.
+SHARED_PART = 0.1
 
 _KEY = "partition_key"
 _REQUEST = (_KEY, "start")
@@ -22,6 +25,7 @@ class Placement:
 
     def __init__(self, catalog: Catalog, index: RequestIndex, new: pl.DataFrame) -> None:
         self._catalog, self._index = catalog, index
+        self._placed: Counter[int] = Counter()  # rows of this batch, by partition
         self._known = index.find(new[_KEY])
         routes = new.select(_KEY, "role", start="time").filter(is_a(Route)).select(_REQUEST)
         self._new_routes = routes.unique().join(self._known, on=_REQUEST, how="anti")
@@ -71,7 +75,7 @@ class Placement:
 
     def _fill(self, day: int, arrivals: pl.DataFrame) -> Iterator[pl.DataFrame]:
         catalog = self._catalog
-        partition = next((p for p in reversed(catalog.partitions.values()) if p.day == day), None)
+        partition = self._open_for(day, int(arrivals["rows"].sum()))
         while not arrivals.is_empty():
             if partition is None or partition.rows >= PARTITION_ROWS:
                 partition = Partition(catalog.next_partition, day)
@@ -79,5 +83,15 @@ class Placement:
                 catalog.next_partition += 1
             fitting = 1 + (arrivals["rows"].cum_sum() < PARTITION_ROWS - partition.rows).sum()
             number = pl.lit(partition.number, pl.UInt32)
-            yield arrivals.head(int(fitting)).select(*_REQUEST, partition=number)
+            own = arrivals.head(int(fitting))
+            self._placed[partition.number] += int(own["rows"].sum())
+            yield own.select(*_REQUEST, partition=number)
             partition, arrivals = None, arrivals.slice(int(fitting))
+
+    def _open_for(self, day: int, rows: int) -> Partition | None:
+        """The day's latest partition or, for a quiet day, the latest of all if that is small."""
+        latest_first = list(reversed(self._catalog.partitions.values()))
+        room = PARTITION_ROWS * SHARED_PART - rows
+        own = (each for each in latest_first if each.day == day)
+        shared = (p for p in latest_first[:1] if p.rows + self._placed[p.number] <= room)
+        return next(own, None) or next(shared, None)

@@ -46,7 +46,7 @@ def read(monkeypatch):
 
 
 @pytest.mark.parametrize("uploader", [None, "a new uploader"])
-def test_new_events_touch_only_their_own_day(workspace, read, uploader):
+def test_new_events_touch_only_their_own_day(workspace, busy_days, read, uploader):
     load(workspace, [event for day in range(6) for event in a_day(day)])
     before = set(files(workspace, "*"))
     read.clear()
@@ -55,7 +55,7 @@ def test_new_events_touch_only_their_own_day(workspace, read, uploader):
     assert days_of(read) == days_of(set(files(workspace, "*")) - before) == {"2026-05-16"}
 
 
-def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace):
+def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace, busy_days):
     back_on = config(3 * DAY_MS - 10, "grammarMatch detect on")
     load(workspace, [back_on, *(event for day in range(6) for event in a_day(day))])
     before = set(files(workspace, "*"))
@@ -64,7 +64,7 @@ def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace):
     assert workspace.ask(summarize).experiments[0].points[0].collision_rate.of == 8
 
 
-def test_retention_drops_whole_days_and_leaves_the_others_files(workspace):
+def test_retention_drops_whole_days_and_leaves_the_others_files(workspace, busy_days):
     load(workspace, [event for day in range(6) for event in a_day(day)])
     before = set(files(workspace, "collisions"))
     assert apply_retention(workspace, 3, T0 + MIDNIGHT + 4 * DAY_MS) == 6
@@ -72,6 +72,14 @@ def test_retention_drops_whole_days_and_leaves_the_others_files(workspace):
     kept = set(files(workspace, "collisions"))
     assert days_of(before - kept) == {"2026-05-11", "2026-05-12", "2026-05-13"}
     assert days_of(kept - before) == {"2026-05-13"}  # where the carried settings went
+
+
+def test_quiet_days_share_files_so_that_a_long_history_slows_no_query(workspace):
+    events = [collision(day * DAY_MS, f"r{day}") for day in range(210)]
+    for some in (events[:200], events[200:205], events[205:]):
+        load(workspace, some)
+    assert workspace.ask(lambda facts: len(facts.source.partitions)) == 1
+    assert workspace.ask(summarize).experiments[0].events == 210
 
 
 def retained(workspace, since):
@@ -116,7 +124,7 @@ def test_retention_keeps_conversations_apart(workspace):
     assert retained(workspace, None) == before
 
 
-def test_the_running_summary_is_the_summary(workspace, monkeypatch):
+def test_the_running_summary_is_the_summary(workspace, busy_days, monkeypatch):
     monkeypatch.setattr(running, "_MOST_RECENT", 3)
     random, keep_up = Random(1), running.RunningSummary()
     for step, day in enumerate([0, 1, 2, 3, 3, 3, 4, 0, 4, 5, 5]):

@@ -34,7 +34,9 @@ def parsed_again(monkeypatch):
     return read
 
 
-def test_a_refresh_reads_only_new_records_and_rewrites_only_their_day(workspace, monkeypatch):
+def test_a_refresh_reads_only_new_records_and_rewrites_only_their_day(
+    workspace, busy_days, monkeypatch
+):
     load(workspace, THREE_DAYS)
     before, read = files(workspace, "collisions"), parsed_again(monkeypatch)
     load(workspace, [collision(DAY_MS + 1, "late")])
