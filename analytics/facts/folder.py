@@ -7,7 +7,7 @@ the caller derives everything again from the store.
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -19,10 +19,15 @@ import polars as pl
 from filelock import FileLock
 from xxhash import xxh3_64_hexdigest
 
+from formats.limits import MIB
+
 Contents = TypeVar("Contents")
+File = TypeVar("File")
 
 _MANIFEST, _DRAFT = "manifest.json", "manifest.json.draft"
 _GRACE_SECONDS = 120  # for queries that began before a file was replaced
+_SMALL_FILES = 8  # in one list, before some are joined
+_FULL_BYTES = 16 * MIB  # a file this large is never joined
 
 
 class _Seal(msgspec.Struct, array_like=True):
@@ -94,6 +99,29 @@ class DerivedFolder(Generic[Contents]):
         modified = (self.path / name).stat().st_mtime_ns
         self._files[name] = _Seal(len(content), modified, xxh3_64_hexdigest(content))
         return name
+
+    def compact(
+        self,
+        files: list[File],
+        join: Callable[[list[File]], File],
+        name: Callable[[File], str] = str,
+    ) -> None:
+        """Call it after appending to `files`. It may put the file that `join` writes for several.
+
+        Joining the newest files of like size keeps them few, and rewrites a row only a few times.
+        """
+        sizes = ((each, self._files[name(each)].size) for each in files)
+        small = [(each, size) for each, size in sizes if size < _FULL_BYTES]
+        if len(small) <= _SMALL_FILES:
+            return
+        run: list[File] = []
+        total = 0
+        for each, size in reversed(small):
+            if len(run) >= 2 and (size > 2 * total or total >= _FULL_BYTES):
+                break
+            run, total = [each, *run], total + size
+        joined = join(run)
+        files[:] = [*(each for each in files if each not in run), joined]
 
     def scan(self, names: Iterable[str], schema: pl.Schema) -> pl.LazyFrame:
         if paths := list(map(self._path_of, names)):

@@ -23,7 +23,6 @@ from store.protocol import CursorLost, Store
 from store.tombstones import expired_before
 
 _ROWS_IN_MEMORY = 150_000
-_RAW_FILES = 8  # a partition's raw events are appended a file at a time, and joined past this many
 _RAW, _ATTRIBUTED = "raw_events", ("requests", "colliding")
 
 
@@ -125,10 +124,17 @@ class _Refresh:
             first, last = own.select(first=pl.min("time"), last=pl.max("time")).row(0)
             partition.first, partition.last = min(partition.first, first), max(partition.last, last)
             partition.rows += len(own)
-            name = self._folder.write(partition.label(_RAW), own)
-            partition.files.setdefault(_RAW, []).append(name)
+            self._add_file(partition, own)
             changed.add(partition.number)
         return changed
+
+    def _add_file(self, partition: Partition, rows: pl.DataFrame) -> None:
+        folder, label = self._folder, partition.label(_RAW)
+        files = partition.files.setdefault(_RAW, [])
+        files.append(folder.write(label, rows))
+        folder.compact(
+            files, lambda some: folder.write(label, folder.scan(some, SCHEMAS[_RAW]).collect())
+        )
 
     def _keep_only(self, partition: Partition, rows: pl.DataFrame) -> None:
         self._replace([partition], _RAW, rows)
@@ -140,7 +146,6 @@ class _Refresh:
 
     def _merge(self, group: Sequence[Partition]) -> None:
         stored = self._scan(group, _RAW).collect()
-        self._replace([each for each in group if len(each.files[_RAW]) > _RAW_FILES], _RAW, stored)
         events = identify(stored)
         collisions = merge_collisions(events)
         self._replace(group, "collisions", collisions)

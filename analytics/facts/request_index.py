@@ -15,8 +15,6 @@ from analytics.facts.folder import DerivedFolder
 # `start` tells apart the routes that share a key. It is 0 for any other request.
 ENTRIES = pl.Schema({"partition_key": pl.UInt64, "start": pl.Int64, "partition": pl.UInt32})
 
-_FILE_ENTRIES = 2_000_000
-
 Columns = NDArray[np.uint64]  # a row for each column of `ENTRIES`
 
 
@@ -35,12 +33,16 @@ class RequestIndex:
             return
         files = self._catalog.index
         columns = np.vstack([entries[name].cast(pl.UInt64).to_numpy() for name in ENTRIES])
-        # Joining files of like size keeps them few, and rewrites an entry only a few times.
-        while files and files[-1].entries <= min(2 * columns.shape[1], _FILE_ENTRIES // 2):
-            columns = np.hstack([self._alive(self._open(files.pop())), columns])
+        files.append(self._write(columns))
+        self._folder.compact(files, self._joined, lambda each: each.name)
+
+    def _joined(self, files: list[IndexFile]) -> IndexFile:
+        return self._write(np.hstack([self._alive(self._open(each)) for each in files]))
+
+    def _write(self, columns: Columns) -> IndexFile:
         columns = columns.take(columns[0].argsort(kind="stable"), axis=1)
         name = self._folder.write_bytes("requests", "index", columns.tobytes())
-        files.append(IndexFile(name, columns.shape[1], int(columns[2].max())))
+        return IndexFile(name, columns.shape[1], int(columns[2].max()))
 
     def drop_expired(self) -> None:
         oldest = min(self._catalog.partitions, default=self._catalog.next_partition)

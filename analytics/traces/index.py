@@ -24,8 +24,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _EXPIRES_BY = "record_time"
-_FILE_ROWS = 200_000
 _REMEMBERED_ANSWERS = 24
+
+_File = tuple[str, int, int]  # its name, its number of rows and its earliest time
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class _Contents(Struct):
     erasures: str | None
     expired_before: int
     cursor: str | None = None
-    files: list[tuple[str, int, int]] = []  # each with its number of rows and its earliest time
+    files: list[_File] = []
     revision: str = ""
 
     def names(self) -> list[str]:
@@ -135,13 +136,17 @@ class Index:
                 self._append(contents, rows)
 
     def _append(self, contents: _Contents, rows: pl.DataFrame) -> None:
-        # Joining files of like size keeps them few, and rewrites a row only a few times.
-        while contents.files and contents.files[-1][1] <= min(2 * len(rows), _FILE_ROWS // 2):
-            earlier = self._folder.scan([contents.files.pop()[0]], self._schema)
-            rows = pl.concat([earlier.collect(), rows])
-        name = self._folder.write(self._table.collection, rows)
-        contents.files.append((name, len(rows), cast(int, rows[_EXPIRES_BY].min())))
+        contents.files.append(self._write(rows))
+        self._folder.compact(contents.files, self._joined, lambda each: each[0])
         contents.revision = uuid4().hex
+
+    def _joined(self, files: list[_File]) -> _File:
+        names = [name for name, _, _ in files]
+        return self._write(self._folder.scan(names, self._schema).collect())
+
+    def _write(self, rows: pl.DataFrame) -> _File:
+        name = self._folder.write(self._table.collection, rows)
+        return name, len(rows), cast(int, rows[_EXPIRES_BY].min())
 
 
 _indexes: WeakKeyDictionary[Workspace, dict[Table, Index]] = WeakKeyDictionary()

@@ -209,7 +209,7 @@ def test_the_index_stays_in_few_files_and_heals(workspace):
         take(workspace, otlp(tool(1, trace=n)))
         assert list_traces(workspace).total == n
     manifest = json.loads((workspace.derived / "spans/manifest.json").read_text())
-    assert len(manifest["files"]) <= 5
+    assert len(manifest["files"]) <= 8
     for name in manifest["files"]:
         (workspace.derived / "spans" / name).write_bytes(b"damaged")
     assert list_traces(workspace).total == 32
