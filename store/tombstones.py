@@ -1,4 +1,4 @@
-"""What was removed on purpose and may not come back: forgotten testers, and expired records."""
+"""What was removed on purpose and may not come back: testers, single records, expired records."""
 
 import secrets
 from collections.abc import Callable, Iterable
@@ -10,7 +10,9 @@ import msgspec
 from msgspec import Struct, field
 
 from formats.batching import slices
+from formats.errors import TooLarge
 from formats.records import Collection, Entry, Record
+from store.fingerprints import fingerprint, fingerprints_of_copies, time_in
 from store.ownership import Owner, owners_of
 from store.protocol import State, Store
 from store.state import read_state, update_state
@@ -22,6 +24,7 @@ EXPIRING = frozenset(Collection) - {Collection.SCANS, Collection.LABELS}
 _KEY = "tombstones"
 _LINKS = "tombstones/links/"
 _LINKS_PER_VALUE = 40_000  # keeps a value below 1 MiB
+_MOST_REMOVED = 5000  # likewise
 
 
 class _Tester(Struct):
@@ -38,6 +41,7 @@ class _Stored(Struct):
     salt: bytes = field(default_factory=lambda: secrets.token_bytes(16))
     expired_before: int = 0
     testers: list[_Tester] = []
+    removed: dict[str, list[int]] = {}  # by record id, the fingerprints of its copies
 
     def hashed(self, name: str) -> str:
         return _hashed(self.salt, name)
@@ -58,6 +62,8 @@ class Tombstones:
         self._stored = stored
         self._traces = {trace for each in stored.testers for trace in each.traces}
         self._uploaders = {uploader for each in stored.testers for uploader in each.uploaders}
+        self._removed = {each for own in stored.removed.values() for each in own}
+        self._removed_times = {time_in(bytes.fromhex(each)) for each in stored.removed}
         self._links: dict[int, bool] = {}  # with whether the tester's traceId is known
         for tester in stored.testers:
             for key in tester.links:
@@ -67,7 +73,19 @@ class Tombstones:
     def refuses(self, entry: Entry, uploader: str | None) -> bool:
         if entry.time and entry.time < self.expired_before and entry.collection in EXPIRING:
             return True
+        if (entry.time or 0) in self._removed_times and self.is_removed(
+            entry.collection, entry.to_record(uploader, 0)
+        ):
+            return True
         return bool(self._stored.testers) and self.claims(entry.collection, entry, uploader)
+
+    def is_removed(self, collection: Collection, record: Record) -> bool:
+        """Whether this is a record that was removed singly, or a copy of one."""
+        at_its_time = time_in(record.id) in self._removed_times
+        return at_its_time and fingerprint(collection, record) in self._removed
+
+    def covers_record(self, record_id: bytes) -> bool:
+        return record_id.hex() in self._stored.removed
 
     def claims(self, collection: Collection, record: Entry | Record, uploader: str | None) -> bool:
         """Whether this is a forgotten tester's."""
@@ -139,6 +157,26 @@ def tombstone_links(store: Store, name: str, links: set[int]) -> None:
             tester.links += keys
 
     _update(store, change)
+
+
+def tombstone_record(store: Store, collection: Collection, record: Record) -> None:
+    def change(stored: _Stored) -> None:
+        stored.removed[record.id.hex()] = fingerprints_of_copies(collection, record)
+        if len(stored.removed) > _MOST_REMOVED:
+            raise TooLarge(f"{_MOST_REMOVED:,} records were removed singly, which is the limit")
+
+    _update(store, change)
+
+
+def lift_record_tombstone(store: Store, record_id: str) -> bool:
+    """Says whether there was one."""
+
+    def change(stored: _Stored) -> None:
+        stored.removed.pop(record_id, None)
+
+    if found := record_id in (read_state(store, _KEY, _Stored) or _Stored()).removed:
+        _update(store, change)
+    return found
 
 
 def lift_tombstone(store: Store, name: str) -> bool:

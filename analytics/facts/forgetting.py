@@ -55,7 +55,7 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
     removed = erase(store, "forget", lambda: _delete_records(store, tester))
     for trace_id in filter(_tombstones(store).covers_trace, tester_names(store)):
         name_tester(store, trace_id, None)
-    _purge_derived(workspace)
+    purge_derived(workspace)
     return Forgotten(
         tester=tester,
         trace_ids=sorted(person.traces),
@@ -134,8 +134,8 @@ def _tombstones(store: Store) -> Tombstones:
     return tombstones
 
 
-def _purge_derived(workspace: Workspace) -> None:
-    """Tables that are rebuilt only when next read would keep the tester until then."""
+def purge_derived(workspace: Workspace) -> None:
+    """Tables that are rebuilt only when next read would keep what was erased until then."""
     stale = list(workspace.derived.rglob("*.parquet"))
     workspace.refresh()
     for path in stale:

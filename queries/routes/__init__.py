@@ -6,6 +6,7 @@ from queries.routes import (
     events,
     experiments,
     jobs,
+    records,
     reports,
     review,
     runs,
@@ -34,4 +35,4 @@ READ_ROUTERS = [
     )
 ]
 REVIEW_ROUTERS = [review.writing]
-ADMIN_ROUTERS = [decisions.router]
+ADMIN_ROUTERS = [decisions.router, records.router]
