@@ -1,10 +1,12 @@
 """The producers of events, and the one way from a record's bytes to its event."""
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from formats import carried, routes
 from formats.errors import BadInput
+from formats.event_limits import check_limits
+from formats.limits import NAME_CHARACTERS
 from formats.records import Collection, Entry
 from formats.routing import ROUTER, TYPEAGENT, Event
 from formats.typeagent import events as typeagent
@@ -38,11 +40,18 @@ _PARSERS = [each.parse for each in PRODUCERS]
 
 
 def event_entry(body: bytes) -> Entry:
+    event = _parse(body)
+    if len(body) > NAME_CHARACTERS:  # a shorter record cannot pass any limit
+        check_limits(event)
+    return Entry(_EVENTS, event.time, body, None, None, True, event)
+
+
+def _parse(body: bytes) -> Event:
     fault = None
     for parse in _PARSERS:
         try:
             if (event := parse(body)) is not None:
-                return Entry(_EVENTS, event.time, body, None, None, True, event)
+                return event
         except BadInput as error:
             fault = fault or str(error)
     raise BadInput(fault or UNKNOWN_FORMAT)
@@ -51,6 +60,6 @@ def event_entry(body: bytes) -> Entry:
 def parse_stored(body: bytes, time: int) -> Event:
     """The store also holds Tiebreak's own records, and some that only an earlier release let in."""
     try:
-        return cast(Event, event_entry(body).event)
+        return _parse(body)
     except BadInput:
         return carried.parse(body) or typeagent.unnamed_line(body, time)

@@ -9,6 +9,7 @@ from msgspec.structs import astuple, fields
 from xxhash import xxh3_64_intdigest
 
 from formats.errors import BadInput
+from formats.limits import MOST_CANDIDATES
 from formats.routing import ROUTER, Candidate, Event, Outcome, Route, split_name
 from formats.times import parse_timestamp
 from formats.validation import explain
@@ -16,7 +17,6 @@ from formats.validation import explain
 SHAPES = 'a route or an outcome (type "route" or "outcome", time, requestId)'
 CHANNEL = "routes"
 POINT = "router"
-MOST_CANDIDATES = 1000
 _LISTED_FAULTS = 12
 
 Name = Annotated[str, Meta(min_length=1)]

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import polars as pl
 
 from analytics.facts.raw_events import CANDIDATES
+from formats.errors import TooLarge
+from formats.limits import MOST_PAIRED, MOST_PAIRS
 from formats.routing import TYPEAGENT
-
-# Pairs grow with the square of a list's length, and real lists have a handful.
-MOST_PAIRED = 100
 
 SCHEMAS = ("schema_a", "schema_b")
 ACTIONS = ("schema_a", "action_a", "schema_b", "action_b")
 
+_TOO_MANY = (
+    f"the events hold over {MOST_PAIRS:,} distinct pairs of candidates. Choose one experiment, "
+    "or find the long lists with `tiebreak records --largest` and remove them"
+)
 _CHUNK_PAIRS = 100_000
 _LIST = ["candidates", "producer"]
 
@@ -59,11 +62,13 @@ def tally_pairs(lists: pl.DataFrame, by: Sequence[str], *totals: pl.Expr) -> pl.
     length = pl.col("candidates").str.count_matches("{", literal=True).clip(0, MOST_PAIRED)
     pairs_so_far = (length.fill_null(0).cast(pl.Int64) ** 2 // 2).cum_sum()
     numbered = lists.with_row_index("row").with_columns(chunk=pairs_so_far // _CHUNK_PAIRS)
-    tallies: list[pl.LazyFrame] = []
+    tallies: list[pl.DataFrame] = []
     for chunk in numbered.partition_by("chunk") or [numbered]:
         own = action_pairs(chunk.lazy()).unique(["row", *by]).group_by(by).agg(totals)
-        tallies = [pl.concat([*tallies, own]).group_by(by).agg(totals).collect().lazy()]
-    return tallies[0].collect()
+        tallies = [pl.concat([*tallies, own.collect()]).group_by(by).agg(totals)]
+        if len(tallies[0]) > MOST_PAIRS:
+            raise TooLarge(_TOO_MANY)
+    return tallies[0]
 
 
 def _agent_of(schema: pl.Expr) -> pl.Expr:

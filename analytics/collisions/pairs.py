@@ -14,7 +14,6 @@ from analytics.collisions.points import at_point
 from analytics.collisions.scans import (
     ScanPair,
     ScanSummary,
-    SchemaPair,
     ordered,
     summarize_scan,
     tier_list,
@@ -23,6 +22,7 @@ from analytics.collisions.stored import StaticScan
 from analytics.facts.tables import Facts
 from analytics.figures.events import Action
 from analytics.figures.summary import known_experiment
+from formats.limits import LISTED_PAIRS
 from formats.result import Result
 from formats.routing import TYPEAGENT, agent_of
 from formats.times import to_datetime
@@ -66,9 +66,13 @@ class Pairs(Result):
     not_scanned: int
     not_applicable: int
     static_only: int
+    new: int = Field(description="Schema pairs first seen in the window")
+    runtime_actions: int = Field(description="Action pairs seen among an event's candidates")
     baseline: ScanSummary | None
-    pairs: list[Pair] = Field(description="The most events first, then the scan's own by tier")
-    action_pairs: list[ActionPair] = Field(description="Also those within one schema")
+    pairs: list[Pair] = Field(
+        description=f"The {LISTED_PAIRS:,} with the most events, then the scan's own by tier"
+    )
+    action_pairs: list[ActionPair] = Field(description="As many. Also those within one schema")
     tier_list: list[ScanPair] = Field(description="The whole scan: by tier, then shortest witness")
     points: list[str] = Field(description="Those of all collisions, whatever the filters")
     producers: list[str] = Field(description="Likewise")
@@ -99,12 +103,12 @@ def list_pairs(
     found, actions = (
         tally_pairs(lists, (*by, "kind", "producer"), *_TOTALS) for by in (SCHEMAS, ACTIONS)
     )
-    seen = _sightings(found.filter(pl.col("schema_a") != pl.col("schema_b")), SCHEMAS, since)
+    seen = _totals(found.filter(pl.col("schema_a") != pl.col("schema_b")), SCHEMAS, since)
+    actions = _totals(actions, ACTIONS, since)
     tiers = tier_list(scan, facts.plan) if scan else []
-    own = found.filter(producer=TYPEAGENT).select(SCHEMAS).unique()
-    coverage = Coverage(scan, {*own["schema_a"], *own["schema_b"]})
-    pairs = _compare(seen, set(own.iter_rows()), coverage, tiers)
-    statuses = Counter(pair.status for pair in pairs)
+    own = found.filter(producer=TYPEAGENT)
+    coverage = Coverage(scan, {*own["schema_a"].unique(), *own["schema_b"].unique()})
+    pairs, statuses = _compare(seen, own, coverage, tiers)
     return Pairs(
         runtime=len(seen),
         in_baseline=statuses["both"],
@@ -112,11 +116,17 @@ def list_pairs(
         not_scanned=statuses["not-scanned"],
         not_applicable=statuses["not-applicable"],
         static_only=statuses["static-only"],
+        new=int(seen["new"].sum()),
+        runtime_actions=len(actions),
         baseline=summarize_scan(scan, tiers) if scan else None,
         pairs=pairs,
         action_pairs=[
-            ActionPair(a=as_action(names[:2]), b=as_action(names[2:]), **dict(sightings))
-            for names, sightings in _sightings(actions, ACTIONS, since).items()
+            ActionPair(
+                a=as_action((row["schema_a"], row["action_a"])),
+                b=as_action((row["schema_b"], row["action_b"])),
+                **_sightings(row),
+            )
+            for row in actions.head(LISTED_PAIRS).iter_rows(named=True)
         ],
         tier_list=tiers,
         points=sorted(set(sources["kind"])),
@@ -133,59 +143,54 @@ def _candidate_lists(events: pl.LazyFrame, since: int | None) -> pl.DataFrame:
     )
 
 
-def _sightings(
-    found: pl.DataFrame, by: tuple[str, ...], since: int | None
-) -> dict[tuple[Any, ...], Sightings]:
+def _totals(found: pl.DataFrame, by: tuple[str, ...], since: int | None) -> pl.DataFrame:
     """By the `by` columns, the most events first."""
     kinds = pl.col("kind").filter(pl.col("events") > 0).unique().sort()
-    rows = (
+    return (
         found.group_by(*by)
         .agg(*_TOTALS, kinds=kinds)
         .filter(pl.col("events") > 0)
+        .with_columns(new=pl.lit(False) if since is None else pl.col("first") >= since)
         .sort(-pl.col("events").cast(pl.Int64), *by)
     )
-    return {
-        tuple(names): Sightings(
-            same_agent=same_agent,
-            events=events,
-            kinds=kinds,
-            first_seen=to_datetime(first),
-            last_seen=to_datetime(last),
-            new=since is not None and first >= since,
-        )
-        for *names, same_agent, events, first, last, kinds in rows.iter_rows()
-    }
+
+
+def _sightings(row: dict[str, Any]) -> dict[str, Any]:
+    seen = {"first_seen": to_datetime(row["first"]), "last_seen": to_datetime(row["last"])}
+    return seen | {name: row[name] for name in ("same_agent", "events", "kinds", "new")}
 
 
 def _compare(
-    seen: dict[SchemaPair, Sightings],
-    typeagents: set[SchemaPair],
-    coverage: Coverage,
-    tiers: list[ScanPair],
-) -> list[Pair]:
-    static = {
+    seen: pl.DataFrame, typeagents: pl.DataFrame, coverage: Coverage, tiers: list[ScanPair]
+) -> tuple[list[Pair], Counter[Status]]:
+    """The pairs that are listed, and how many of all have each status."""
+    unseen = {
         ordered(coverage.runtime_name(each.schema_a), coverage.runtime_name(each.schema_b)): each
         for each in tiers
     }
-
-    def pair(a: str, b: str) -> Pair:
-        same_agent = agent_of(a, TYPEAGENT) == agent_of(b, TYPEAGENT)
-        sightings = seen.get((a, b)) or Sightings(same_agent=same_agent)
-        gaps = coverage.gaps((a, b)) if (a, b) in typeagents else {}
+    own = typeagents.select(SCHEMAS).unique().with_columns(scannable=True)
+    pairs, statuses = list[Pair](), Counter[Status]()
+    for row in seen.join(own, SCHEMAS, "left", maintain_order="left").iter_rows(named=True):
+        a, b = row["schema_a"], row["schema_b"]
+        gaps = coverage.gaps((a, b)) if row["scannable"] else {}
         status: Status = "not-applicable"
-        if (a, b) in static:
-            status = "both" if (a, b) in seen else "static-only"
+        if scan := unseen.pop((a, b), None):
+            status = "both"
         elif gaps:
             status = "not-scanned"
-        elif (a, b) in typeagents and _SCANNED_POINT in sightings.kinds:
+        elif row["scannable"] and _SCANNED_POINT in row["kinds"]:
             status = "runtime-only"
-        return Pair(
-            schema_a=a,
-            schema_b=b,
-            status=status,
-            not_scanned=gaps,
-            scan=static.get((a, b)),
-            **dict(sightings),
-        )
+        statuses[status] += 1
+        if scan or len(pairs) < LISTED_PAIRS:
+            pairs.append(_pair(a, b, status, gaps, scan, **_sightings(row)))
+    statuses["static-only"] = len(unseen)
+    for (a, b), scan in unseen.items():
+        same_agent = agent_of(a, TYPEAGENT) == agent_of(b, TYPEAGENT)
+        pairs.append(_pair(a, b, "static-only", {}, scan, same_agent=same_agent))
+    return pairs, statuses
 
-    return [pair(*schemas) for schemas in {**seen, **static}]
+
+def _pair(
+    a: str, b: str, status: Status, gaps: dict[str, str], scan: ScanPair | None, **sightings: Any
+) -> Pair:
+    return Pair(schema_a=a, schema_b=b, status=status, not_scanned=gaps, scan=scan, **sightings)

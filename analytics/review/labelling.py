@@ -17,7 +17,7 @@ from analytics.review.picks import name_of, names_in
 from analytics.review.recent import ask_recent
 from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound
-from formats.limits import MIB, RECORD_BYTES
+from formats.limits import AUTHOR_CHARACTERS, MIB, NAME_CHARACTERS, RECORD_BYTES
 from formats.phrases import phrase_of
 from formats.records import Rejection
 from formats.result import Result
@@ -27,7 +27,6 @@ from store.labels import StoredLabel, add_labels
 from store.protocol import Store
 from store.tombstones import read_tombstones
 
-AUTHOR_CHARACTERS, ACTION_CHARACTERS = 200, 1000
 _LISTED_ERRORS = 1000
 
 
@@ -180,7 +179,7 @@ def _checked(row: LabelRow, vocabulary: Vocabulary, result: LabelsStored) -> Lab
         reason = "the text is empty"
     elif len(text.encode()) > RECORD_BYTES:
         reason = f"the text is larger than {RECORD_BYTES // MIB} MiB"
-    elif not 0 < len(typed) <= ACTION_CHARACTERS:
+    elif not 0 < len(typed) <= NAME_CHARACTERS:
         reason = f"the action must be an action's full name, `{NONE}` or `{UNCLEAR}`"
     elif action := vocabulary.spelling(typed):
         return LabelRow(text, action, row.line)

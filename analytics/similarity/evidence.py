@@ -31,6 +31,8 @@ from formats.typeagent.scans import NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN, E
 
 EVIDENCE_KINDS = (NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN)
 
+_SAMPLE_CHARACTERS = 500  # each of an event's pairs gets a copy
+
 _Found = tuple[list[Confusion], set[str]]  # with the actions that were probed
 
 
@@ -71,7 +73,7 @@ def _at_runtime(facts: Facts) -> Evidence:
     lists = (
         facts.collisions.filter(pl.col("kind") != "static")
         .group_by(without_scores(), "producer")
-        .agg(events=pl.len(), sample=pl.min("request"))
+        .agg(events=pl.len(), sample=pl.min("request").str.head(_SAMPLE_CHARACTERS))
     )
     pairs = tally_pairs(lists.collect(), ACTIONS, pl.sum("events"), pl.min("sample"))
     confusions = [

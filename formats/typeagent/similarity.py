@@ -16,6 +16,7 @@ from msgspec import Meta, Raw, Struct
 
 from formats.cleaning import check_size, clean, load
 from formats.errors import BadInput, TooLarge
+from formats.limits import MOST_ACTIONS
 from formats.typeagent.scan_records import (
     Head,
     Items,
@@ -31,7 +32,6 @@ from formats.validation import explain
 
 VECTOR_KEYS = ("desc", "params", "combined", "nameShape", "agentContext", "agentAndAction")
 KEPT_FROM = 0.5  # a scan holds only the pairs with some score this high
-MOST_ACTIONS = 10_000  # so that one action's pairs fit in a record
 
 T = TypeVar("T")
 _MOST_BAD_PAIRS = 1000

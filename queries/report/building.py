@@ -67,7 +67,7 @@ def build_report(sources: Sources, week: Week, now: int) -> Report:
         verdicts=[_abridged(each, week) for each in after.verdicts],
         moves=workspace.ask(weekly_moves, active, week),
         changes=changes,
-        new_pair_count=len(new_pairs),
+        new_pair_count=pairs.new,
         new_pairs=new_pairs[:ROWS],
         repeated_writes=_repeated_writes(sources.repeats(week.start, week.end, ROWS)),
         health=after.health,

@@ -4,11 +4,12 @@ from itertools import combinations
 import pytest
 from msgspec.structs import replace
 
-from analytics.collisions.candidates import MOST_PAIRED
+from analytics.collisions import candidates, pairs
 from analytics.collisions.pairs import list_pairs
 from analytics.collisions.scans import tier_list
 from analytics.collisions.stored import baseline_scan
-from formats.errors import NotFound
+from formats.errors import NotFound, TooLarge
+from formats.limits import MOST_PAIRED
 from formats.times import to_ms
 from tests.explore.shapes import name, saved, scan, tie
 from tests.support.events import T0, collision
@@ -69,8 +70,20 @@ def test_a_scans_file_names_stand_for_a_schema_only_where_that_is_clear(workspac
 
 
 def test_an_endless_list_of_candidates_gives_a_bounded_number_of_pairs(workspace):
-    load(workspace, [tie(0, *(f"s{n}.x" for n in range(3000)))])
+    load(workspace, [tie(0, *(f"s{n}.x" for n in range(1000)))])
     assert pairs_of(workspace).runtime == MOST_PAIRED * (MOST_PAIRED - 1) // 2
+
+
+def test_pairs_past_those_listed_are_still_counted_up_to_a_limit(workspace, monkeypatch):
+    monkeypatch.setattr(pairs, "LISTED_PAIRS", 2)
+    load(workspace, [tie(0, "a.x", "b.x", "c.x", "d.x"), tie(1, "b.x", "d.x"), scan({"c|d": "go"})])
+    result = pairs_of(workspace, since=T0)
+    assert list(statuses(result)) == ["b|d", "a|b", "c|d"]
+    assert (result.runtime, result.runtime_actions, result.new, result.in_baseline) == (6, 6, 6, 1)
+
+    monkeypatch.setattr(candidates, "MOST_PAIRS", 5)
+    with pytest.raises(TooLarge, match="distinct pairs"):
+        pairs_of(workspace)
 
 
 def test_tiers(workspace):
