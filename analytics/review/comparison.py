@@ -25,6 +25,7 @@ from analytics.review.gain import (
     Tally,
     fewest_to_be_common,
     gain_of,
+    lead_to_beat,
 )
 from analytics.review.labels import Labels, Standing, match_key, read_labels
 from analytics.review.picks import Selection, last_picks, name_of, picked_events
@@ -80,7 +81,7 @@ class Comparison:
                 queue=bytes(self._outcomes),
                 requests=Split(total.fixed, total.broken, self._requests - total.requests),
                 votes=Split(total.fixed_votes, total.broken_votes, self._votes - total.votes),
-                largest_unlabelled=max(+self._unlabelled_sizes, default=0),
+                lead_to_beat=lead_to_beat(+self._unlabelled_sizes, self._differing),
                 unreviewable=self._differing - self._requests,
                 compared=self._compared,
                 differing=self._differing,

@@ -1,6 +1,7 @@
 """Whether a strategy picks better than first-match, by the labels on the picks that differ."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import lgamma, log, pi
@@ -55,7 +56,7 @@ class Tally:
     queue: bytes  # every differing phrase, labelled or not, in the queue's order
     requests: Split
     votes: Split
-    largest_unlabelled: int  # the requests of one phrase
+    lead_to_beat: int  # in requests
     unreviewable: int  # requests without text, each of which is a vote too
     compared: int
     differing: int
@@ -69,7 +70,7 @@ class Tally:
         """If every phrase that is left turned out fixed."""
         requests, votes = (Split(f + u, b, 0) for f, b, u in (self.requests, self.votes))
         queue = self.queue.replace(UNLABELLED, FIXED)
-        return replace(self, queue=queue, requests=requests, votes=votes, largest_unlabelled=0)
+        return replace(self, queue=queue, requests=requests, votes=votes, lead_to_beat=0)
 
 
 def verdict_of(tally: Tally) -> GainVerdict:
@@ -83,20 +84,21 @@ def fewest_to_be_common(differing: int) -> int:
     return max(2, -(-differing // 20))
 
 
-def is_settled(tally: Tally) -> bool:
-    return verdict_of(tally) != "undecided" and not _passes_over_common_phrases(tally)
+def lead_to_beat(unlabelled: Mapping[int, int], differing: int) -> int:
+    """The requests of any one unlabelled phrase. `unlabelled` counts the phrases of each size.
 
-
-def _passes_over_common_phrases(tally: Tally) -> bool:
-    """A verdict allows for any one unlabelled phrase, but several together can undo its lead."""
-    fixed, broken, unlabelled = tally.requests
-    is_common = tally.largest_unlabelled >= fewest_to_be_common(tally.differing)
-    return is_common and unlabelled >= abs(fixed - broken)
+    Whoever leaves several common phrases unlabelled has not followed the queue, and may be passing
+    over just those that the strategy breaks. Then the lead must hold whatever the rest turn out.
+    """
+    common = sum(n for size, n in unlabelled.items() if size >= fewest_to_be_common(differing))
+    if common > 1:
+        return sum(size * n for size, n in unlabelled.items())
+    return max(unlabelled, default=0)
 
 
 def _is_better(tally: Tally) -> bool:
     """What is unlabelled counts against the claim, so choosing what to label proves nothing."""
-    if tally.requests.fixed - tally.requests.broken <= tally.largest_unlabelled:
+    if tally.requests.fixed - tally.requests.broken <= tally.lead_to_beat:
         return False
     by_votes = tally.votes.fixed >= fewest_to_prove(sum(tally.votes) + tally.unreviewable)
     return by_votes or _is_proven_from_the_start(tally.queue.replace(NEITHER, b""))
@@ -175,8 +177,6 @@ def _sentence(tally: Tally, verdict: GainVerdict, needs: Needs | None) -> str:
         "traffic": " Labels alone cannot settle it: it needs more traffic.",
         "text": " It needs requests that come with their text.",
     }[needs]
-    if verdict != "undecided" and _passes_over_common_phrases(tally):
-        advice = " But common phrases are still unlabelled, and could undo that: review them."
     if not tally.differing:
         advice = " It needs more traffic."
     if tally.unreviewable:

@@ -11,7 +11,7 @@ from pydantic import Field
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.review.comparison import Comparison, comparison_of, unlabelled_places
-from analytics.review.gain import UNLABELLED, Tally, is_settled
+from analytics.review.gain import UNLABELLED, Tally, verdict_of
 from analytics.review.labels import match_key, read_labels
 from analytics.review.picks import Selection, is_context_weight, names_in
 from analytics.review.recent import ask_recent
@@ -86,7 +86,7 @@ def _queue(selection: Selection, comparison: Comparison, tally: Tally, places: l
         remaining=remaining,
         labelled=len(tally.queue) - remaining,
         unreviewable=tally.unreviewable,
-        can_stop=is_one_strategy and is_settled(tally),
+        can_stop=is_one_strategy and verdict_of(tally) != "undecided",
         cases=[_case(comparison.table.row(place, named=True)) for place in places],
     )
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from analytics.review.comparison import Comparison
-from analytics.review.gain import gain_of, is_settled, verdict_of
+from analytics.review.gain import verdict_of
 from analytics.review.labels import Labels
 from formats.times import DAY_MS
 from store.labels import StoredLabel
@@ -97,6 +97,8 @@ def first_better(seed, traffic, truth, only_complaints):
         (by_zipf, by_chance, False),
         (by_zipf, by_chance, True),
         (by_zipf, fixing_the_rare, False),
+        (by_zipf, fixing_the_rare, True),
+        (with_three_giants, fixing_the_rare, True),
         (by_zipf, fixing_the_common, False),
         (with_three_giants, fixing_the_rare, False),
         (with_three_giants, by_chance, True),
@@ -105,17 +107,6 @@ def first_better(seed, traffic, truth, only_complaints):
 def test_a_strategy_that_is_no_better_is_seldom_called_so(traffic, truth, only_complaints):
     wrong = [seed for seed in range(RUNS) if first_better(seed, traffic, truth, only_complaints)]
     assert len(wrong) <= 0.05 * RUNS
-
-
-@pytest.mark.parametrize("traffic", [by_zipf, with_three_giants])
-def test_labelling_all_but_the_common_phrases_that_it_breaks_is_called_out(traffic):
-    """This does mislead the verdict, which allows for only one unlabelled phrase."""
-    tallies = list(
-        filter(None, (first_better(n, traffic, fixing_the_rare, True) for n in range(10)))
-    )
-    assert tallies
-    assert not any(map(is_settled, tallies))
-    assert all("could undo that" in gain_of(each).sentence for each in tallies)
 
 
 def test_a_strategy_that_is_better_is_found_out():
