@@ -8,8 +8,9 @@ import pymongo
 from store.leases import lease
 from tests.support.clusters import sharded_cluster
 from tests.support.events import jsonl
+from tests.support.journals import prune
 from tests.support.processes import eventually, service_process
-from tests.support.records import clean_figures, counter, served_figures, traffic
+from tests.support.records import EVENTS, clean_figures, counter, follow, served_figures, traffic
 
 
 def post(node, numbers):
@@ -53,3 +54,7 @@ def test_two_services_serve_the_same_figures_and_pull_once(tmp_path, opened):
         counts = [shard["count"] for shard in shards]
         assert (len(counts), sum(counts)) == (2, 4002)
         assert min(counts) > 1500
+
+        prune(store := opened(settings["store"]), keeping=1)
+        assert client.shared.events_journal.count_documents({}) == 1
+        assert follow(store)[0] == sorted(store.scan(EVENTS))
