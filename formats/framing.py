@@ -15,8 +15,6 @@ from typing import BinaryIO, NamedTuple, cast
 import msgspec
 
 from formats.cleaning import NOT_UTF8, is_bracket_bomb
-from formats.compression import GZIP_MAGIC as GZIP_MAGIC
-from formats.compression import inflated as inflated
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
 
@@ -113,9 +111,9 @@ class Block(NamedTuple):
             first_line += len(lines)
 
 
-def blocks(stream: BinaryIO) -> Iterator[Block]:
+def blocks(stream: BinaryIO, size: int | None = None) -> Iterator[Block]:
     first_line, text = 1, b""
-    while start := stream.read(_BLOCK_BYTES):
+    while start := stream.read(size or _BLOCK_BYTES):
         if text:  # counted only once more follows, since most posts are one block
             first_line += text.count(b"\n") + (not text.endswith((b"\n", HOLE)))
         text = start if start.endswith(HOLE) else start + _rest_of_line(stream)

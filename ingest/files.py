@@ -6,9 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from formats.compression import inflated
 from formats.decoding import decode_block, decode_stream
 from formats.errors import BadInput
-from formats.framing import Block, blocks, inflated, is_binary, is_json_lines
+from formats.framing import Block, blocks, is_binary, is_json_lines
 from formats.producers import UNKNOWN_FORMAT
 from formats.records import Decoded, Rejection
 from ingest.intake import Outcome, take

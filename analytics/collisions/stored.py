@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import Field
 
+from formats.compression import inflated
 from formats.decoding import decode_stream
 from formats.errors import BadInput, NotFound
-from formats.framing import inflated
 from formats.records import Collection, Entry, Record
 from formats.result import Result
 from formats.times import now_ms, to_datetime

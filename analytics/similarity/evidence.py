@@ -23,8 +23,8 @@ from analytics.facts.workspace import Workspace
 from analytics.review.labels import Labels, match_key, read_labels
 from analytics.similarity.confusions import Confusion, Evidence, Source
 from analytics.similarity.listed_pairs import read_listed_pairs
+from formats.compression import inflated
 from formats.errors import BadInput
-from formats.framing import inflated
 from formats.routing import full_name
 from formats.typeagent.scan_records import ScanKind
 from formats.typeagent.scans import NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN, Edge

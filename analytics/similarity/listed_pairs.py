@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from analytics.similarity.confusions import Confusion, Evidence
+from formats.compression import inflated
 from formats.errors import BadInput
-from formats.framing import inflated
 from formats.limits import BODY_BYTES
 from formats.records import Rejection
 from formats.spreadsheets import read_rows
