@@ -39,6 +39,9 @@ class Settings(BaseSettings):
     pull_collection: str = "dispatcherlogs"
     pull_seconds: float = Field(30, gt=0)
 
+    mirror: str | None = None
+    mirror_seconds: float = Field(60, gt=0)
+
     notify: SecretStr | None = None
     webhook_url: SecretStr | None = None
     notice: str | None = None

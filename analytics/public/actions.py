@@ -30,7 +30,7 @@ def actions_taken(facts: Facts, since: int | None, until: int | None) -> pl.Lazy
     assert facts.source is not None
     start, end = since or 0, 2**62 if until is None else until
     parts = [
-        pl.defer(partial(_actions, facts.source, each), schema=_SCHEMA)
+        pl.defer(partial(actions_in, facts.source, each), schema=_SCHEMA)
         for each in facts.source.partitions
         if each.first < end and each.last >= start
     ]
@@ -38,7 +38,7 @@ def actions_taken(facts: Facts, since: int | None, until: int | None) -> pl.Lazy
     return rows.filter(pl.col("time").is_between(start, end, "left"))
 
 
-def _actions(source: FactsOnDisk, partition: Partition) -> pl.DataFrame:
+def actions_in(source: FactsOnDisk, partition: Partition) -> pl.DataFrame:
     own = source.open([partition])
     events = identify(own.raw_events.collect())
     outcomes = events.filter(is_a(Outcome))

@@ -22,7 +22,18 @@ from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
-from tiebreak.jobs import alerts, journal, plan, pull, reports, retention, traces, verdicts, watch
+from tiebreak.jobs import (
+    alerts,
+    journal,
+    mirror,
+    plan,
+    pull,
+    reports,
+    retention,
+    traces,
+    verdicts,
+    watch,
+)
 from tiebreak.jobs.failures import Failure
 from tiebreak.jobs.job import ANNOUNCING, UPKEEP, Job, JobContext
 from tiebreak.jobs.worker import NICENESS, JobWorker, planless_workspace
@@ -31,7 +42,7 @@ from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_AREAS = (alerts, journal, plan, pull, reports, retention, traces, verdicts, watch)
+_AREAS = (alerts, journal, mirror, plan, pull, reports, retention, traces, verdicts, watch)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
 _ANNOUNCING_GRACE_SECONDS = 2  # a message that is cut off would be sent again

@@ -1,0 +1,1 @@
+"""Keeps the public tables as day-partitioned Parquet, for other engines to read."""
