@@ -1,7 +1,7 @@
 """Every figure that is a link opens a list of exactly what it counts.
 
 A figure is any link that has `data-count` or the class `figure`, or whose text starts with a
-number. Its list is the element with `data-total` that its fragment names, or else the page's first.
+number. Its list is the first element with `data-total` that fits its fragment and its unit.
 So a new page is covered as soon as another one links to it.
 """
 
@@ -16,22 +16,21 @@ from ingest.files import import_file
 from tests.dashboard.reading import crawl, read
 from tests.support import local
 
-COUNT = re.compile(r"(\d[\d,]*)(?: (request|event)s?\b)?(?: |$)")
+COUNT = re.compile(r"(\d[\d,]*)(?! days$)(?: (request|event)s?\b)?(?: |$)")
 OTHER_NUMBER = re.compile(r"[\d,.]+(%| ms| s$)")
 
 
 def figures_of(page):
     """The address, count and unit of each. The count is None where the figure does not say it."""
     for text, attributes in page.anchors:
-        written = None if OTHER_NUMBER.match(text) else COUNT.match(text)
+        classes = attributes.get("class", "").split()
+        written = None if OTHER_NUMBER.match(text) or "switch" in classes else COUNT.match(text)
+        count = written and int(written[1].replace(",", ""))
         if "data-count" in attributes:
+            assert count in (None, int(attributes["data-count"])), text
             count = int(attributes["data-count"])
-            assert not written or int(written[1].replace(",", "")) == count, text
+        if count is not None or "figure" in classes or OTHER_NUMBER.match(text):
             yield attributes["href"], count, (written and written[2]) or attributes.get("data-unit")
-        elif written:
-            yield attributes["href"], int(written[1].replace(",", "")), written[2]
-        elif "figure" in attributes.get("class", "").split() or OTHER_NUMBER.match(text):
-            yield attributes["href"], None, None
 
 
 def follow_every_figure(api, pages):
@@ -47,10 +46,13 @@ def follow_every_figure(api, pages):
         for href, count, unit in set(figures_of(page)) - followed:
             followed.add((href, count, unit))
             address, fragment = urldefrag(href)
-            named = (e for e in lists_at(address or source) if fragment in ("", e.get("id")))
-            found = next(named, {})
-            if (str(count), unit) != (found.get("data-total"), unit and found.get("data-unit")):
-                wrong.append(f"{source}: {count} {unit or ''} opens {href}, which is {found}")
+            totals = [
+                int(each["data-total"])
+                for each in lists_at(address or source)
+                if fragment in ("", each.get("id")) and unit in (None, each.get("data-unit"))
+            ]
+            if totals[:1] != [count]:
+                wrong.append(f"{source}: {count} {unit or ''} opens {href}, which has {totals}")
     assert not wrong, "\n".join(wrong[:40])
     return len(followed)
 
