@@ -23,6 +23,8 @@ OTHER_NUMBER = re.compile(r"[\d,.]+(%| ms| s$)")
 def figures_of(page):
     """The address, count and unit of each. The count is None where the figure does not say it."""
     for text, attributes in page.anchors:
+        if attributes["href"].startswith(("/request?", "/event?")):
+            continue  # named by a user's words, which may start with a number
         classes = attributes.get("class", "").split()
         written = None if OTHER_NUMBER.match(text) or "switch" in classes else COUNT.match(text)
         count = written and int(written[1].replace(",", ""))
@@ -47,7 +49,7 @@ def follow_every_figure(api, pages):
             followed.add((href, count, unit))
             address, fragment = urldefrag(href)
             totals = [
-                int(each["data-total"])
+                int(each["data-total"].replace(",", ""))
                 for each in lists_at(address or source)
                 if fragment in ("", each.get("id")) and unit in (None, each.get("data-unit"))
             ]
@@ -58,7 +60,7 @@ def follow_every_figure(api, pages):
 
 
 def pages_of(api, *more):
-    return crawl(api, alike=16) | {address: read(api, address) for address in more}
+    return crawl(api, alike=10) | {address: read(api, address) for address in more}
 
 
 def test_on_the_demo(demo):

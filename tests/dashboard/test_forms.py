@@ -1,5 +1,7 @@
 """Searching, paging, and what a mistake or an empty result says."""
 
+import re
+
 import pytest
 
 from formats.times import DAY_MS, to_iso
@@ -115,3 +117,22 @@ def test_static_files_are_cached_for_good(api):
     assert response.headers["Content-Type"].startswith("text/css")
     assert "immutable" in response.headers["Cache-Control"]
     assert api.get("/static/none.css").headers["Cache-Control"] == "no-store"
+
+
+def test_a_routers_pages_have_its_dotless_names_and_its_own_advice(api):
+    route = {"type": "route", "time": T0, "requestId": 1, "experiment": "trial", "text": "hello"}
+    local.load(api.workspace, [route | {"candidates": ["greet", "quit"], "chosen": "quit"}])
+    for address in (
+        "/",
+        "/events",
+        "/experiment?id=trial",
+        "/request?id=1",
+        "/collisions",
+        "/runs",
+    ):
+        text = read(api, address).text
+        assert not re.search(r"TypeAgent|@config|grammarMatch|(greet|quit)\.(?! )", text), address
+    assert "tiebreak plan init --for router" in read(api, "/").text
+    experiment = read(api, "/experiment", id="trial")
+    assert "greet becomes quit" in experiment.text
+    assert total(read(api, "/events", firstMatch="greet", chosen="quit", action="quit")) == 1

@@ -10,11 +10,13 @@ from analytics.figures.focus import Focus, busiest
 from analytics.figures.summary import Experiment, summarize
 from analytics.figures.trends import planned_days
 from analytics.health.inventory import list_testers
+from analytics.plan.model import Plan
 from analytics.traces.inputs import load_policy
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
-from analytics.verdicts.results import Call, Verdict
+from analytics.verdicts.results import Call, Verdict, Verdicts
 from formats.errors import BadInput
+from formats.routing import TYPEAGENT
 from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -51,6 +53,7 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
         verdicts=verdicts,
         today={each.id: each.verdict for each in today.verdicts},
         is_empty=is_empty,
+        needs_a_plan=page.only_routes and _is_for_typeagent(workspace.plan, today),
         open=open_,
         unsigned=list(filter(_lacks_only_a_sign_off, open_)),
         unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],
@@ -78,6 +81,12 @@ def _rung(verdict: Verdict, summary: Experiment | None, days: Breakdown, since: 
         judged=verdict,
         trend=trend[-_TREND_DAYS:],
     )
+
+
+def _is_for_typeagent(plan: Plan, verdicts: Verdicts) -> bool:
+    """Such as the built-in plan, unless a router's records have joined it."""
+    unused = all(each.verdict == "no-data" for each in verdicts.verdicts)
+    return unused and all(each.likely_producer == TYPEAGENT for each in plan.experiments)
 
 
 def _lacks_only_a_sign_off(verdict: Verdict) -> bool:
