@@ -25,8 +25,9 @@ def explain(move: Move, ratings: tuple[int, int]) -> str:
     if move.difference is None or move.low is None or move.high is None:
         empty = "the earlier window has no" if after.of else "this window has no"
         which = empty if before.of or after.of else "neither window has a"
-        needs = after.needs or before.needs
-        return f"{title}: nothing to compare, since {which} sample. It needs {needs}."
+        # A sample in one window shows that the set-up lacks nothing.
+        step = "Choose another time range" if before.of or after.of else f"It needs {after.needs}"
+        return f"{title}: nothing to compare, since {which} sample. {step}."
     then, now = (share_text(each.hits / each.of) for each in (before, after))
     verb = "rose" if move.difference > 0 else "fell"
     moved = f"{verb} from {then} to {now}" if move.difference else f"stayed at {now}"
