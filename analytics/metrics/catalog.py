@@ -24,7 +24,8 @@ METRICS: dict[str, Metric] = {}
 def _declare(metric: _M) -> _M:
     METRICS[metric.name] = metric
     # A plan is pickled for the workers, where each metric must be the one declared there.
-    copyreg.pickle(type(metric), lambda each: (_declared, (each.name,)))
+    kind: type[Metric] = type(metric)
+    copyreg.pickle(kind, lambda each: (_declared, (each.name,)))
     return metric
 
 
