@@ -61,6 +61,8 @@ def test_every_route_but_the_health_checks_needs_its_scope(tokens, api):
     for method, path in [*routes, ("get", "/openapi.json")]:
         ingests = method == "post" and path in ("/v1/events", "/v1/logs", "/v1/traces")
         needed = "read" if method == "get" else "ingest" if ingests else "admin"
+        if path == "/v1/records":
+            needed = "admin"
         if path == "/v1/arrivals":
             needed = "ingest"
         if method == "post" and path.startswith(("/v1/labels", "/v1/review")):

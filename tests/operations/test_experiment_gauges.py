@@ -5,6 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from store.protocol import StoreUnavailable
 from tests.support.local import load
 from tests.verdicts.traffic import traffic
+from tiebreak.jobs import scheduler
 from tiebreak.service import experiment_gauges
 
 
@@ -34,7 +35,7 @@ def test_a_store_that_hangs_or_fails_costs_only_these_gauges(api, monkeypatch):
         raise StoreUnavailable
 
     given_up, before = threading.Event(), scrape(api)
-    monkeypatch.setattr(experiment_gauges, "current_verdicts", hang_and_fail)
+    monkeypatch.setattr(scheduler, "current_verdicts", hang_and_fail)
     with monkeypatch.context() as patch:
         patch.setattr(experiment_gauges, "_WAIT_SECONDS", 0.01)
         waited = scrape(api)
