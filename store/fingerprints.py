@@ -9,7 +9,6 @@ from xxhash import xxh3_64_intdigest
 from formats.producers import parse_stored
 from formats.records import Collection, Record
 from formats.routing import Collision, Route
-from formats.typeagent.scan_records import Part, parse
 
 
 def time_in(record_id: bytes) -> int:
@@ -24,7 +23,7 @@ def fingerprint(collection: Collection, record: Record) -> int:
 def fingerprints_of_copies(collection: Collection, record: Record) -> list[int]:
     """Its own first."""
     if collection is Collection.SCANS:  # the whole scan: with a row missing, a gate could pass
-        return [_hash(parse(record.body, Part).scan)]
+        return [_hash(msgspec.json.decode(record.body)["survey"])]  # the stored name of its id
     if collection is not Collection.EVENTS:
         return [_hash(record.id)]
     event = parse_stored(record.body, record.time)
