@@ -51,14 +51,23 @@ def find_changes(
     strategy: str | None = None,
     limit: int = DEFAULT_CONTRIBUTORS,
 ) -> Changes:
+    """With a `limit` of 0 it has no contributors, which is far quicker."""
     measured, focus = find_rate(metric), focus_of(facts, experiment, kind, strategy)
     rows = rate_rows(facts, focus, measured, windows.before_since, windows.until)
-    kept = ["experiment", "day", "time", "request_key", "hit", *_GROUPS]
+    kept = [
+        "experiment",
+        "day",
+        "time",
+        "request_key",
+        "hit",
+        *(_GROUPS if limit else ("tester", "phrase")),
+    ]
     rated = pl.col("rated") if measured.min_rated else pl.lit(False)
     sample = rows.select(*kept, rated=rated, after=pl.col("time") >= windows.since).collect()
-    move = _move(sample, focus, measured, _needs(facts, focus, measured))
+    has_both = sample["after"].n_unique() == 2
+    move = _move(sample, focus, measured, "" if has_both else _needs(facts, focus, measured))
     lists: dict[str, list[Contributor]] = {by: [] for by in _GROUPS}
-    if move.difference is not None:
+    if has_both and limit:
         for by, found in lists.items():
             groups = sample.group_by(key=by).agg(**counts())
             # A request that did not collide has no pair, and its text is not known.

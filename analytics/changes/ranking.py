@@ -7,14 +7,20 @@ from analytics.figures.focus import Focus
 from analytics.metrics.catalog import RATES
 
 
-def rank_changes(facts: Facts, focus: Focus, windows: Windows, limit: int) -> list[Changes]:
-    """The rates that either window has a sample of, the clearest move first."""
+def rank_changes(facts: Facts, focus: Focus, windows: Windows) -> list[Changes]:
+    """The rates that either window has a sample of, the clearest first, without contributors."""
     experiment, kind, strategy = focus
     found = (
-        find_changes(facts, experiment, each.name, windows, kind, strategy, limit) for each in RATES
+        find_changes(facts, experiment, each.name, windows, kind, strategy, 0) for each in RATES
     )
     sampled = (each for each in found if each.before.of or each.after.of)
     return sorted(sampled, key=_clarity, reverse=True)
+
+
+def with_contributors(
+    facts: Facts, focus: Focus, metric: str, windows: Windows, limit: int
+) -> Changes:
+    return find_changes(facts, focus.experiment, metric, windows, focus.kind, focus.strategy, limit)
 
 
 def _clarity(move: Move) -> tuple[bool, float]:

@@ -1,7 +1,7 @@
 """What moved in a report's week, against the week before. No phrase is kept: testers typed them."""
 
 from analytics.changes.comparing import Windows
-from analytics.changes.ranking import leader, rank_changes
+from analytics.changes.ranking import leader, rank_changes, with_contributors
 from analytics.facts.tables import Facts
 from analytics.figures.focus import focus_of
 from queries.report.model import LeadingPair, LeadingTester, WeeklyMove
@@ -17,7 +17,10 @@ def weekly_moves(facts: Facts, experiments: tuple[str, ...], week: Week) -> list
     so_far = facts.between(None, week.end)
     moves = []
     for experiment in experiments:
-        for each in rank_changes(facts, focus_of(so_far, experiment), windows, _CONSIDERED):
+        focus = focus_of(so_far, experiment)
+        for each in rank_changes(facts, focus, windows):
+            if each.is_clear:  # nobody is named for noise
+                each = with_contributors(facts, focus, each.metric, windows, _CONSIDERED)
             tester = leader(each, each.contributors.tester)
             pair = leader(each, each.contributors.pair)
             moves.append(

@@ -18,7 +18,9 @@ def test_each_count_on_the_page_opens_that_many_requests(api):
     assert "Failures rose from 10.0% to 23.6%. That is more than chance explains" in page
     assert "Daily misroutes over 14 days" in page
     assert "Daily failures over 14 days" in page
-    links = re.findall(r'href="(/events\?[^"]*metric=[^"]*)"[^>]*>([\d,]+)</a> of', page)
+    links = re.findall(
+        r'href="(/(?:events|requests)\?[^"]*metric=[^"]*)"[^>]*>([\d,]+)</a> of', page
+    )
     assert {"tester", "pair", "phrase"} <= set(re.findall(r";(\w+)=", str(links)))
     for link, count in links[::3]:
         opened = api.get(f"/v1/events?{urlsplit(html.unescape(link)).query}").json()

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from analytics.changes.comparing import Windows, windows_of
-from analytics.changes.ranking import rank_changes
+from analytics.changes.ranking import rank_changes, with_contributors
 from analytics.changes.wording import noise_text, points
 from analytics.facts.workspace import Workspace
 from analytics.figures.breakdown import Breakdown, break_down
@@ -53,11 +53,14 @@ def why_it_moved(
 
     last_day = parse_bound(days[-1].name, "day", zone) if days else None
     windows = _windows(since if "since" in page.query else None, until, last_day)
-    moves = workspace.ask(rank_changes, focus, windows, _CONTRIBUTORS) if windows else []
-    chosen = [each for each in moves if each.metric == page.query.get("moved")]
+    moves = workspace.ask(rank_changes, focus, windows) if windows else []
+    chosen = [each for each in moves if each.metric == page.query.get("moved")] or moves
+    move = None
+    if chosen and windows:
+        move = workspace.ask(with_contributors, focus, chosen[0].metric, windows, _CONTRIBUTORS)
     return {
         "moves": moves,
-        "move": next(iter(chosen or moves), None),
+        "move": move,
         "move_text": {"points": points, "noise": noise_text},
         "harm_charts": {
             "misroutes": _daily(days, "misroutes", MISROUTE_RATE.title),
