@@ -126,10 +126,12 @@ def _move(sample: pl.DataFrame, focus: Focus, metric: RateMetric, needs: str) ->
         high=high,
         within_noise=within_noise,
         rests_on_repeats=rests_on_repeats,
+        rated_before=ratings[0] if metric.min_rated else None,
+        rated=ratings[1] if metric.min_rated else None,
         too_few_ratings=min(ratings) < metric.min_rated,
         explanation="",
     )
-    return move.model_copy(update={"explanation": explain(move, (ratings[0], ratings[1]))})
+    return move.model_copy(update={"explanation": explain(move)})
 
 
 def _difference(row: Mapping[str, int]) -> tuple[float, float, float]:

@@ -40,6 +40,8 @@ class Move(Result):
     rests_on_repeats: bool = Field(
         description="It is within noise once a tester's repeats of a phrase in a day count once"
     )
+    rated_before: int | None = Field(None, description="Where the rate rests on ratings")
+    rated: int | None = None
     too_few_ratings: bool = Field(description="A window has too few for misroutes to show")
     explanation: str = Field(description="The move, and whether it is noise, in words")
 

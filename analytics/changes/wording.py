@@ -20,7 +20,7 @@ def noise_text(move: Move) -> str:
     return "mostly repeats" if move.rests_on_repeats else "more than noise"
 
 
-def explain(move: Move, ratings: tuple[int, int]) -> str:
+def explain(move: Move) -> str:
     title, before, after = capitalized(move.title), move.before, move.after
     if move.difference is None or move.low is None or move.high is None:
         empty = "the earlier window has no" if after.of else "this window has no"
@@ -33,11 +33,11 @@ def explain(move: Move, ratings: tuple[int, int]) -> str:
     moved = f"{verb} from {then} to {now}" if move.difference else f"stayed at {now}"
     span = f"the true change may be anything from {points(move.low)} to {points(move.high)} points"
     if move.too_few_ratings:
-        noise = (
-            "Too few requests were rated to tell: "
-            f"{ratings[0]:,} in the earlier window, and {ratings[1]:,} in this one."
+        return (
+            f"{title}: too few requests were rated to tell, "
+            f"{move.rated_before:,} in the earlier window, and {move.rated:,} in this one."
         )
-    elif move.within_noise:
+    if move.within_noise:
         noise = f"That is within noise: {span}."
     elif move.rests_on_repeats:
         noise = (

@@ -97,7 +97,7 @@ def test_a_pair_that_began_to_collide_explains_the_collision_rate(workspace):
         ({"n": 100, "hits": 10}, "Misroutes stayed at 10.0%. That is within noise"),
         ({"n": 100, "hits": 50}, "That is more than chance explains"),
         ({"n": 100, "hits": 5, "text": "again"}, "Misroutes fell from 10.0% to 5.0%"),
-        ({"n": 9, "hits": 0}, "Too few requests were rated to tell: 100 in the earlier window"),
+        ({"n": 9, "hits": 0}, "too few requests were rated to tell, 100 in the earlier window"),
         ({"n": 0}, "nothing to compare, since this window has no sample"),
     ],
 )

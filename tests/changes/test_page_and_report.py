@@ -27,6 +27,16 @@ def test_each_count_on_the_page_opens_that_many_requests(api):
         assert opened["requests"] == int(count), link
 
 
+def test_misroutes_that_nobody_could_have_reported_are_not_shown_as_none(api):
+    routes = [*week(0, "ada", 20), *week(1, "ada", 20)]
+    load(api.workspace, [each | {"rating": None} for each in routes])
+    page = api.get("/experiment?id=trial&moved=misroute-rate").text
+
+    assert page.count("None of 20 colliding requests was rated") == 2
+    assert "too few requests were rated to tell" in page
+    assert "No colliding request was rated." in page
+
+
 def test_the_report_leads_with_the_move_and_holds_nothing_that_was_typed(workspace, cli, tmp_path):
     load(workspace, records())
     report = cli("report", "--week", "2026-W24", "--out", tmp_path, "--json").json
