@@ -19,7 +19,8 @@ def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
     page.get_by_text("The charts as tables").click()
     check(page)
 
-    for chart, words in zip(page.locator(".chart").all(), ("% (", "% (", " ms: "), strict=True):
+    charts = page.locator("#days .chart").all()
+    for chart, words in zip(charts, ("% (", "% (", " ms: "), strict=True):
         chart.hover(position={"x": 150, "y": 40})
         expect(page.locator(".tip")).to_contain_text(words)
     page.get_by_role("button", name="Copy the message to a tester").click()
@@ -124,3 +125,26 @@ def test_the_chosen_theme_and_time_range_hold_from_page_to_page(visit, demo):
     link(page, "Events").click()
     expect(page.get_by_role("heading", name="0 events")).to_be_visible()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+def test_a_report_has_the_chosen_theme_and_a_way_back(visit, demo):
+    page = visit(demo, color_scheme="light")
+    page.goto("/reports")
+    page.get_by_role("button", name="Theme").click()
+    page.locator("tbody th a").first.click()
+    expect(page.get_by_role("heading", name="Decisions")).to_be_visible()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    assert "no-data" not in page.locator("main").inner_text()
+    link(page, "Reports").click()
+    expect(page).to_have_url("/reports")
+
+
+@pytest.mark.parametrize("address", ["/events", "/health"])
+def test_a_phone_hides_no_column(visit, demo, address):
+    page = visit(demo, **PHONE)
+    page.goto(address)
+    overflows = page.locator(".scroll").evaluate_all(
+        "all => all.map(e => e.scrollWidth > e.clientWidth)"
+    )
+    assert overflows
+    assert not any(overflows)
