@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from formats.errors import TiebreakError
+from tiebreak.cli import plain_help
 from tiebreak.cli.output import complain
 
 # By the heading that each module's commands have in --help.
@@ -20,6 +21,7 @@ _MODULES = {
     "Administer": ("access", "notify", "upkeep"),
 }
 
+plain_help.install()
 app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -62,7 +62,7 @@ def list_(as_json: AsJson = False) -> None:
 
 @token.command()
 def revoke(
-    name: str,
+    name: Annotated[str, typer.Argument(help="Whose tokens.")],
     scope: Annotated[
         Scope | None, typer.Option(case_sensitive=False, help="Only the token with this scope.")
     ] = None,

@@ -23,7 +23,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.", show_default
 
 @app.command()
 def restore(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, show_default=False)],
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The backup.")],
 ) -> None:
     """Fill an empty store, of any kind, from a backup."""
     from store.backup import restore

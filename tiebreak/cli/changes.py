@@ -17,7 +17,7 @@ _RATES = "collision-rate, divergence, misroute-rate, failure-rate or resolved-ra
 
 
 def changes(
-    experiment: str,
+    experiment: Annotated[str, typer.Argument(help="Whose rate it is.")],
     metric: Annotated[str, typer.Option(help=_RATES)],
     since: Since = None,
     until: Until = None,

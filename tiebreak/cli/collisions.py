@@ -14,6 +14,7 @@ from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
     AsJson,
+    Kind,
     Since,
     Until,
     opened_store,
@@ -35,7 +36,6 @@ Shown = TypeVar("Shown", bound="Result")
 
 NAMED = "a file, the start of an id, `newest` or `previous`"
 
-Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
 Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
 
 

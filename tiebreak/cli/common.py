@@ -24,6 +24,7 @@ Since = Annotated[
 Until = Annotated[str | None, typer.Option(help="Up to this date or time, exclusive.")]
 Limit = Annotated[int, typer.Option(min=1, help="List at most this many.")]
 Offset = Annotated[int, typer.Option(min=0, help="Skip this many first.")]
+Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
 AnyExperiment = Annotated[str | None, typer.Argument(help="Only this experiment.")]
 
 

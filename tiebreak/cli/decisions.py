@@ -99,7 +99,8 @@ def note(
 def status(
     experiment: Experiment,
     status: Annotated[
-        Literal["planned", "running", "complete", "aborted", "blocked"], typer.Argument()
+        Literal["planned", "running", "complete", "aborted", "blocked"],
+        typer.Argument(help="Its new status."),
     ],
     note: Note = "",
     author: Author = None,

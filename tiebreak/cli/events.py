@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tiebreak.cli.common import AsJson, Since, Until, opened_store, opened_workspace, window
+from tiebreak.cli.common import AsJson, Kind, Since, Until, opened_store, opened_workspace, window
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")]
+Strategy = Annotated[str | None, typer.Option(help="Only this strategy.")]
+Classifier = Annotated[str | None, typer.Option(help="Only collisions detected this way.")]
 Tester = Annotated[str | None, typer.Option(help="A name or a traceId.")]
 Schemas = Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")]
 Pair = Annotated[str | None, typer.Option(help="The first two schemas, as 'a / b'.")]
@@ -21,13 +23,15 @@ Phrase = Annotated[str | None, typer.Option(help="The request's whole text.")]
 
 @app.command()
 def events(
-    experiment: str | None = None,
-    kind: str | None = None,
-    strategy: str | None = None,
-    classifier: str | None = None,
+    experiment: Annotated[str | None, typer.Option(help="Only this experiment.")] = None,
+    kind: Kind = None,
+    strategy: Strategy = None,
+    classifier: Classifier = None,
     tester: Tester = None,
     request: Annotated[str | None, typer.Option(help="A requestId, or words of its text.")] = None,
-    diverged: Annotated[bool | None, typer.Option("--diverged/--not-diverged")] = None,
+    diverged: Annotated[
+        bool | None, typer.Option("--diverged/--not-diverged", help="From first-match's pick.")
+    ] = None,
     misrouted: Annotated[bool, typer.Option("--misrouted", help="By later feedback.")] = False,
     schema: Schemas = None,
     pair: Pair = None,
@@ -71,7 +75,7 @@ def events(
 
 @app.command()
 def request(
-    request_id: str,
+    request_id: Annotated[str, typer.Argument(help="Its requestId.")],
     tester: Annotated[str | None, typer.Option(help="Whose, where several have this id.")] = None,
     at: Annotated[str | None, typer.Option(help="About when. Else the latest.")] = None,
     as_json: AsJson = False,

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from tiebreak.cli.changes import changes
-from tiebreak.cli.common import AnyExperiment, AsJson, Since, Until, opened_workspace, window
-from tiebreak.cli.events import Pair, Phrase, Schemas, Tester
+from tiebreak.cli.common import AnyExperiment, AsJson, Kind, Since, Until, opened_workspace, window
+from tiebreak.cli.events import Classifier, Pair, Phrase, Schemas, Strategy, Tester
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -48,11 +48,13 @@ def summary(
 
 @app.command()
 def breakdown(
-    by: Annotated[Literal["day", "tester", "classifier", "pair"], typer.Argument()],
+    by: Annotated[
+        Literal["day", "tester", "classifier", "pair"], typer.Argument(help="What each row is for.")
+    ],
     experiment: AnyExperiment = None,
-    kind: str | None = None,
-    strategy: str | None = None,
-    classifier: str | None = None,
+    kind: Kind = None,
+    strategy: Strategy = None,
+    classifier: Classifier = None,
     tester: Tester = None,
     schema: Schemas = None,
     pair: Pair = None,

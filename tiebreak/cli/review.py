@@ -10,6 +10,7 @@ from formats.text_format import counted
 from tiebreak.cli.common import (
     AnyExperiment,
     AsJson,
+    Kind,
     Since,
     Until,
     login_name,
@@ -17,7 +18,7 @@ from tiebreak.cli.common import (
     opened_workspace,
 )
 from tiebreak.cli.output import complain, print_json, print_table, say
-from tiebreak.cli.what_if import Kind, Priority, selection
+from tiebreak.cli.what_if import Priority, selection
 
 if TYPE_CHECKING:
     from analytics.review.labelling import LabelsStored

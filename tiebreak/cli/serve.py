@@ -9,12 +9,16 @@ from tiebreak.cli.common import settings
 
 app = typer.Typer()
 
-Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default="8000")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, show_default="8000", help="0 picks a free one.")
+]
 
 
 @app.command()
 def serve(
-    host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
+    host: Annotated[
+        str | None, typer.Option(show_default="127.0.0.1", help="The address to listen on.")
+    ] = None,
     port: Port = None,
     watch: Annotated[
         Path | None,

@@ -41,7 +41,8 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
 @testers.command()
 def name(
-    trace_id: str, name: Annotated[str, typer.Argument(help='"" takes the name away.')]
+    trace_id: Annotated[str, typer.Argument(help="As `tiebreak testers` lists it.")],
+    name: Annotated[str, typer.Argument(help='"" takes the name away.')],
 ) -> None:
     """Give a traceId a name. Several traceIds with one name count as one tester."""
     from analytics.health.inventory import list_testers

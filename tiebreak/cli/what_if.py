@@ -10,6 +10,7 @@ from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
     AsJson,
+    Kind,
     Since,
     Until,
     opened_workspace,
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Kind = Annotated[str | None, typer.Option(help="Only this point.")]
 Priority = Annotated[
     list[str] | None, typer.Option(metavar="A,B,C", help="Agents, the winner first.")
 ]
