@@ -6,6 +6,7 @@ import socketserver
 import ssl
 import subprocess
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -107,8 +108,9 @@ class Socks5(socketserver.BaseRequestHandler):
 
 
 def relay(source, target):
-    while data := source.recv(65536):
-        target.sendall(data)
+    with suppress(OSError):  # the other direction may close both first
+        while data := source.recv(65536):
+            target.sendall(data)
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from queries.dashboard.trace_marks import laid_out
 
 from analytics.traces.outline import Outline
 from formats.traces.spans import by_trace
+from queries.dashboard.trace_layout import laid_out
 from queries.dashboard.trace_view import TraceView
 from tests.dashboard.reading import read, read_csv
 from tests.support import local
