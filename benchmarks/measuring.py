@@ -37,13 +37,15 @@ def p99(values: Sequence[float]) -> float:
     return sorted(values)[math.ceil(0.99 * len(values)) - 1]
 
 
-def resident_mb(pid: int) -> float:
-    """Of a process and all its children."""
+def resident_mb(pid: int, *, shared_once: bool = False) -> float:
+    """Of a process and all its children. A container counts the pages that they share once."""
     total = 0
     with suppress(psutil.NoSuchProcess):
         for process in (root := psutil.Process(pid), *root.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
+                total += (
+                    process.memory_full_info().pss if shared_once else process.memory_info().rss
+                )
     return total / 1e6
 
 

@@ -5,6 +5,7 @@ import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from benchmarks.measuring import resident_mb
@@ -24,7 +25,7 @@ def capped(tmp_path_factory):
 
         def watch():
             while not done.wait(0.1):
-                if resident_mb(client.process.pid) > CAP_MB:
+                if resident_mb(client.process.pid, shared_once=psutil.LINUX) > CAP_MB:
                     client.process.kill()
 
         threading.Thread(target=watch).start()
