@@ -1,5 +1,6 @@
 """Working through many records, a batch at a time."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -25,9 +26,10 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
             yield item
 
 
-def reuse_memory() -> None:
-    """Call once in a process, or glibc hands each batch's memory back and has it zeroed again.
-
-    It keeps up to twice the size of the largest block that was ever freed.
-    """
+def tune_for_batches() -> None:
+    """Call once in a process that works through many."""
+    # glibc would hand each batch's memory back, and have it zeroed again. It keeps up to twice the
+    # size of the largest block that was ever freed.
     bytes(16 * MIB)
+    # A batch's objects die with it, so looking for cycles among them is wasted.
+    gc.set_threshold(50_000)

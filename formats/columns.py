@@ -45,18 +45,17 @@ def columns_of(records: Sequence[Record], events: Sequence[Event]) -> pl.DataFra
     places: defaultdict[type[Event], list[int]] = defaultdict(list)
     for place, role in enumerate(map(type, events)):
         places[role].append(place)
-    frames = [_frame(role, [events[place] for place in own]) for role, own in places.items()]
     ordered = [records[place] for own in places.values() for place in own]
-    return pl.concat(frames, how="diagonal", rechunk=True, parallel=False).hstack(
-        [
-            pl.Series("record_id", [each.id for each in ordered], pl.Binary),
-            pl.Series("received_at", [each.received_at for each in ordered], pl.Int64),
-            pl.Series("uploader", [each.uploader for each in ordered], pl.String),
-        ]
-    )
-
-
-def _frame(role: type[Event], events: Sequence[Event]) -> pl.DataFrame:
-    values = zip(role.__struct_fields__, zip(*map(astuple, events), strict=True), strict=True)
-    roles = pl.Series("role", [_MODEL.index(role)] * len(events), pl.UInt8)
-    return pl.DataFrame([roles, *(pl.Series(name, each, EVENTS[name]) for name, each in values)])
+    # Joining frames in polars costs more than all the rest, so the columns are joined as lists.
+    columns: defaultdict[str, list[object]] = defaultdict(lambda: [None] * len(events))
+    start = 0
+    for role, own in places.items():
+        rows = slice(start, start := start + len(own))
+        columns["role"][rows] = [_MODEL.index(role)] * len(own)
+        values = zip(*[astuple(events[place]) for place in own], strict=True)
+        for name, each in zip(role.__struct_fields__, values, strict=True):
+            columns[name][rows] = each
+    columns["record_id"] = [each.id for each in ordered]
+    columns["received_at"] = [each.received_at for each in ordered]
+    columns["uploader"] = [each.uploader for each in ordered]
+    return pl.DataFrame([pl.Series(name, each, EVENTS[name]) for name, each in columns.items()])

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from formats.batching import reuse_memory
+from formats.batching import tune_for_batches
 from store.protocol import StoreUnavailable
 
 Resource = TypeVar("Resource")
@@ -86,7 +86,7 @@ def _start(open_: Callable[[], object], niceness: int, lifeline: "Connection[Non
         Path("/proc/self/oom_score_adj").write_text("1000")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group
     threading.Thread(target=_exit_with, args=(lifeline,), daemon=True).start()
-    reuse_memory()
+    tune_for_batches()
     _resource = open_()
 
 

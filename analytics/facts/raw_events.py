@@ -80,8 +80,9 @@ class ColumnReader:
             in_page, start = offered.is_in(wanted.implode()), 0
             for batch in cached:
                 own, start = in_page.slice(start, len(batch)), start + len(batch)
-                yield batch.filter(own)
-                self._rest = [batch.filter(~own)] if own.any() and not own.all() else []
+                is_whole = own.all()
+                yield batch if is_whole else batch.filter(own)
+                self._rest = [batch.filter(~own)] if own.any() and not is_whole else []
             missing = (~wanted.is_in(offered.implode())).arg_true()
             records = [records[place] for place in missing]
         for some in slices(records, _IN_CPU_CACHE):

@@ -29,7 +29,7 @@ class Ingesting:
         self._on_stored = on_stored
         count = settings.ingest_workers
         # When cores are short, readers come first.
-        self._workers = Workers(count, settings.open_store, niceness=5) if count else None
+        self._workers = Workers(count, settings.open_store, niceness=1) if count else None
         # Decoding takes several times a body's size, and a compressed one may be of any size.
         self._turns = asyncio.Semaphore(max(count, 1) + 1)
         self._small: list[tuple[Post, asyncio.Future[Outcome]]] = []
