@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 
 import uvicorn
 
+from formats.batching import tune_for_batches
 from formats.errors import BadInput
 from store.protocol import Store, StoreUnavailable
 from tiebreak.access.origins import is_loopback
@@ -36,6 +37,7 @@ def serve(settings: Settings) -> None:
         ws="none",
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
+    tune_for_batches()
     server = uvicorn.Server(config)
     with closing(workspace.store), _stopping_on_signals(server):
         _check_store(workspace.store, settings.host)
