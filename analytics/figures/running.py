@@ -6,7 +6,7 @@ import polars as pl
 
 from analytics.facts.catalog import Partition
 from analytics.facts.tables import FactsOnDisk
-from analytics.figures.summary import Summary, Tallies, figures_of, tally
+from analytics.figures.summary import Summary, Tallies, by_point, figures_of, tally
 
 # So many partitions stay out of a new rollup, and are read at each refresh. Then more join them.
 _RECENT, _MOST_RECENT = 2, 8
@@ -24,7 +24,7 @@ class _Rollup:
         self.respelled = source.respelled
         facts = source.open(partitions)
         self.tallies = tally(facts, _BY)
-        points = facts.collisions.group_by(_POINT).agg(_elapsed.drop_nulls()).collect()
+        points = by_point(facts, _BY, self.tallies, elapsed_ms=_elapsed.drop_nulls())
         # Each point's times in order, one point after another.
         self.elapsed = points["elapsed_ms"].list.sort().explode().drop_nulls().rechunk()
         count = _elapsed.list.len().cast(pl.Int64)

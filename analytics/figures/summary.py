@@ -112,13 +112,21 @@ def tally(facts: Facts, by: Sequence[str]) -> Tallies:
     return Tallies(*pl.collect_all(tallies))
 
 
+def by_point(facts: Facts, by: Sequence[str], tallies: Tallies, **figures: pl.Expr) -> pl.DataFrame:
+    """Aggregates that need every collision's value at once, for each group and kind."""
+    point = [*by, "kind"]
+    # By number, since polars would otherwise hold the names of every row: thrice the memory.
+    points = tallies.picks.select(point).unique().with_row_index()
+    numbered = facts.collisions.join(points.lazy(), on=point, nulls_equal=True)
+    return points.join(numbered.group_by("index").agg(**figures).collect(), "index").drop("index")
+
+
 def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experiment]]:
     """The figures of each group, in order. The first of the `by` columns is `experiment`."""
-    elapsed = pl.col("elapsed_ms")
-    latencies = facts.collisions.group_by(*by, "kind").agg(
-        count=elapsed.count(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99)
-    )
-    return figures_of(facts, by, tally(facts, by), latencies.collect())
+    tallies, elapsed = tally(facts, by), pl.col("elapsed_ms")
+    p50, p99 = quantile(elapsed, 0.5), quantile(elapsed, 0.99)
+    latencies = by_point(facts, by, tallies, count=elapsed.count(), p50=p50, p99=p99)
+    return figures_of(facts, by, tallies, latencies)
 
 
 def figures_of(
