@@ -12,7 +12,7 @@ from pydantic import Field
 from analytics.collisions.candidates import without_scores
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.review.labels import NONE, UNCLEAR, Labels, match_key, read_labels
+from analytics.review.labels import NONE, UNCLEAR, match_key, read_labels
 from analytics.review.picks import name_of, names_in
 from analytics.review.recent import ask_recent
 from formats.cleaning import clean_text
@@ -147,10 +147,11 @@ def record_labels(
         if result.rejected <= _LISTED_ERRORS:
             result.errors.append(RowError(line=checked.line, reason=checked.reason))
     labels, new = read_labels(workspace.store), []
+    now = now_ms()  # once, so that a file's labels are always listed in the same order
     for phrase, own in by_phrase.items():
         text, action, _ = own[-1]
         if (before := labels.latest_by(author, phrase)) is None or before.action != action:
-            new.append(StoredLabel(text, action, author, at or _next_time(labels, author, phrase)))
+            new.append(StoredLabel(text, action, author, at or _after(before, now)))
             result.unseen += phrase not in vocabulary.phrases
     add_labels(workspace.store, new)
     result.accepted = len(new)
@@ -164,13 +165,12 @@ def withdraw_label(store: Store, text: str, author: str) -> None:
     phrase = phrase_of(clean_text(text))
     if (own := labels.latest_by(author, phrase)) is None or own.action is None:
         raise NotFound(f"{author} has no label of {clean_text(text)!r:.80} to withdraw")
-    add_labels(store, [StoredLabel(own.text, None, author, _next_time(labels, author, phrase))])
+    add_labels(store, [StoredLabel(own.text, None, author, _after(own, now_ms()))])
 
 
-def _next_time(labels: Labels, author: str, phrase: str) -> int:
-    """After the label that it replaces, even on a node whose clock is behind."""
-    before = labels.latest_by(author, phrase)
-    return max(now_ms(), before.time + 1 if before else 0)
+def _after(replaced: StoredLabel | None, now: int) -> int:
+    """A label is later than the one that it replaces, even on a node whose clock is behind."""
+    return max(now, replaced.time + 1 if replaced else 0)
 
 
 def _checked(row: LabelRow, vocabulary: Vocabulary, result: LabelsStored) -> LabelRow | Rejection:

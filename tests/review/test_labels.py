@@ -7,7 +7,7 @@ import pytest
 
 from analytics.facts.forgetting import forget
 from analytics.review.erasing import erasing_labels
-from analytics.review.labelling import withdraw_label
+from analytics.review.labelling import LabelRow, record_labels, withdraw_label
 from analytics.review.labels import list_labels, read_labels
 from formats.times import DAY_MS, now_ms
 from tests.review.traffic import NEW, OLD, THIRD, flip, flips, gain, label
@@ -53,6 +53,12 @@ def test_each_authors_latest_stands_and_among_authors_the_most_common(workspace)
     assert standing(store) == {"pause": NEW}
     first = read_labels(store).history["pause"][1]
     assert read_labels(store).as_of(first.time + 1).standing["pause"].action == OLD
+
+
+def test_the_labels_of_one_file_are_listed_by_their_text(workspace):
+    texts = [f"phrase {number:04}" for number in range(5000)]
+    record_labels(workspace, [LabelRow(text, "none", 1) for text in texts], "ada")
+    assert list(standing(workspace.store)) == texts
 
 
 def test_a_secret_is_masked_and_still_finds_its_request(workspace):
