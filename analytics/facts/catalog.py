@@ -15,7 +15,7 @@ from analytics.facts.raw_events import RAW_EVENTS
 from analytics.facts.requests import COLLIDING, REQUESTS
 from formats import columns
 
-VERSION = 5 + columns.VERSION  # raise it whenever a table would come out differently
+VERSION = 6 + columns.VERSION  # raise it whenever a table would come out differently
 
 SCHEMAS = {
     table: pl.Schema({**own, "partition": pl.UInt32()})

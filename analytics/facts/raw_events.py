@@ -48,7 +48,8 @@ def mapped(rows: pl.DataFrame, column: str, function: Callable[[str], str | None
 
 def raw_events_of(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     rows = pl.concat([EVENTS.to_frame(), *frames], how="diagonal", rechunk=True)
-    key = pl.coalesce(pl.col("request_id").hash(), pl.col("time").hash())
+    request_id = pl.col("request_id")
+    key = pl.when(request_id.is_null()).then(pl.col("time").hash()).otherwise(request_id.hash())
     event_id = pl.col("event_id")
     if rows.select(routed().any()).item():
         # Routers count their requests for each user, and the uploader stands in for a missing one.

@@ -24,6 +24,9 @@ def apply_retention(workspace: Workspace, days: float, now: int) -> int:
         workspace.refresh()
         # Dying after this is harmless: the records only repeat what the events say.
         store.insert(Collection.EVENTS, workspace.ask(_carried_over, cutoff, now))
+        # On a quiet day the cursor rests on the records carried the day before. Losing it with
+        # them would cost a rebuild.
+        workspace.refresh()
     return expire(store, cutoff)
 
 

@@ -55,6 +55,12 @@ def test_new_events_touch_only_their_own_day(workspace, busy_days, read, uploade
     assert days_of(read) == days_of(set(files(workspace, "*")) - before) == {"2026-05-16"}
 
 
+def test_events_of_no_request_go_to_their_own_day(workspace, busy_days):
+    for day in range(3):
+        load(workspace, [collision(day * DAY_MS, None, kind="static")])
+    assert days_of(files(workspace, "collisions")) == {"2026-05-11", "2026-05-12", "2026-05-13"}
+
+
 def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace, busy_days):
     back_on = config(3 * DAY_MS - 10, "grammarMatch detect on")
     load(workspace, [back_on, *(event for day in range(6) for event in a_day(day))])
@@ -72,6 +78,15 @@ def test_retention_drops_whole_days_and_leaves_the_others_files(workspace, busy_
     kept = set(files(workspace, "collisions"))
     assert days_of(before - kept) == {"2026-05-11", "2026-05-12", "2026-05-13"}
     assert days_of(kept - before) == {"2026-05-13"}  # where the carried settings went
+
+
+def test_retention_needs_no_rebuild_when_nothing_arrives_for_days(workspace, busy_days):
+    load(workspace, [event for day in range(6) for event in a_day(day)])
+    before = set(files(workspace, "collisions"))
+    for day in (3, 4, 5):
+        assert apply_retention(workspace, 3, T0 + MIDNIGHT + day * DAY_MS)
+        workspace.refresh()
+    assert days_of(before & set(files(workspace, "collisions"))) == {"2026-05-15", "2026-05-16"}
 
 
 def test_quiet_days_share_files_so_that_a_long_history_slows_no_query(workspace):
