@@ -1,6 +1,5 @@
 """Collision events: taking them in, and reading their figures."""
 
-import os
 import shutil
 import statistics
 import time
@@ -19,7 +18,6 @@ from benchmarks.measuring import (
     note,
     p99,
     peak_memory,
-    resident_mb,
     seconds_of,
     slower,
     stopwatch,
@@ -72,8 +70,7 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
     home, events = contest.folder / "imported", contest.events
     imported, first = ours.run(home, "import", contest.file), ours.run(home, "summary")
     peers.check_agreement(first.output, contest.answer, exact=False)
-    before = resident_mb(os.getpid())
-    with stopwatch() as duck, peak_memory(os.getpid()) as duck_memory:
+    with stopwatch() as duck:
         peers.check_agreement(first.output, peers.ask_duckdb(contest.file), exact=True)
     note("Data", f"{events:,} collision events in {imported.output['accepted']:,} records")
     contest.against_insert_many("`import`", imported.seconds)
@@ -82,7 +79,7 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
         faster(work, seconds, f"MongoDB, {name}", sum(load) + contest.aggregating, 2.5)
     slower(work, seconds, "DuckDB", duck.value, 12)
     memory = f"{imported.peak_mb:,.0f} MB to import, {first.peak_mb:,.0f} MB to summarise"
-    note("Peak memory, commands", memory, f"DuckDB: {duck_memory.value - before:,.0f} MB")
+    note("Peak memory, commands", memory)
     store, facts = (
         ours.megabytes(home, name) * 1e6 / events for name in ("*.sqlite3*", "*.parquet")
     )

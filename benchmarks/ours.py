@@ -16,6 +16,8 @@ import psutil
 from benchmarks.measuring import peak_memory, seconds_of, stopwatch
 from tests.support.processes import command, environment
 
+_IDLE_SECONDS = 16
+
 
 class Client:
     """A connection for each thread. httpx would take longer than the answers being timed."""
@@ -94,11 +96,18 @@ def run(home: Path, *args: object) -> Run:
 
 
 def wait_until_idle(pid: int) -> None:
-    """After a flood, the service still has its weekly reports to write."""
+    """After a flood, the service's workers still have its weekly reports to write."""
     service = psutil.Process(pid)
-    service.cpu_percent()
-    while service.cpu_percent(16) > 5:
-        pass
+
+    def worked() -> float:
+        processes = [service, *service.children(recursive=True)]
+        return sum(sum(each.cpu_times()[:4]) for each in processes)  # ended children's too
+
+    while True:
+        before = worked()
+        time.sleep(_IDLE_SECONDS)
+        if worked() - before < 0.1 * _IDLE_SECONDS:
+            return
 
 
 def megabytes(folder: Path, pattern: str) -> float:
