@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from analytics.facts.retention import apply_retention
 from benchmarks import data, ours
-from benchmarks.measuring import seconds_of, slower
+from benchmarks.measuring import duration, note, seconds_of, slower
 from formats.times import DAY_MS
 from tests.support.processes import service_process
 from tiebreak.demo.rollout import DAYS
@@ -23,6 +23,7 @@ class Costs(NamedTuple):
     known_uploader: float
     new_uploader: float
     retention: float
+    reports: float
 
 
 def compare(folder: Path, events: int) -> None:
@@ -33,6 +34,7 @@ def compare(folder: Path, events: int) -> None:
     slower(work, long.known_uploader, peer, short.known_uploader, 1.25)
     slower("The same, from a new uploader", long.new_uploader, peer, short.new_uploader, 1.25)
     slower(f"A day of retention and its refresh, {after}", long.retention, peer, short.retention)
+    note(f"The weekly reports of {TIMES * DAYS} imported days", duration(long.reports))
 
 
 def _costs(home: Path, events: int, times: int) -> Costs:
@@ -46,7 +48,7 @@ def _costs(home: Path, events: int, times: int) -> Costs:
     known, new = [], []
     with service_process(home, refresh_seconds=3600) as service:
         client = ours.Client(service.base_url.port)
-        ours.wait_until_idle(service.process.pid)
+        reports = seconds_of(lambda: ours.wait_until_idle(service.process.pid))
         for number, batch in enumerate(data.fresh_batches(2 * RUNS)):
             uploader, seconds = (f"new-{number}", new) if number % 2 else ("collector", known)
             count += data.BATCH
@@ -54,7 +56,7 @@ def _costs(home: Path, events: int, times: int) -> Costs:
             time.sleep(0.5)
     retention = _retention(home, start)
     shutil.rmtree(home)
-    return Costs(statistics.median(known), statistics.median(new), retention)
+    return Costs(statistics.median(known), statistics.median(new), retention, reports)
 
 
 def _retention(home: Path, start: int) -> float:
