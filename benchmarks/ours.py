@@ -96,7 +96,7 @@ def run(home: Path, *args: object) -> Run:
 
 
 def wait_until_idle(pid: int) -> None:
-    """After a flood, the service's workers still have its weekly reports to write."""
+    """With its workers, which have start-up to finish or, after a flood, reports to write."""
     service = psutil.Process(pid)
 
     def worked() -> float:

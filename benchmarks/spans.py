@@ -15,8 +15,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from benchmarks.measuring import faster, note, peak_memory, stopwatch
-from benchmarks.ours import Client
+from benchmarks.measuring import faster, note, peak_memory, seconds_of
+from benchmarks.ours import Client, wait_until_idle
 from tests.support.processes import eventually, free_port, running, service_process
 
 SPANS, SPANS_A_TRACE, WARM_UP = 10_000, 5, 500
@@ -65,15 +65,20 @@ def _model_call(tool: str, order: str) -> dict[str, str | int]:
     }
 
 
-def _until_stored(client: Client, requests: list[bytes], stored: Callable[[], int]) -> float:
-    """The first request warms up, and is not timed."""
-    for batches, total in ((requests[:1], WARM_UP), (requests[1:], WARM_UP + SPANS)):
-        with stopwatch() as seconds:
-            for batch in batches:
-                client.call("/v1/traces", batch, _PROTOBUF)
-            while stored() < total:
-                time.sleep(0.02)
-    return seconds.value
+def _until_stored(
+    pid: int, client: Client, requests: list[bytes], stored: Callable[[], int]
+) -> float:
+    """The first request warms up, and is not timed. Nor is what a server does on starting."""
+
+    def send(batches: list[bytes], total: int) -> None:
+        for batch in batches:
+            client.call("/v1/traces", batch, _PROTOBUF)
+        while stored() < total:
+            time.sleep(0.02)
+
+    send(requests[:1], WARM_UP)
+    wait_until_idle(pid)
+    return seconds_of(lambda: send(requests[1:], WARM_UP + SPANS))
 
 
 def _tiebreak(folder: Path, requests: list[bytes]) -> tuple[float, float]:
@@ -86,7 +91,7 @@ def _tiebreak(folder: Path, requests: list[bytes]) -> tuple[float, float]:
         def listed() -> int:
             return SPANS_A_TRACE * int(json.loads(client.call("/v1/traces?limit=1"))["total"])
 
-        seconds = _until_stored(client, requests, listed)
+        seconds = _until_stored(service.process.pid, client, requests, listed)
     return seconds, memory.value
 
 
@@ -118,7 +123,7 @@ def _phoenix(program: Path, folder: Path, requests: list[bytes]) -> tuple[float,
         peak_memory(process.pid) as memory,
     ):
         eventually(is_up, 180)
-        seconds = _until_stored(Client(port), requests, rows)
+        seconds = _until_stored(process.pid, Client(port), requests, rows)
     return seconds, memory.value
 
 
