@@ -37,16 +37,26 @@ def p99(values: Sequence[float]) -> float:
     return sorted(values)[math.ceil(0.99 * len(values)) - 1]
 
 
-def resident_mb(pid: int, *, shared_once: bool = False) -> float:
-    """Of a process and all its children. A container counts the pages that they share once."""
-    total = 0
+def _with_children(pid: int, measure: Callable[[psutil.Process], float]) -> float:
+    """Summed over a process and all its children, any of which may end meanwhile."""
+    total = 0.0
     with suppress(psutil.NoSuchProcess):
         for process in (root := psutil.Process(pid), *root.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += (
-                    process.memory_full_info().pss if shared_once else process.memory_info().rss
-                )
-    return total / 1e6
+                total += measure(process)
+    return total
+
+
+def resident_mb(pid: int, *, shared_once: bool = False) -> float:
+    """With its children. A container counts the pages that they share once."""
+    if shared_once:
+        return _with_children(pid, lambda each: each.memory_full_info().pss) / 1e6
+    return _with_children(pid, lambda each: each.memory_info().rss) / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    """With its children, those that have ended too."""
+    return _with_children(pid, lambda each: sum(each.cpu_times()[:4]))
 
 
 @contextmanager

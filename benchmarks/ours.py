@@ -11,9 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-
-from benchmarks.measuring import peak_memory, seconds_of, stopwatch
+from benchmarks.measuring import cpu_seconds, peak_memory, seconds_of, stopwatch
 from tests.support.processes import command, environment
 
 _IDLE_SECONDS = 16
@@ -97,16 +95,10 @@ def run(home: Path, *args: object) -> Run:
 
 def wait_until_idle(pid: int) -> None:
     """With its workers, which have start-up to finish or, after a flood, reports to write."""
-    service = psutil.Process(pid)
-
-    def worked() -> float:
-        processes = [service, *service.children(recursive=True)]
-        return sum(sum(each.cpu_times()[:4]) for each in processes)  # ended children's too
-
     while True:
-        before = worked()
+        before = cpu_seconds(pid)
         time.sleep(_IDLE_SECONDS)
-        if worked() - before < 0.1 * _IDLE_SECONDS:
+        if cpu_seconds(pid) - before < 0.1 * _IDLE_SECONDS:
             return
 
 
