@@ -89,6 +89,15 @@ def test_the_manual_has_every_table():
     assert [name for name in TABLES if f"| `{name}` |" not in manual] == []
 
 
+def test_the_commands_that_the_manual_points_to_list_every_column_and_query(cli):
+    words = iter(cli("tables").out.replace(":", " ").split())
+    for table in TABLES.values():  # each search goes on from the last, so the order counts too
+        names = [table.name, *(each.name for each in table.columns)]
+        assert [name for name in names if name not in words] == []
+    queries = cli("query").out.split()
+    assert [name for name in ANSWERS if name not in queries] == []
+
+
 def test_csv_is_safe_for_spreadsheets_and_other_formats_are_untouched(loaded, cli, tmp_path):
     sql = """SELECT request AS "@r", score FROM collisions JOIN candidates USING (event_id)
         WHERE score < 0"""
