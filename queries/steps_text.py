@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from analytics.traces.grammar_steps import Block, MatcherStep, Steps
-from analytics.traces.utterances import OtherRun
+from analytics.typeagent.replays.grammar_steps import Block, MatcherStep, Steps
+from analytics.typeagent.replays.utterances import OtherRun
 from formats.text_format import counted
 
 _FOLDED_LABELS = 6

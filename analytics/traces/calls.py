@@ -6,14 +6,13 @@ import warnings
 from hashlib import sha256
 from typing import Any, Literal
 
-from analytics.traces.json_values import canonical
 from formats.cleaning import clean_text
 from formats.masking import MASK
 from formats.result import Result
 from formats.times import to_iso
 from formats.traces.policy import Marker, ToolPolicy
 from formats.traces.spans import Span
-from formats.traces.values import REDACTED, as_object, parsed
+from formats.traces.values import REDACTED, as_object, canonical, parsed
 
 Outcome = Literal["returned", "failed", "no-result", "not-committed", "already-processed"]
 

@@ -1,4 +1,4 @@
-"""What trace analyses are pointed at: files, and traces and runs in the store."""
+"""What trace analyses are pointed at: files, and traces in the store."""
 
 import re
 from collections.abc import Iterator
@@ -11,11 +11,10 @@ from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB, RECORD_BYTES
 from formats.records import Collection
-from formats.traces.files import read_replays, read_spans, require_every_page
+from formats.traces.files import read_spans, require_every_page
 from formats.traces.policy import Policy, parse_policy
-from formats.traces.records import read_resolution, read_trace
+from formats.traces.records import read_trace
 from formats.traces.spans import SpanSource
-from formats.typeagent.resolutions import Descriptor, Replay
 from store.protocol import Store
 
 
@@ -29,37 +28,25 @@ def load_policy(path: Path) -> Policy:
 
 
 def load_spans(path: Path) -> Iterator[SpanSource]:
+    for stream, name in opened_files(path):
+        yield from read_spans(stream, name)
+
+
+def opened_files(path: Path) -> Iterator[tuple[BinaryIO, str]]:
     for file in _files(path):
         with _opened(file) as stream:
-            yield from read_spans(stream, str(file))
-
-
-def load_replays(path: Path) -> Iterator[Replay | Descriptor]:
-    for file in _files(path):
-        with _opened(file) as stream:
-            yield from read_replays(stream, str(file))
-
-
-def stored_replays(store: Store, run_id: str) -> list[Replay | Descriptor]:
-    parts = list(filter(None, map(read_resolution, _bodies(store, Collection.RESOLUTIONS, run_id))))
-    if not any(isinstance(part, Replay) for part in parts):
-        raise NotFound(f"no stored run has the id {run_id!r}")
-    return parts
+            yield stream, str(file)
 
 
 def stored_source(store: Store, trace_id: str, whole: bool = True) -> SpanSource:
     """With `whole`, a trace that has a page missing is refused, as its files would be."""
-    spans = read_trace(_bodies(store, Collection.SPANS, trace_id))
+    records = sorted(store.find(Collection.SPANS, clean_text(trace_id)))  # whatever the store
+    spans = read_trace(record.body for record in records)
     if not spans:
         raise NotFound(f"no stored trace has the id {trace_id!r}")
     if whole:
         require_every_page(spans, trace_id)
     return SpanSource(trace_id, spans)
-
-
-def _bodies(store: Store, collection: Collection, key: str) -> list[bytes]:
-    """In an order that does not depend on the store."""
-    return [record.body for record in sorted(store.find(collection, clean_text(key)))]
 
 
 def _files(path: Path) -> list[Path]:

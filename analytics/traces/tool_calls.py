@@ -3,9 +3,8 @@
 from msgspec.structs import replace
 
 from analytics.traces.forest import Forest
-from analytics.traces.json_values import canonical
 from formats.traces.spans import Kind, Span
-from formats.traces.values import parsed
+from formats.traces.values import canonical, parsed
 
 _INHERITED = ("arguments", "result", "error", "call_id")
 

@@ -14,27 +14,22 @@ from formats.records import Rejection
 from formats.traces import exports
 from formats.traces.exports import Export
 from formats.traces.spans import Sample, Span, SpanSource, orphans
-from formats.traces.values import LATEST_NS, portable
-from formats.typeagent import resolutions
-from formats.typeagent.resolutions import Descriptor, Replay
+from formats.traces.values import LATEST_NS
 
 _NOT_SPANS = (
     "is in no known trace format; expected OTLP, an export from Jaeger, Tempo, Langfuse or "
     "OpenAI Agents, or an Inspect log"
-)
-_NOT_REPLAYS = (
-    "is neither a resolution trace {utteranceId, a, b} nor a stored run {descriptor, rows}"
 )
 
 
 def read_spans(stream: BinaryIO, name: str) -> list[SpanSource]:
     """What a file holds, cut after each page that continues. `join_pages` puts those together."""
     sources = [SpanSource(name, [])]
-    with _located(name), inflated(stream) as content:
+    with located(name), inflated(stream) as content:
         for place, export in _exports(content):
             if sources[-1].continues:
                 sources.append(SpanSource(name, []))
-            with _located(place):
+            with located(place):
                 sources[-1].spans.extend(_spans(export))
             sources[-1] = sources[-1]._replace(continues=export.unfinished)
     return sources
@@ -82,46 +77,24 @@ def require_every_page(spans: list[Span], name: str) -> None:
         )
 
 
-def read_replays(stream: BinaryIO, name: str) -> list[Replay | Descriptor]:
-    found: list[Replay | Descriptor] = []
-    with _located(name), inflated(stream) as content:
-        for place, value in _values(content):
-            with _located(place):
-                found += _replays(value)
-        if not any(isinstance(part, Replay) for part in found):
-            raise BadInput("holds no resolution traces")
-    return found
-
-
-def _replays(value: Any) -> Iterator[Replay | Descriptor]:
-    if (parts := resolutions.split(value)) is None:
-        raise BadInput(_NOT_REPLAYS)
-    for position, part in enumerate(parts, 1):
-        if isinstance(part, Rejection):
-            raise BadInput(f"row {position} {part.reason}")
-        if decoded := part.decode():
-            yield msgspec.json.decode(
-                clean(portable(msgspec.to_builtins(decoded))), type=type(decoded)
-            )
-
-
 def _exports(content: BinaryIO) -> Iterator[tuple[str, Export]]:
     if framing.is_binary(content):
         if (export := exports.from_binary(framing.read_document(content))) is None:
             raise BadInput("is protobuf, but cut short or not OTLP spans")
         yield "", export
         return
-    for place, value in _values(content):
-        with _located(place):
+    for place, value in json_values(content):
+        with located(place):
             if (export := exports.from_document(value)) is None:
                 raise BadInput(_NOT_SPANS)
         yield place, export
 
 
-def _values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
+def json_values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
+    """Each with its place in the file."""
     for batch in framing.batches(content):
         for line, raw in batch:
-            with _located(place := f"line {line}" if line > 1 else ""):
+            with located(place := f"line {line}" if line > 1 else ""):
                 value = load(raw)
             yield place, value
 
@@ -152,7 +125,8 @@ def _printable(span: Span) -> Span:
 
 
 @contextmanager
-def _located(place: str) -> Iterator[None]:
+def located(place: str) -> Iterator[None]:
+    """Puts the place before any complaint."""
     try:
         try:
             yield

@@ -1,7 +1,7 @@
 """Traces as records for the store, and back."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -15,38 +15,42 @@ from formats.traces import exports, otlp_spans
 from formats.traces.inspect_messages import is_message
 from formats.traces.spans import Row, Span
 from formats.traces.values import as_object, portable, rejection
-from formats.typeagent import resolutions
-from formats.typeagent.resolutions import Descriptor, Part, Replay
+
+T = TypeVar("T", bound="_Item")
 
 _EVENT_FIELDS = {"eventName", "event", "candidates"}
 _read_row = msgspec.json.Decoder(Row).decode
-_read_part = msgspec.json.Decoder(Part).decode
+
+
+class _Item(Protocol):
+    data: dict[str, Any]
+
+
+def is_event(value: Any) -> bool:
+    """An event may have any other field, a trace's included."""
+    return not _EVENT_FIELDS.isdisjoint(as_object(value))
 
 
 def unpack_document(value: Any) -> Iterable[Entry | Rejection] | None:
     """The records of a parsed, not yet masked JSON value. None where it is no trace."""
-    if not _EVENT_FIELDS.isdisjoint(as_object(value)):
-        return None
-    if (parts := resolutions.split(value)) is not None:
-        return _entries(parts)
-    export = exports.from_document(value)
-    return None if export is None else _entries(export.rows)
+    export = None if is_event(value) else exports.from_document(value)
+    return None if export is None else entries(export.rows, _span_entry)
 
 
 def unpack_binary(content: bytes) -> Iterable[Entry | Rejection] | None:
     """The records of an inflated protobuf or ZIP file. None where it is no trace."""
     export = exports.from_binary(content)
-    return None if export is None else _entries(export.rows)
+    return None if export is None else entries(export.rows, _span_entry)
 
 
 def unpack_request(request: ExportTraceServiceRequest) -> Iterable[Entry | Rejection]:
-    return _entries(otlp_spans.rows_from_protobuf(request))
+    return entries(otlp_spans.rows_from_protobuf(request), _span_entry)
 
 
 def unpack_json_request(request: dict[str, Any]) -> Iterable[Entry | Rejection]:
     """An export in another format is taken too. Anything else is reported, never dropped."""
     if export := exports.from_document(request):
-        return _entries(export.rows)
+        return entries(export.rows, _span_entry)
     return [rejection(BadInput("has no resourceSpans"), request)] if request else []
 
 
@@ -60,18 +64,17 @@ def read_trace(bodies: Iterable[bytes]) -> list[Span]:
     return list(filter(None, map(exports.Reader().read, rows)))
 
 
-def read_resolution(body: bytes) -> Replay | Descriptor | None:
-    return _read_part(body).decode()
-
-
-def _entries(items: Iterable[Row | Part | Rejection]) -> Iterator[Entry | Rejection]:
+def entries(
+    items: Iterable[T | Rejection], entry: Callable[[T], Entry]
+) -> Iterator[Entry | Rejection]:
+    """A container's items as records. A bad one is rejected alone."""
     try:
         for item in items:
             if isinstance(item, Rejection):
                 yield item
                 continue
             try:
-                yield _span_entry(item) if isinstance(item, Row) else _resolution_entry(item)
+                yield entry(item)
             except BadInput as error:
                 yield rejection(error, item.data)
     except RecursionError:
@@ -116,14 +119,3 @@ def _masked_by_attribute(row: Row) -> bytes:
     masked = _read_row(rest if is_clean(rest) else clean(msgspec.json.decode(rest)))
     masked.data["attributes"] |= texts
     return msgspec.json.encode(masked)
-
-
-def _resolution_entry(part: Part) -> Entry:
-    body = clean(portable({"version": part.version, "kind": part.kind, "data": part.data}))
-    decoded = read_resolution(body)
-    identity = msgspec.json.encode(msgspec.json.decode(body), order="sorted")
-    if decoded is None:
-        # A time would be part of its id, and one grammar serves runs made at many times.
-        return Entry(Collection.RESOLUTIONS, None, body, None, identity, counted=False)
-    is_row = isinstance(decoded, Replay)
-    return Entry(Collection.RESOLUTIONS, part.time, body, decoded.run_id, identity, is_row)

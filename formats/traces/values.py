@@ -126,3 +126,14 @@ def as_count(value: Any) -> int | None:
     if isinstance(value, str) and value.isdecimal() and len(value) < 16:
         return int(value)
     return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def canonical(value: Any) -> str:
+    """A text that equal values, and only they, share."""
+    whole = json.loads(json.dumps(value), parse_float=_number)
+    return json.dumps(whole, sort_keys=True, separators=(",", ":"))
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from analytics.traces.inputs import stored_replays
-from analytics.traces.replay_parts import stored_replay_parts
-from analytics.traces.runs import ReplayDiff, diff_runs
-from analytics.traces.stored_runs import RunPage, list_runs
-from analytics.traces.utterances import SteppedDiff, step_through
+from analytics.typeagent.replays.runs import ReplayDiff, diff_runs
+from analytics.typeagent.replays.sources import stored_parts
+from analytics.typeagent.replays.stored_runs import RunPage, list_runs
+from analytics.typeagent.replays.utterances import SteppedDiff, step_through
 from formats.errors import BadInput
 from queries.routes.dependencies import CurrentWorkspace, Limit, Offset
 
@@ -32,7 +31,7 @@ def get_run(
 ) -> SteppedDiff | ReplayDiff:
     """Where a run's versions A and B diverged, and why."""
     if not steps:
-        return diff_runs(stored_replays(workspace.store, id), utterance)
+        return diff_runs(stored_parts(workspace.store, id), utterance)
     if utterance is None:
         raise BadInput("steps are of one utterance: pass `utterance` with its id")
-    return step_through(stored_replay_parts(workspace.store, id), utterance, workspace)
+    return step_through(stored_parts(workspace.store, id), utterance, workspace)

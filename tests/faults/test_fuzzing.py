@@ -17,7 +17,8 @@ from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.producers import parse_stored
 from formats.records import Collection
-from formats.traces.records import read_resolution, read_span
+from formats.traces.records import read_span
+from formats.typeagent.replay_records import read_part
 from tests.support import local
 from tests.support.events import T0, collision, config, logged, otel, request
 from tiebreak.demo import scans, traces
@@ -96,7 +97,7 @@ def decode_and_read_back(content):
         elif entry.collection is Collection.SPANS:
             read_span(entry.body)
         elif entry.collection is Collection.RESOLUTIONS:
-            read_resolution(entry.body)
+            read_part(entry.body).decode()
 
 
 @hypothesis.settings(max_examples=400)

@@ -2,9 +2,9 @@ from io import BytesIO
 
 import pytest
 
-from analytics.traces.runs import diff_runs
+from analytics.typeagent.replays.runs import diff_runs
 from formats.errors import BadInput
-from formats.traces.files import read_replays
+from formats.typeagent.replay_records import read_replays
 from tests.traces.wire import encoded, grammar, node, replay, side
 
 PLAY, STOP = {"actionName": "play"}, {"actionName": "stop"}

@@ -5,8 +5,8 @@ from io import BytesIO
 
 import pytest
 
-from analytics.traces.runs import diff_runs
-from formats.traces.files import read_replays
+from analytics.typeagent.replays.runs import diff_runs
+from formats.typeagent.replay_records import read_replays
 from tests.traces.wire import analysis_of, timeline_of
 
 pytestmark = pytest.mark.interop

@@ -14,8 +14,8 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from analytics.traces.evidence import examine
 from analytics.traces.inputs import stored_source
 from analytics.traces.scan import retry_findings
-from analytics.traces.stored_runs import list_runs
 from analytics.traces.trace_list import list_traces
+from analytics.typeagent.replays.stored_runs import list_runs
 from formats.errors import BadInput
 from formats.records import Collection
 from formats.traces.policy import parse_policy

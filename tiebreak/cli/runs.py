@@ -35,20 +35,19 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Where versions A and B diverged in a TypeAgent Studio replay, and why."""
-    from analytics.traces.inputs import load_replays, stored_replays
-    from analytics.traces.replay_parts import load_replay_parts, stored_replay_parts
-    from analytics.traces.repository import add_file_diffs
-    from analytics.traces.runs import diff_runs
-    from analytics.traces.utterances import step_through
+    from analytics.typeagent.replays.repository import add_file_diffs
+    from analytics.typeagent.replays.runs import ReplayDiff, diff_runs
+    from analytics.typeagent.replays.sources import load_parts, stored_parts
+    from analytics.typeagent.replays.utterances import step_through
 
-    if not steps:
-        result = diff_runs(read_sources(sources, load_replays, stored_replays), utterance)
-    elif utterance is None:
+    if steps and utterance is None:
         raise typer.BadParameter("needs --utterance ID", param_hint="--steps")
-    else:
-        parts = list(read_sources(sources, load_replay_parts, stored_replay_parts))
+    parts = list(read_sources(sources, lambda path: load_parts(path, steps), stored_parts))
+    if steps and utterance is not None:
         with opened_workspace() as workspace:
-            result = step_through(parts, utterance, workspace)
+            result: ReplayDiff = step_through(parts, utterance, workspace)
+    else:
+        result = diff_runs(parts, utterance)
     if repo is not None:
         for run in result.runs:
             add_file_diffs(run, repo)
@@ -63,7 +62,7 @@ def diff(
 @app.command()
 def runs(limit: Limit = 50, offset: Offset = 0, as_json: AsJson = False) -> None:
     """The stored replay runs, newest first."""
-    from analytics.traces.stored_runs import list_runs
+    from analytics.typeagent.replays.stored_runs import list_runs
 
     with opened_workspace() as workspace:
         (print_json if as_json else show.run_page)(list_runs(workspace, limit, offset))

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 from tiebreak.cli.output import print_lines, print_table, say
 
 if TYPE_CHECKING:
-    from analytics.traces.divergence import Step, UtteranceDiff
-    from analytics.traces.runs import ReplayDiff, Run
-    from analytics.traces.stored_runs import RunPage
-    from analytics.traces.utterances import SteppedUtterance
+    from analytics.typeagent.replays.divergence import Step, UtteranceDiff
+    from analytics.typeagent.replays.runs import ReplayDiff, Run
+    from analytics.typeagent.replays.stored_runs import RunPage
+    from analytics.typeagent.replays.utterances import SteppedUtterance
     from queries.steps_text import Line
 
 _NO_ID = '""'  # which is also how to name it
 
 
 def replay_diff(result: "ReplayDiff", in_depth: bool, with_files: bool) -> None:
-    from analytics.traces.utterances import SteppedUtterance
+    from analytics.typeagent.replays.utterances import SteppedUtterance
 
     for run in result.runs:
         say(f"{run.run_id or _NO_ID}: A is {run.a.label}, B is {run.b.label}", "bold")

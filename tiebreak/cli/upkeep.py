@@ -61,8 +61,8 @@ def name(
 def rebuild() -> None:
     """Recreate all derived data from the store. A running service keeps serving meanwhile."""
     from analytics.traces.index import Index
-    from analytics.traces.stored_runs import REPLAYS
     from analytics.traces.stored_spans import SPANS
+    from analytics.typeagent.replays.stored_runs import REPLAYS
 
     with opened_workspace() as workspace:
         workspace.refresh(rebuild=True)

@@ -6,9 +6,9 @@ from fastapi import Response
 from fastapi.responses import RedirectResponse
 
 from analytics.facts.workspace import Workspace
-from analytics.traces.divergence import CauseKind, UtteranceDiff
-from analytics.traces.replay_parts import stored_replay_parts
-from analytics.traces.utterances import step_through
+from analytics.typeagent.replays.divergence import CauseKind, UtteranceDiff
+from analytics.typeagent.replays.sources import stored_parts
+from analytics.typeagent.replays.utterances import step_through
 from formats.errors import NotFound
 from queries import steps_text
 from queries.dashboard.page import CurrentPage, Page, page_router
@@ -54,7 +54,7 @@ def run(
 
 
 def _steps(page: Page, workspace: Workspace, id: str, utterance: str, occurrence: int) -> Response:
-    result = step_through(stored_replay_parts(workspace.store, id), utterance, workspace)
+    result = step_through(stored_parts(workspace.store, id), utterance, workspace)
     trace = result.traces[_position(result.traces, utterance, occurrence)]
     page.table("others", trace.other_runs, 10)
     return page.render("run_steps", trace=trace, text=steps_text)

@@ -1,6 +1,5 @@
 """JSON values compared as JSON: key order is ignored, 1 is 1.0, and `true` is not 1."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -14,17 +13,6 @@ class FieldChange(Result):
     change: Literal["added", "removed", "changed"]
     a: Any
     b: Any
-
-
-def canonical(value: Any) -> str:
-    """A text that equal values, and only they, share."""
-    whole = json.loads(json.dumps(value), parse_float=_number)
-    return json.dumps(whole, sort_keys=True, separators=(",", ":"))
-
-
-def _number(text: str) -> float:
-    number = float(text)
-    return int(number) if number.is_integer() else number
 
 
 def differences(a: Any, b: Any, path: str = "") -> Iterator[FieldChange]:

@@ -5,10 +5,16 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from analytics.traces.divergence import CauseKind, PinnedVersion, UtteranceDiff, compare, pinned
+from analytics.typeagent.replays.divergence import (
+    CauseKind,
+    PinnedVersion,
+    UtteranceDiff,
+    compare,
+    pinned,
+)
 from formats.errors import NotFound
 from formats.result import Result
-from formats.typeagent.resolutions import Descriptor, Replay, Side, Version
+from formats.typeagent.resolutions import Descriptor, Part, Replay, Side, Version
 
 _CHANGES = ("lost", "changed", "gained", "unchanged")
 
@@ -44,11 +50,11 @@ class ReplayDiff(Result):
     traces: list[UtteranceDiff]  # lost, changed, gained, then unchanged
 
 
-def diff_runs(parts: Iterable[Replay | Descriptor], utterance_id: str | None = None) -> ReplayDiff:
+def diff_runs(parts: Iterable[Part], utterance_id: str | None = None) -> ReplayDiff:
     """Of every utterance, or of just one."""
     descriptors: dict[str, Descriptor] = {}
     replays = []
-    for part in parts:
+    for part in filter(None, map(Part.decode, parts)):
         if isinstance(part, Descriptor):
             descriptors[part.run_id] = part
         elif utterance_id in (None, part.utterance_id):

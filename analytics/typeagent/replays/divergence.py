@@ -3,7 +3,7 @@
 from pathlib import PureWindowsPath
 from typing import Any, Literal
 
-from analytics.traces.json_values import FieldChange, differences
+from analytics.typeagent.replays.action_diff import FieldChange, differences
 from formats.result import Result
 from formats.typeagent.resolutions import Descriptor, Node, Pin, Replay, Side, Version
 

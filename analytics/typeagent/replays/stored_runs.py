@@ -8,9 +8,9 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from analytics.facts.workspace import Workspace
-from analytics.traces.divergence import UtteranceDiff, compare
 from analytics.traces.index import Table, index_of
-from analytics.traces.runs import identity_of, numbered
+from analytics.typeagent.replays.divergence import UtteranceDiff, compare
+from analytics.typeagent.replays.runs import identity_of, numbered
 from formats.phrases import phrase_of
 from formats.records import Collection, Record
 from formats.result import Result

@@ -6,8 +6,8 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path, PureWindowsPath
 
-from analytics.traces.divergence import PinnedVersion
-from analytics.traces.runs import CauseGroup, Run
+from analytics.typeagent.replays.divergence import PinnedVersion
+from analytics.typeagent.replays.runs import CauseGroup, Run
 from formats.cleaning import clean_text
 from formats.errors import BadInput
 

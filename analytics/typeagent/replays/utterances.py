@@ -1,16 +1,16 @@
 """One utterance in depth: its grammar steps, and what other stored runs made of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
 from analytics.facts.workspace import Workspace
-from analytics.traces.divergence import Change, Resolution, UtteranceDiff
-from analytics.traces.grammar_steps import Side, Steps, line_up
-from analytics.traces.json_values import differences
-from analytics.traces.runs import ReplayDiff, diff_runs, identity_of, numbered
-from analytics.traces.stored_runs import StoredReplays
+from analytics.typeagent.replays.action_diff import differences
+from analytics.typeagent.replays.divergence import Change, Resolution, UtteranceDiff
+from analytics.typeagent.replays.grammar_steps import Side, Steps, line_up
+from analytics.typeagent.replays.runs import ReplayDiff, diff_runs, identity_of, numbered
+from analytics.typeagent.replays.stored_runs import StoredReplays
 from formats.result import Result
 from formats.times import to_iso
 from formats.typeagent.grammar_traces import Match, grammar_parts, matches_of
@@ -39,10 +39,10 @@ class SteppedDiff(ReplayDiff):
     traces: list[SteppedUtterance]  # type: ignore[assignment]
 
 
-def step_through(parts: Iterable[Part], utterance_id: str, workspace: Workspace) -> SteppedDiff:
+def step_through(parts: list[Part], utterance_id: str, workspace: Workspace) -> SteppedDiff:
     """Grammars that `parts` lacks are looked for in the store."""
     decoded = [(part, part.decode()) for part in parts]
-    result = diff_runs([each for _, each in decoded if each], utterance_id)
+    result = diff_runs(parts, utterance_id)
     rows = [
         (p, it) for p, it in decoded if isinstance(it, Replay) and it.utterance_id == utterance_id
     ]

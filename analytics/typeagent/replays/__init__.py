@@ -1,0 +1,1 @@
+"""TypeAgent Studio's replays: where two versions resolve an utterance differently, and why."""
