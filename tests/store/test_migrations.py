@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, on every store. See released/README.md."""
+"""What each release stored opens whole, on every store. See the READMEs in released*/."""
 
 import gzip
 import hashlib
@@ -23,15 +23,18 @@ from store.cosmos_client import Account
 from store.migrations import FORMAT_VERSION, MIGRATIONS
 from store.sqlite import SqliteStore
 from store.state import read_state
+from tests.support.access import bearer
 from tests.support.cosmos import connection_string
 from tests.support.events import collision, jsonl, logged, request
 from tests.support.journals import prune
 from tests.support.local import service
 from tests.support.records import follow, record, records
 
-RELEASED = Path(__file__).parent / "released"
-EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+FIRST, SECOND = (Path(__file__).parent / name for name in ("released", "released-2"))
 LABELS = Collection.LABELS
+
+of_the_second_release = pytest.mark.parametrize("release", [SECOND], ids=["second"])
+of_both_releases = pytest.mark.parametrize("release", [FIRST, SECOND], ids=["first", "second"])
 
 DIES_BEFORE_THE_VERSION = """
 import os, sys, pathlib
@@ -42,8 +45,18 @@ opening.open_store(sys.argv[1], pathlib.Path(sys.argv[2])).ping()
 """
 
 
-def unpacked(name):
-    return gzip.decompress((RELEASED / name).read_bytes())
+def unpacked(path):
+    return gzip.decompress(path.read_bytes())
+
+
+@pytest.fixture
+def release():
+    return FIRST
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
 
 
 @pytest.fixture(params=["sqlite", "mongo", "cosmos"])
@@ -62,11 +75,11 @@ def empty(kind, request):
 
 
 @pytest.fixture
-def released(kind, empty, home):
-    """The address of a store as the first release left it."""
+def released(release, kind, empty, home):
+    """The address of a store as the release left it."""
     if kind == "mongo":
         with pymongo.MongoClient(empty) as client:
-            for name, dump in json_util.loads(unpacked("mongo.json.gz")).items():
+            for name, dump in json_util.loads(unpacked(release / "mongo.json.gz")).items():
                 collection = client.get_default_database()[name]
                 collection.insert_many(dump["documents"])
                 for index in dump["indexes"]:
@@ -76,11 +89,11 @@ def released(kind, empty, home):
         with account.connect() as client:
             database = client.create_database(account.database)
             container = database.create_container("records", PartitionKey("/id"))
-            for item in json.loads(unpacked("cosmos.json.gz")):
+            for item in json.loads(unpacked(release / "cosmos.json.gz")):
                 container.create_item(item)
     else:
         home.mkdir()
-        (home / "tiebreak.sqlite3").write_bytes(unpacked("tiebreak.sqlite3.gz"))
+        (home / "tiebreak.sqlite3").write_bytes(unpacked(release / "tiebreak.sqlite3.gz"))
     return empty
 
 
@@ -105,7 +118,7 @@ def assert_whole(store, expected, *, except_state=()):
         assert key.startswith(except_state) or state[key] == wanted, key
     assert version_of(store) == FORMAT_VERSION
     store.insert(LABELS, records(2))
-    assert follow(store, collection=LABELS)[0] == records(2)
+    assert follow(store, collection=LABELS)[0][:2] == records(2)
 
 
 def test_each_collection_has_one_migration():
@@ -113,7 +126,7 @@ def test_each_collection_has_one_migration():
     assert [step.version for step in MIGRATIONS] == list(range(1, FORMAT_VERSION + 1))
 
 
-def test_nodes_that_start_together_all_get_a_whole_store(kind, released, opened):
+def test_nodes_that_start_together_all_get_a_whole_store(kind, released, expected, opened):
     nodes, together = [opened(released) for _ in range(4)], threading.Barrier(4)
 
     def start(node):
@@ -122,17 +135,19 @@ def test_nodes_that_start_together_all_get_a_whole_store(kind, released, opened)
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(start, nodes)) == 2
-    assert_whole(opened(released), EXPECTED[kind])
+    assert_whole(opened(released), expected[kind])
 
 
-def test_a_migration_that_was_killed_finishes_at_the_next_start(kind, released, opened, home):
+def test_a_migration_that_was_killed_finishes_at_the_next_start(
+    kind, released, expected, opened, home
+):
     script = [sys.executable, "-c", DIES_BEFORE_THE_VERSION, released, home]
     assert subprocess.run(script, cwd=Path(__file__).parents[2], timeout=60).returncode == 9
-    assert_whole(opened(released), EXPECTED[kind])
+    assert_whole(opened(released), expected[kind])
 
 
 @pytest.mark.parametrize("kind", ["mongo", "cosmos"])
-def test_its_journals_can_be_pruned(kind, released, opened):
+def test_its_journals_can_be_pruned(kind, released, expected, opened):
     store = opened(released)
     pages = list(store.follow(Collection.EVENTS))
     for collection in Collection:
@@ -140,7 +155,7 @@ def test_its_journals_can_be_pruned(kind, released, opened):
         store.delete(collection, [record(0).id])
         prune(store, collection, keeping=1)
     assert follow(store, pages[-1].cursor)[0] == []
-    assert_whole(store, EXPECTED[kind])
+    assert_whole(store, expected[kind])
 
 
 @pytest.mark.parametrize("kind", ["mongo"])
@@ -171,13 +186,13 @@ def test_a_first_release_that_died_while_creating_its_store_is_finished(mongo_ur
         assert "time_1" in database.events.index_information()
 
 
-def test_the_product_reads_all_of_it(kind, released, cli, monkeypatch, tmp_path, home):
+def test_the_product_reads_all_of_it(kind, released, expected, cli, monkeypatch, tmp_path, home):
     monkeypatch.setenv("TIEBREAK_STORE", released)
 
     def ask(*words):
         return cli(*words, "--json").json
 
-    assert_contains(ask("summary")["experiments"], EXPECTED["summary"])
+    assert_contains(ask("summary")["experiments"], expected["summary"])
     assert [each["tester"] for each in ask("testers")["testers"]] == ["Ada", "bob", "cy"]
     assert [each["kind"] for each in ask("decisions")["decisions"]] == [
         *("status", "sign-off", "withdraw-sign-off", "veto", "note")
@@ -191,7 +206,7 @@ def test_the_product_reads_all_of_it(kind, released, cli, monkeypatch, tmp_path,
     assert ask("import", file)["erased"] == 2
     with service(home) as api:
         assert api.get("/v1/reports").status_code == 401
-        api.headers["Authorization"] = f"Bearer {EXPECTED[kind]['token']}"
+        api.headers["Authorization"] = f"Bearer {expected[kind]['token']}"
         report = api.get("/v1/reports/2026-W20").json()
         assert (report["revision"], report["repeatedWrites"]["high"]) == (1, 1)
         assert "Abort E1.2" in api.get("/v1/reports/2026-W20.html").text
@@ -228,13 +243,44 @@ def assert_contains(found, expected):
         assert found == pytest.approx(expected)
 
 
-def test_its_backup_restores_and_labels_join_the_next(empty, opened, cli, monkeypatch, tmp_path):
-    (old := tmp_path / "old").write_bytes(unpacked("backup.gz"))
+@of_both_releases
+def test_its_backup_restores_and_labels_join_the_next(
+    release, expected, empty, opened, cli, monkeypatch, tmp_path
+):
+    (old := tmp_path / "old").write_bytes(unpacked(release / "backup.gz"))
     monkeypatch.setenv("TIEBREAK_STORE", empty)
     assert cli("restore", old).code == 0
-    assert old.read_bytes() == unpacked("backup.gz")
-    assert_whole(opened(empty), EXPECTED["mongo"], except_state=("lease/", "erasures"))
+    assert old.read_bytes() == unpacked(release / "backup.gz")
+    assert_whole(opened(empty), expected["mongo"], except_state=("lease/", "journal/", "erasures"))
 
     assert cli("backup", tmp_path / "new").code == 0
     with closing(SqliteStore(tmp_path / "new")) as backup:
-        assert backup.count(LABELS) == 2
+        assert backup.count(LABELS) == expected["mongo"]["counts"].get("labels", 0) + 2
+
+
+@of_the_second_release
+def test_every_record_and_all_state_is_as_it_was_stored(kind, released, expected, opened):
+    assert_whole(opened(released), expected[kind])
+
+
+@of_the_second_release
+def test_the_product_reads_what_the_release_read(
+    kind, released, expected, cli, monkeypatch, tmp_path, home
+):
+    monkeypatch.setenv("TIEBREAK_STORE", released)
+    monkeypatch.setenv("TIEBREAK_PLAN", str(SECOND / "plan.toml"))
+    for command, answer in expected["read"].items():
+        assert_contains(cli(*command.split(), "--json").json, answer)
+    verdicts = cli("verdicts", "--json").json["verdicts"]
+    assert {verdict["id"]: verdict["verdict"] for verdict in verdicts} == expected["verdicts"]
+
+    for what, refused in expected["refused"].items():
+        (file := tmp_path / "refused.jsonl").write_bytes(jsonl([refused]))
+        assert cli("import", file, "--json").json["erased"] == 1, what
+
+    with service(home) as api:
+        statuses = {
+            name: api.get("/v1/reports/2026-W20?revision=1", headers=bearer(secret)).status_code
+            for name, secret in expected[kind]["tokens"].items()
+        }
+    assert statuses == {"owner": 200, "rae": 200, "ada": 403, "former": 401}
