@@ -70,6 +70,16 @@ def test_signing_out_ends_that_sign_in_and_its_copies_and_no_other(tokens, api, 
     assert (works(copied), works(signed_in())) == (False, True)
 
 
+def test_a_sign_in_expires_and_a_damaged_cookie_is_none(tokens, api, monkeypatch):
+    sign_in(api, tokens["read"])
+    proof = api.cookies["tiebreak"].split(".")[0]
+    for damaged in (f"{proof}.", f"{proof}.1.é", f"{proof}.x.y.z"):
+        cookie = {"Cookie": f"tiebreak={damaged}".encode()}
+        assert api.get("/v1/jobs", headers=cookie).status_code == 401
+    monkeypatch.setattr("tiebreak.access.cookies.COOKIE_SECONDS", 0)
+    assert api.get("/v1/jobs").status_code == 401
+
+
 def test_an_ingest_token_does_not_sign_in(tokens, api):
     answers = [sign_in(api, secret) for secret in ("", "tb_wrong", "é", tokens["ingest"])]
     assert [each.status_code for each in answers] == [401, 401, 401, 403]

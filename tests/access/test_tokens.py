@@ -35,7 +35,8 @@ def test_a_token_is_in_force_as_soon_as_the_command_returns(api, cli, home):
 
     assert "No token is left" in cli("token", "revoke", "Zoë").err
     assert api.get("/v1/experiments", headers=bearer(secret)).status_code == 401
-    assert api.get("/v1/experiments").status_code == 200
+    assert api.get("/v1/experiments").status_code == 401
+    assert "first token" not in cli("token", "create", "Zoë", "--scope", "read").err
 
 
 @pytest.mark.parametrize(
@@ -95,16 +96,18 @@ def test_otlp_refusals_are_statuses(tokens, api):
         assert Status.FromString(response.content).code == code
 
 
-def test_revoking_the_last_token_does_not_open_a_service_beyond_loopback(home, workspace):
-    secret = issue(workspace.store, "root", "admin")
-    with local.service(home, host="0.0.0.0") as api:  # as it believes; the socket is on loopback
-        named = {"Host": "tiebreak.example"}
-        assert api.get("/v1/jobs", headers=bearer(secret) | named).status_code == 200
-        revoke_tokens(workspace.store, "root")
-        eventually(lambda: api.get("/v1/jobs", headers=bearer(secret)).status_code == 401)
-        assert api.get("/v1/jobs").status_code == 401
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])  # as it believes: it is on loopback
+def test_revoking_the_last_token_does_not_open_the_service(home, workspace, host):
+    secret = issue(workspace.store, "reader", "read")
+    with local.service(home, host=host) as api:
+        api.post("/sign-in", data={"token": secret})
+        assert api.get("/v1/jobs").status_code == 200
+        revoke_tokens(workspace.store, "reader")
+        eventually(lambda: api.get("/v1/jobs").status_code == 401)
+    with local.service(home, host=host) as api:
+        assert api.get("/v1/records").status_code == 401
         assert api.post("/v1/events", json=collision()).status_code == 401
-        assert api.get("/healthz", headers=named).status_code == 200
+        assert api.get("/healthz", headers={"Host": "tiebreak.example"}).status_code == 200
 
 
 def test_without_tokens_only_local_names_are_answered(api):
@@ -112,7 +115,6 @@ def test_without_tokens_only_local_names_are_answered(api):
         assert api.get("/v1/jobs", headers={"Host": host}).status_code == 200, host
     for host in ("evil.example", "localhost.evil.example", "127.0.0.1.evil.example:80", "[x"):
         assert api.get("/v1/jobs", headers={"Host": host}).status_code == 403, host
-    assert api.get("/v1/jobs", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
 
 
 def test_without_tokens_other_sites_cannot_post(api):

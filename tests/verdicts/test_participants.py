@@ -6,6 +6,7 @@ import re
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import record_decision
 from analytics.verdicts.participants import ended_at, participants
+from tests.support.access import bearer, issue
 from tests.support.events import T0, collision, config, iso, logged, request
 from tests.support.local import load, service
 
@@ -90,12 +91,14 @@ def message_on(page):
 
 def test_the_page_invites_until_it_ends_and_then_shows_who_stayed(home, workspace):
     load(workspace, used("<ada>", 0) + used("<ada>", 9000))
+    reader = bearer(issue(workspace.store, "reader", "read"))
     with service(home, public_url="https://tiebreak.example/") as api:
+        api.headers.update(reader)
         message = message_on(api.get("/experiment?id=E2.1").text)
         card = api.get("/v1/verdicts/E2.1").json()["card"]
         for line in (*card["optIn"], *card["rollback"]):
             assert line in message.splitlines()
-        assert "tiebreak ship --to https://tiebreak.example --tester" in message
+        assert "tiebreak ship --to https://tiebreak.example" in message.splitlines()
         end(workspace, "E2.1")
         page = api.get("/experiment?id=E2.1").text
     assert "Please join" not in page

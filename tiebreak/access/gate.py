@@ -9,7 +9,7 @@ from starlette.routing import Match
 
 from queries import dashboard
 from tiebreak.access.cookies import COOKIE
-from tiebreak.access.keyring import Keyring, Keys
+from tiebreak.access.keyring import Keyring
 from tiebreak.access.origins import is_cross_site, is_local, is_loopback
 from tiebreak.access.scopes import Scope
 from tiebreak.access.sign_in import ask_to_sign_in
@@ -18,14 +18,14 @@ from tiebreak.service.errors import CHALLENGE, STORE_DOWN, problem
 from tiebreak.settings import Settings
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-_NOT_LOCAL = (
-    "while no token exists, the service answers only at localhost and not through a proxy; "
-    "create one with `tiebreak token create`"
+_NO_TOKEN_YET = (
+    "while no token exists, the service answers only at localhost, and not behind a proxy or with "
+    "TIEBREAK_PUBLIC_URL set; create one with `tiebreak token create NAME --scope admin`"
 )
 
 
 class Gate:
-    """Once tokens are needed, only the routes of `public` can be reached without one."""
+    """Once the store has had a token, only the routes of `public` can be reached without one."""
 
     def __init__(
         self, app: types.ASGIApp, keyring: Keyring, settings: Settings, public: Sequence[APIRouter]
@@ -34,7 +34,7 @@ class Gate:
         self._keyring = keyring
         self._public = public
         self._public_url = settings.public_url
-        self._on_loopback = is_loopback(settings.host)
+        self._only_local_use = is_loopback(settings.host) and not settings.public_url
 
     async def __call__(self, scope: types.Scope, receive: types.Receive, send: types.Send) -> None:
         refusal = self._check(Request(scope)) if scope["type"] == "http" else None
@@ -50,21 +50,15 @@ class Gate:
         writes = request.method not in _SAFE_METHODS
         if writes and not token and is_cross_site(request.headers, self._public_url):
             return problem(request, 403, "a page on another site may not post here")
-        if self._on_loopback and not keys.tokens.live:
-            return _check_without_tokens(request, keys, secret)
         if not secret and (cookie := request.cookies.get(COOKIE)):
             token = keys.for_cookie(cookie)
-        _let_in(request, token, is_open=False)
-        return None if token or _served_by(self._public, request) else _challenge(request, secret)
-
-
-def _check_without_tokens(request: Request, keys: Keys, secret: str | None) -> Response | None:
-    if not is_local(request.headers):
-        return problem(request, 403, _NOT_LOCAL)
-    if secret and keys.was_revoked(secret):
+        is_open = not keys.tokens.are_needed and self._only_local_use and is_local(request)
+        _let_in(request, token, is_open=is_open)
+        if token or is_open or _served_by(self._public, request):
+            return None
+        if not keys.tokens.are_needed:
+            return problem(request, 403, _NO_TOKEN_YET)
         return _challenge(request, secret)
-    _let_in(request, None, is_open=True)
-    return None
 
 
 def _let_in(request: Request, token: Token | None, *, is_open: bool) -> None:

@@ -5,7 +5,7 @@ import threading
 
 from formats.errors import TiebreakError
 from store.protocol import Store
-from tiebreak.access.cookies import SignIn
+from tiebreak.access.cookies import is_signed_in, proof_in
 from tiebreak.access.tokens import POLL_SECONDS, Token, Tokens, digest, read_tokens
 
 log = logging.getLogger(__name__)
@@ -23,13 +23,8 @@ class Keys:
         return self._by_secret.get(digest(secret))
 
     def for_cookie(self, cookie: str) -> Token | None:
-        if (sign_in := SignIn.parse(cookie)) is None:
-            return None
-        token = self._by_cookie.get(digest(sign_in.proof))
-        return token if token and sign_in.stands(token) else None
-
-    def was_revoked(self, secret: str) -> bool:
-        return digest(secret) in self.tokens.revoked
+        token = self._by_cookie.get(digest(proof_in(cookie)))
+        return token if token and is_signed_in(token, cookie) else None
 
 
 class Keyring:

@@ -4,8 +4,10 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for")
+# How their names begin.
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "x-original-")
 
 
 def is_loopback(host: str) -> bool:
@@ -17,11 +19,29 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def is_local(headers: Headers) -> bool:
+def is_local(request: Request) -> bool:
     """False for a web page that points its own name at loopback, and for a proxy's clients."""
-    host = headers.get("host", "")
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    return is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
+    return _is_loopback_url(f"//{request.headers.get('host', '')}") and not _is_proxied(request)
+
+
+def _is_proxied(request: Request) -> bool:
+    # A bare `proxy_pass` adds no header, but nginx then speaks HTTP/1.0, which no browser does.
+    if request.scope["http_version"] == "1.0":
+        return True
+    if any(name.startswith(_PROXY_HEADERS) for name in request.headers):
+        return True
+    # A browser that follows another site's link to loopback says that it did.
+    page = request.headers.get("referer")
+    if page is None or request.headers.get("sec-fetch-site") == "cross-site":
+        return False
+    return not _is_loopback_url(page)
+
+
+def _is_loopback_url(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
 
 
 def is_cross_site(headers: Headers, public_url: str | None) -> bool:

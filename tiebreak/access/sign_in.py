@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from queries import dashboard
 from queries.dashboard.text import own_path
 from store.protocol import StoreUnavailable
-from tiebreak.access.cookies import COOKIE, COOKIE_SECONDS, SignIn, end_sign_in
+from tiebreak.access.cookies import COOKIE, COOKIE_SECONDS, begin_sign_in, end_sign_in
 from tiebreak.access.scopes import Scope
 from tiebreak.access.tokens import POLL_SECONDS
 from tiebreak.service.errors import CHALLENGE, STORE_DOWN
@@ -50,7 +50,7 @@ async def sign_in(
     response = RedirectResponse(own_path(next_url), 303)
     # Behind a proxy that ends TLS, only the browser knows that the page was secure.
     secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
-    cookie = SignIn.begin(token, secret.strip()).cookie
+    cookie = begin_sign_in(token, secret.strip())
     response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, secure=secure, httponly=True)
     return response
 
@@ -58,8 +58,8 @@ async def sign_in(
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
     cookie, keys = request.cookies.get(COOKIE, ""), request.app.state.keyring.keys
-    if keys and (token := keys.for_cookie(cookie)) and (signed_in := SignIn.parse(cookie)):
-        end_sign_in(request.app.state.workspace.store, token, signed_in)
+    if keys and (token := keys.for_cookie(cookie)):
+        end_sign_in(request.app.state.workspace.store, token, cookie)
         time.sleep(2 * POLL_SECONDS)  # so that every node knows before the browser does
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(COOKIE, httponly=True)

@@ -37,7 +37,12 @@ class Token(Struct, frozen=True):
 class Tokens(Struct):
     version: int = 1
     live: list[Token] = []
-    revoked: list[str] = []  # digests, which stay refused even once no token is needed
+    revoked: list[str] = []  # digests
+
+    @property
+    def are_needed(self) -> bool:
+        """For good, or revoking the last one would make its holder an admin."""
+        return bool(self.live or self.revoked)
 
 
 class TokenSummary(Result):

@@ -30,7 +30,7 @@ def create(
     from tiebreak.access.tokens import create_token, read_tokens
 
     with opened_store() as store:
-        is_first = not read_tokens(store).live
+        is_first = not read_tokens(store).are_needed
         secret = create_token(store, name, scope)
     _let_services_notice()
     print(secret)
@@ -76,10 +76,7 @@ def revoke(
     _let_services_notice()
     say(f"Revoked {name}.")
     if was_last:
-        complain(
-            "No token is left. A service on loopback is now open to this machine, "
-            "and any other refuses everyone."
-        )
+        complain("No token is left, so everyone is refused until `tiebreak token create`.")
 
 
 def _let_services_notice() -> None:

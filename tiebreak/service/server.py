@@ -53,7 +53,7 @@ def serve(settings: Settings) -> None:
 def _check_store(store: Store, host: str) -> None:
     """Raises `NewerFormat` too. A store that is down is waited for, behind a closed gate."""
     with suppress(StoreUnavailable):
-        if not read_tokens(store).live and not is_loopback(host):
+        if not read_tokens(store).are_needed and not is_loopback(host):
             raise BadInput(
                 f"without a token, anyone who can reach {host} could read and send events. "
                 "Run `tiebreak token create NAME --scope admin` first, or serve on 127.0.0.1"
