@@ -15,6 +15,7 @@ from socksio import SOCKSError
 from formats.arrivals import Arrivals
 from formats.errors import BadInput, TiebreakError
 from ingest.outcome import LineError, Outcome
+from ingest.retrying import retry_after_seconds
 
 _ROUTE = "/v1/events"
 _TIMEOUT = httpx.Timeout(30, connect=5)
@@ -122,9 +123,6 @@ class Service:
 
     def arrivals(self) -> Arrivals:
         response = self._request("GET", self._url.join("arrivals"), {})
-        if response.status_code == 404:
-            cause = f"{self.name} answered 404: {_ADVICE[404]}, in a release that has --check"
-            raise Undelivered(cause, transient=False)
         try:
             return Arrivals.model_validate_json(response.content)
         except ValidationError:
@@ -155,7 +153,7 @@ class Service:
         return Undelivered(
             cause,
             transient=status in (408, 429) or response.is_server_error,
-            retry_after=min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else None,
+            retry_after=retry_after_seconds(wait, _LONGEST_RETRY_AFTER),
         )
 
 

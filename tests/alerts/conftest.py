@@ -1,12 +1,15 @@
 import json
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.tls import self_signed
 
-@pytest.fixture
-def inbox():
+
+@contextmanager
+def _inbox(tls=None):
     """A local server for Apprise. `.url(name)` is an address, and `.got(name)` what came to it."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -22,6 +25,8 @@ def inbox():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.messages, server.refusing = [], set()
         server.url = lambda name="team": f"json://127.0.0.1:{server.server_port}/{name}"
         server.got = lambda name="team": [m for path, m in server.messages if path == f"/{name}"]
@@ -29,3 +34,17 @@ def inbox():
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def inbox():
+    with _inbox() as server:
+        yield server
+
+
+@pytest.fixture
+def teams(tmp_path):
+    """Stands in for a Workflows webhook, at `.url`."""
+    with _inbox(self_signed(tmp_path / "tls.pem")) as server:
+        server.url = f"workflows://127.0.0.1:{server.server_port}/flow/signature?verify=no"
+        yield server

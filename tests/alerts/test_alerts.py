@@ -1,16 +1,19 @@
 """Each alert reaches a local server once."""
 
 import json
+import re
 import threading
 from contextlib import closing, contextmanager, suppress
 
 import pytest
+from markdown_it import MarkdownIt
 
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput, TiebreakError
 from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file
 from store.protocol import StoreUnavailable
+from tests.support.access import bearer, issue
 from tests.support.events import T0, collision, logged, otel, request
 from tests.support.local import load, service
 from tests.support.processes import eventually
@@ -40,9 +43,11 @@ def veto(workspace, hours_ago=0, note="No."):
     record_decision(workspace.store, workspace.plan, "E2.1", "veto", author="o", note=note, at=at)
 
 
-def node(workspace, notify, **settings):
+def node(workspace, notify, refresh_seconds=1e-6, **settings):
     """The job of one node, to be run by hand."""
-    settings = Settings(notify=notify, public_url=PUBLIC, refresh_seconds=1e-6, **settings)
+    settings = Settings(
+        notify=notify, public_url=PUBLIC, refresh_seconds=refresh_seconds, **settings
+    )
     context = JobContext(settings, workspace, print, threading.Event(), None)
     job = watcher.Watcher(context)
     job.failures = context.failures
@@ -70,6 +75,7 @@ def test_all_six_kinds_arrive_once_from_two_nodes(tmp_path, mongo_url, inbox):
         events = used("ada", 1) + used("bob", 14 * 24, "E1.2", "first-match")
         load(workspace, [*events, otel(request(ago(50), "early", "ada"))])
         veto(workspace, hours_ago=2)
+        reader = bearer(issue(workspace.store, "reader", "read"))
         for name, content in traces.files(T0).items():
             (tmp_path / name).write_bytes(content)
             import_file(workspace.store, tmp_path / name, None)
@@ -83,7 +89,8 @@ def test_all_six_kinds_arrive_once_from_two_nodes(tmp_path, mongo_url, inbox):
 
     def runs(api):
         series = 'tiebreak_job_seconds_count{job_name="alerts"} '
-        return float((api.get("/metrics").text.partition(series)[2] or "0").split()[0])
+        metrics = api.get("/metrics", headers=reader).text
+        return float((metrics.partition(series)[2] or "0").split()[0])
 
     expected = [
         "E1.2: hold (was no-data)",
@@ -100,7 +107,7 @@ def test_all_six_kinds_arrive_once_from_two_nodes(tmp_path, mongo_url, inbox):
         for message in inbox.got():
             link = message["message"].splitlines()[-1]
             assert link.startswith(f"{PUBLIC}/")
-            assert api.get(link.removeprefix(PUBLIC)).status_code == 200
+            assert api.get(link.removeprefix(PUBLIC), headers=reader).status_code == 200
     assert sorted(inbox.titles()) == sorted(inbox.titles("owner")) == expected
 
 
@@ -177,8 +184,7 @@ def test_a_job_that_fails_on_one_node_only_is_told_once(workspace, inbox):
 
 
 def test_a_url_that_refuses_is_told_later_and_holds_up_no_other(workspace, inbox, caplog):
-    job = node(workspace, f"{inbox.url('secret')} {inbox.url()}")
-    job._sender._first_pause = 0.5
+    job = node(workspace, f"{inbox.url('secret')} {inbox.url()}", refresh_seconds=0.5)
     inbox.refusing.add("/secret")
     veto(workspace)
     with pytest.raises(TiebreakError, match=r"^URL 1 \(JSON\) did not take the alert$"):
@@ -214,9 +220,29 @@ def test_a_note_stays_text_in_a_service_with_markup(workspace, inbox):
     assert "&lt;b&gt;" in inbox.got()[0]["message"]
 
 
-@pytest.mark.parametrize(
-    "form", ["{0} {1}", "{0},{1}", '"{0}, {1}"', "{0}\n{1}\n{0}", '["{0}", "{1}"]']
-)
+def test_escape_codes_in_a_name_are_spelled_out(workspace, inbox):
+    load(workspace, [*used("a\x1b[2J\u202e", 100), *used("bob", 1)])
+    node(workspace, inbox.url()).run()
+    assert r"a\x1b[2J\u202e has gone quiet in E2.1" in inbox.titles()
+    assert not any("\x1b" in alert["title"] + alert["message"] for alert in inbox.got())
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
+def test_teams_gets_paragraphs_and_a_link(workspace, teams):
+    veto(workspace, note="[click](https://evil.example) <at>all</at>")
+    node(workspace, teams.url).run()
+    ((_, message),) = teams.messages
+    card = message["attachments"][0]["content"]
+    page = MarkdownIt().render(card["body"][-1]["text"])
+    assert "[click](https://evil.example) &lt;at&gt;all&lt;/at&gt;" in page
+    assert "<p>To roll back:</p>" in page
+    assert re.findall("<a .*</a>", page) == [
+        f'<a href="{PUBLIC}/experiment?id=E2.1">Open in Tiebreak</a>'
+    ]
+    assert "entities" not in card["msteams"]  # nobody is mentioned
+
+
+@pytest.mark.parametrize("form", ["{0} {1}", "{0},{1}", '"{0}, {1}"', "{0}\n{1};{0},"])
 def test_notify_test_reaches_every_url(cli, inbox, monkeypatch, form):
     monkeypatch.setenv("TIEBREAK_NOTIFY", form.format(inbox.url(), inbox.url("owner")))
     assert cli("notify", "test").code == 0
@@ -235,14 +261,28 @@ def test_notify_test_names_what_failed(cli, inbox, monkeypatch):
     assert "secret" not in run.err + run.out
 
 
-@pytest.mark.parametrize("text", ["hooks.example/secret", "nothing://secret", "json://a [secret"])
-def test_a_url_that_cannot_be_used_stops_the_service_from_starting(workspace, text):
-    with pytest.raises(BadInput, match="TIEBREAK_NOTIFY") as raised:
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("hooks.example/secret", 1),
+        ("nothing://secret", 1),
+        ("json://h/one slack:/secret/B/C", 2),
+        ("slack:/secret/B/C json://h/one", 1),
+        ("json://h/one,slack//secret/B/C", 2),
+        ("json://h/one,hooks.example/services/secret", 2),
+        ("json://h/oneslack://secret/B/C", 1),
+        ('"json://h/one" "slack://secret/B/C"', 1),
+        ("json://h/one,'slack://secret/B/C'", 2),
+        ('["json://h/one", "slack://secret/B/C"]', 1),
+    ],
+)
+def test_a_url_that_cannot_be_used_stops_the_service_from_starting(workspace, text, place):
+    with pytest.raises(BadInput, match=f"TIEBREAK_NOTIFY: URL {place} ") as raised:
         create_app(Settings(notify=text), workspace)
     assert "secret" not in str(raised.value)
 
 
 def test_commas_inside_a_url_do_not_split_it():
-    mail = "mailtos://u:p@example.com?to=a@example.com,b@example.com"
+    mail = "mailtos://u:p,w@example.com/?to=a@example.com,b@example.com&from=c/d@example.com"
     found = destinations(Settings(notify=f"{mail},slack://T1/B2/C3"))
     assert [each.name for each in found] == ["URL 1 (E-Mail)", "URL 2 (Slack)"]

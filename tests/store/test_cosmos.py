@@ -2,19 +2,14 @@
 
 import itertools
 import json
-import ssl
 import sys
 import time
-from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 from uuid import uuid4
 
 import azure.identity
 import pytest
 from azure.core.credentials import AccessToken
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from formats.errors import BadInput
 from formats.limits import MIB
@@ -23,6 +18,7 @@ from store.protocol import StoreUnavailable
 from tests.support.cosmos import KEY, connection_string, gateway
 from tests.support.processes import free_port
 from tests.support.records import EVENTS, follow, record, records
+from tests.support.tls import self_signed
 
 
 @pytest.fixture
@@ -77,20 +73,6 @@ def test_no_record_makes_an_item_of_over_two_megabytes(opened, azure_like, size)
     body = json.dumps("\x7f" * (size - 2), ensure_ascii=False).encode()  # six bytes each, escaped
     opened(azure_like.address).insert(EVENTS, [record(1, body=body)])
     assert size < max(len(request.body) for request in azure_like.requests) < 2_000_000
-
-
-def self_signed(path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    path.write_bytes(private + builder.sign(key, hashes.SHA256()).public_bytes(pem))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
-    return context
 
 
 # The SDK sends a token only over TLS, and does not verify a certificate on loopback.

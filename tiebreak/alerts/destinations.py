@@ -1,12 +1,13 @@
 """The Apprise URLs of TIEBREAK_NOTIFY. Each is a secret, so no error or log repeats one."""
 
 import logging
+import re
 import socket
 from hashlib import sha256
 
 import apprise
-import msgspec
-from apprise.utils.parse import parse_urls
+from apprise import NotifyFormat
+from apprise.conversion import text_to_markdown
 
 from formats.cleaning import clean_text
 from formats.errors import BadInput, TiebreakError
@@ -14,8 +15,13 @@ from formats.result import Result
 from store.opening import unquoted
 from tiebreak.alerts.alert import Alert
 from tiebreak.settings import Settings
+from tiebreak.terminal import printable
 
 _TIMEOUT_SECONDS = 30
+# Apprise splits only before a well-formed URL, and would send a mistyped one to the host of its
+# neighbour. Here a comma stays only in a list of recipients or a password, which have no path.
+_BETWEEN_URLS = re.compile(r"[,;]*\s[\s,;]*|[,;]+(?=[^,;&?@\s]*/|$)")
+_ONE_URL = re.compile(r"[a-z0-9]+://(?![^?]*:/).*(?<![\"'`\u2019\u201d])", re.IGNORECASE)
 
 # Its warnings can quote a URL or a server's answer.
 logging.getLogger("apprise").propagate = False
@@ -39,22 +45,30 @@ class Deliveries(Result):
 class Destination:
     def __init__(self, url: str, number: int, dashboard: str) -> None:
         asset = apprise.AppriseAsset(app_id="Tiebreak", app_desc="Tiebreak")
-        service = apprise.Apprise.instantiate(url, asset)
+        service = apprise.Apprise.instantiate(url, asset) if _ONE_URL.fullmatch(url) else None
         if service is None:
             raise BadInput(
-                f"TIEBREAK_NOTIFY: URL {number} is not one that Apprise can use. Expected one such "
-                "as slack://A/B/C, mailtos://user:password@example.com or json://host/path"
+                f"TIEBREAK_NOTIFY: URL {number} cannot be used. Expected Apprise URLs such as "
+                "slack://A/B/C or json://host/path, with spaces or commas between them and no "
+                "quotes around each. Inside a URL, write a space as %20 and a comma as %2C"
             )
         self.name = f"URL {number} ({service.service_name})"
         self.id = sha256(url.encode()).hexdigest()[:16]
         self._apprise = apprise.Apprise(service, asset)
         self._dashboard = dashboard
+        self._takes_only_markdown = service.notify_format == NotifyFormat.MARKDOWN
 
     def send(self, alert: Alert) -> None:
-        body = "\n".join([*alert.lines, self._dashboard + alert.page])
-        # Declared as text, it is escaped for each service's own markup.
+        title, *lines = map(printable, (alert.title, *alert.lines))
+        link = self._dashboard + alert.page
+        if self._takes_only_markdown:  # as Teams does, which runs single lines together
+            title, *lines = map(text_to_markdown, (title, *lines))
+            body = "\n\n".join([*lines, f"[Open in Tiebreak]({link})"])
+            markup = NotifyFormat.MARKDOWN
+        else:  # Apprise escapes text for each service's own markup
+            body, markup = "\n".join([*lines, link]), NotifyFormat.TEXT
         with self._apprise.notify(
-            body, alert.title, alert.level, apprise.NotifyFormat.TEXT, timeout=_TIMEOUT_SECONDS
+            body, title, alert.level, markup, timeout=_TIMEOUT_SECONDS
         ) as result:
             if not result:
                 detail = " ".join(entry.message for entry in result.logs())
@@ -64,8 +78,10 @@ class Destination:
 def destinations(settings: Settings) -> list[Destination]:
     if settings.notify is None:
         return []
-    urls = dict.fromkeys(_urls(unquoted(settings.notify.get_secret_value())))
-    return [Destination(url, number, _dashboard(settings)) for number, url in enumerate(urls, 1)]
+    urls = filter(None, _BETWEEN_URLS.split(unquoted(settings.notify.get_secret_value())))
+    dashboard = _dashboard(settings)
+    found = [Destination(url, number, dashboard) for number, url in enumerate(urls, 1)]
+    return list({destination.id: destination for destination in found}.values())
 
 
 def send_test(settings: Settings) -> Deliveries:
@@ -79,15 +95,6 @@ def send_test(settings: Settings) -> Deliveries:
             failure = f"{error}. {error.detail}".strip()
         deliveries.append(Delivery(destination=each.name, failure=failure))
     return Deliveries(destinations=deliveries)
-
-
-def _urls(text: str) -> list[str]:
-    if not text.startswith("["):
-        return list(parse_urls(text))  # type: ignore[no-untyped-call]
-    try:
-        return msgspec.json.decode(text, type=list[str])
-    except msgspec.DecodeError:
-        raise BadInput("TIEBREAK_NOTIFY: separate the URLs with spaces or commas") from None
 
 
 def _dashboard(settings: Settings) -> str:

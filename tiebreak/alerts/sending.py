@@ -1,9 +1,8 @@
 """Sends each destination what it has not been told, from one node at a time."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
+from ingest.retrying import Backoff
 from store.alerts import Sent, read_sent, write_sent
 from store.leases import lease
 from store.protocol import Store
@@ -16,25 +15,15 @@ _MOST_AT_ONCE = 5  # of one topic; more than these go as one message
 _LONGEST_PAUSE_SECONDS = 300
 
 
-@dataclass
-class _Outage:
-    error: NotDelivered
-    pause: float
-    until: float
-
-
 class Sender:
     def __init__(self, store: Store, destinations: Sequence[Destination], pause: float) -> None:
-        self._store, self._destinations, self._first_pause = store, destinations, pause
-        self._outages: dict[Destination, _Outage] = {}
+        self._store = store
+        self._backoffs = {to: Backoff(pause, _LONGEST_PAUSE_SECONDS) for to in destinations}
+        self._errors: dict[Destination, NotDelivered] = {}
 
     def send_news(self, look: Callable[[], Check], catch_up: Callable[[], object]) -> None:
         """`look` reads how things stand, as of the last `catch_up`."""
-        due = [
-            each
-            for each in self._destinations
-            if each not in self._outages or self._outages[each].until <= time.monotonic()
-        ]
+        due = [to for to, backoff in self._backoffs.items() if not backoff.is_waiting()]
         check = look()
         # The lease costs two writes, so it is taken only when something has changed.
         if not (due := [each for each in due if any(self._changes(each, check))]):
@@ -48,8 +37,9 @@ class Sender:
 
     def raise_outages(self) -> None:
         """Those whose pause is over were tried again, or have nothing left to be told."""
-        if errors := [o.error for o in self._outages.values() if o.until > time.monotonic()]:
-            raise errors[0]
+        for destination, error in self._errors.items():
+            if self._backoffs[destination].is_waiting():
+                raise error
 
     def _changes(
         self, destination: Destination, check: Check
@@ -73,11 +63,10 @@ class Sender:
                 if not news:
                     write_sent(self._store, destination.id, topic, current)
         except NotDelivered as error:
-            earlier = self._outages.get(destination)
-            pause = min(2 * earlier.pause, _LONGEST_PAUSE_SECONDS) if earlier else self._first_pause
-            self._outages[destination] = _Outage(error, pause, time.monotonic() + pause)
+            self._errors[destination] = error
+            self._backoffs[destination].failed()
         else:
-            self._outages.pop(destination, None)
+            self._backoffs[destination].succeeded()
 
 
 def _combined(alerts: Sequence[Alert]) -> Alert:
