@@ -35,6 +35,11 @@ def back_up(store: Store, path: Path) -> int:
             if not isinstance(store, SqliteStore):
                 _copy(store, backup)
             records = _records_in(backup)
+            if not records and not _portable_state(backup):
+                raise NotFound(
+                    f"{store.location} is empty, so there is nothing to back up; "
+                    "check TIEBREAK_HOME and TIEBREAK_STORE"
+                )
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.chmod(0o600)
@@ -94,13 +99,17 @@ def _format_of(path: Path) -> int | None:
 
 def _copy(source: Store, target: Store) -> None:
     # State first: a pull's cursor is then never ahead of the records.
-    for key, state in source.list_state("").items():
-        if not key.startswith(_OF_ONE_STORE):
-            while not target.put_state(key, state.value, _version(target, key)):
-                pass
+    for key, value in _portable_state(source).items():
+        while not target.put_state(key, value, _version(target, key)):
+            pass
     for collection in Collection:
         for page in source.follow(collection):
             target.insert(collection, page.records)
+
+
+def _portable_state(store: Store) -> dict[str, bytes]:
+    found = store.list_state("")
+    return {key: state.value for key, state in found.items() if not key.startswith(_OF_ONE_STORE)}
 
 
 def _version(store: Store, key: str) -> str | None:

@@ -1,5 +1,6 @@
 """Chooses the store from a setting. Each driver is imported only when it is needed."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
@@ -18,6 +19,7 @@ NO_DATABASE_ADDRESS = (
 def open_store(address: str | None, home: Path) -> Store:
     """Does not connect: a store that is down fails when it is first used."""
     if not address:
+        _make_private(home)
         return SqliteStore(home / EMBEDDED_FILE)
     address = unquoted(address)
     if is_mongo(address):
@@ -31,6 +33,14 @@ def open_store(address: str | None, home: Path) -> Store:
 
         return CosmosStore(Account.parse(address))
     raise BadInput(f"TIEBREAK_STORE {NO_DATABASE_ADDRESS}; leave it unset for the embedded store")
+
+
+def _make_private(home: Path) -> None:
+    """Earlier releases left the embedded store open to other users. SQLite keeps a file's mode."""
+    with suppress(OSError):  # using the store will say what is wrong
+        for path in home.glob(f"{EMBEDDED_FILE}*"):
+            if path.is_file() and path.stat().st_mode & 0o077:
+                path.chmod(0o600)
 
 
 def derived_folder(store: Store, home: Path) -> Path:

@@ -104,6 +104,8 @@ def test_a_restore_that_died_can_be_run_again(workspace, cli, tmp_path, monkeypa
 def test_mistakes_are_named_and_lose_nothing(workspace, cli, tmp_path, monkeypatch):
     copy = tmp_path / "copy"
     assert "there is no store" in cli("backup", copy).err
+    workspace.store.ping()
+    assert "is empty" in cli("backup", copy).err
     local.ingest(workspace.store, batch(0))
     assert "there is no folder" in cli("backup", tmp_path / "absent" / "copy").err
     cli("backup", copy)

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that start-up stays quick."""
 
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -54,6 +55,7 @@ def tiebreak(
 
 
 def main() -> None:
+    os.umask(0o077)  # stores, exports and reports hold what people said and who they are
     try:
         app(prog_name="tiebreak")
     except (TiebreakError, OSError) as error:

@@ -35,6 +35,7 @@ def init(
     try:
         with file.open("x", encoding="utf-8") as new:
             new.write(built_in_plan(producer))
+        file.chmod(0o644)  # it holds no secret, and a service may run as another user
     except FileExistsError:
         raise BadInput(f"{file} exists and was left as it is; name another file") from None
     say(f"Wrote {file}. Set TIEBREAK_PLAN={file.absolute()} to use it.")

@@ -29,6 +29,7 @@ _LONGEST_NAME = 100  # the service's limit
 
 def main() -> None:
     """The `tiebreak` of the shipper's own distribution."""
+    os.umask(0o077)  # a line that is set aside holds what its tester typed
     alone = "This is the shipper alone. Tiebreak's other commands are in the full package."
     parser = ArgumentParser(prog="tiebreak", usage=f"tiebreak ship [DIR] --to URL\n{alone}")
     release = f"tiebreak {version('tiebreak-shipper')} (the shipper alone)"
