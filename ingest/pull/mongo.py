@@ -34,7 +34,9 @@ class MongoSource:
     def __init__(self, url: str, database: str | None, collection: str) -> None:
         self._url = url
         with mongo_client.connect(url) as client:
-            self._database = database or client.get_default_database(DEFAULT_DATABASE).name
+            named = client.get_default_database(DEFAULT_DATABASE).name
+        # A URL ends in /admin only to say where its user signs in.
+        self._database = database or (DEFAULT_DATABASE if named == "admin" else named)
         self._name = collection
         server = "/".join(mongo_client.without_credentials(url).split("/")[:3])
         self.location = f"{server}/{self._database}/{collection}"

@@ -41,6 +41,13 @@ def test_it_resumes_and_finds_a_late_document_with_an_old_id(pull, cli, log, tmp
     assert cli("summary", "--json").json["experiments"] == clean_figures(tmp_path, traffic(8))
 
 
+def test_a_url_that_ends_in_admin_reads_the_usual_database(pull, mongo_server):
+    name = uuid4().hex
+    with pymongo.MongoClient(mongo_server) as client:
+        client.telemetrydb[name].insert_many(traffic(1))
+    assert pull(f"{mongo_server}/admin", "--collection", name) == (2, 0, 0)
+
+
 def test_a_batch_that_typeagent_retried_under_new_ids_counts_once(pull, cli, log):
     log.write(traffic(3) * 2)
     pull(log.address)
