@@ -67,7 +67,7 @@ groups:
           description: Its refresh fails or cannot keep up. The log names the cause.
 
       - alert: TiebreakJobIsFailing
-        expr: sum by (job_name) (increase(tiebreak_job_failures_total[5m])) > 0
+        expr: max by (job_name) (tiebreak_job_failing) == 1
         for: 10m
         labels:
           severity: warning
@@ -75,10 +75,16 @@ groups:
           summary: Tiebreak's {{ $labels.job_name }} job keeps failing
           description: Data health and the log name the cause.
 
+      # A node's first pull can end before its first scrape, so a young series counts from zero.
       - alert: TiebreakRejectsRecords
         expr: >-
-          sum by (door) (increase(tiebreak_records_rejected_total[1h]))
-          > 10 + 0.01 * sum by (door) (increase(tiebreak_records_accepted_total[1h]))
+          sum by (door) (
+            (tiebreak_records_rejected_total unless tiebreak_records_rejected_total offset 1h)
+            or increase(tiebreak_records_rejected_total[1h])
+          ) > 10 + 0.01 * sum by (door) (
+            (tiebreak_records_accepted_total unless tiebreak_records_accepted_total offset 1h)
+            or increase(tiebreak_records_accepted_total[1h])
+          )
         labels:
           severity: warning
         annotations:

@@ -3,24 +3,27 @@
 import json
 import re
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.support import local
+from tests.support.events import collision, jsonl
 from tests.support.processes import eventually, free_port, program, running
+from tests.support.records import counter
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PANELS = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
 
 
-@pytest.fixture(scope="module")
-def prometheus(demo, tmp_path_factory):
+@contextmanager
+def scraping(api, folder):
     """Gives the data of an API path."""
-    folder, port = tmp_path_factory.mktemp("prometheus"), free_port()
+    port = free_port()
     shipped = (DEPLOY / "prometheus/prometheus.yml").read_text()
-    config = shipped.replace(":8000", f":{demo.base_url.port}").replace("30s", "1s")
+    config = shipped.replace(":8000", f":{api.base_url.port}").replace("30s", "1s")
     (folder / "prometheus.yml").write_text(f"global: {{evaluation_interval: 1s}}\n{config}")
     (folder / "rules.yml").write_bytes((DEPLOY / "prometheus/rules.yml").read_bytes())
     command = [program("prometheus"), "--web.listen-address", f"127.0.0.1:{port}"]
@@ -37,8 +40,14 @@ def prometheus(demo, tmp_path_factory):
             with suppress(httpx.HTTPError):
                 return get("query", query="rate(tiebreak_experiment_requests[5m])")["result"]
 
-        demo.get("/v1/verdicts")
+        api.get("/v1/verdicts")
         eventually(scraped_twice)
+        yield get
+
+
+@pytest.fixture(scope="module")
+def prometheus(demo, tmp_path_factory):
+    with scraping(demo, tmp_path_factory.mktemp("prometheus")) as get:
         yield get
 
 
@@ -87,3 +96,23 @@ def test_every_rule_runs_on_series_that_exist_and_an_abort_fires(prometheus, dem
     verdicts = demo.get("/v1/verdicts").json()["verdicts"]
     aborts = [e["id"] for e in verdicts if e["verdict"] == "abort" and e["status"] != "aborted"]
     assert eventually(firing) == {("TiebreakExperimentShouldAbort", each) for each in aborts}
+
+
+def test_rejections_before_the_first_scrape_and_a_seldom_job_raise_alerts(
+    home, tmp_path, mongo_url
+):
+    (watched := tmp_path / "collision-events.jsonl").write_bytes(
+        jsonl(collision(at, elapsedMs=-1) for at in range(20))
+    )
+    nothing_to_pull = {"pull_source": mongo_url, "pull_seconds": 900}
+    with local.service(home, watch=watched, **nothing_to_pull) as api:
+        eventually(lambda: counter(api, "rejected", "watch") == 20)
+        eventually(lambda: 'failures_total{job_name="pull"} 1' in api.get("/metrics").text)
+        with scraping(api, tmp_path) as prometheus:
+
+            def raised():
+                labels = [alert["labels"] for alert in prometheus("alerts")["alerts"]]
+                return {(own["alertname"], own.get("door", own.get("job_name"))) for own in labels}
+
+            expected = {("TiebreakRejectsRecords", "watch"), ("TiebreakJobIsFailing", "pull")}
+            eventually(lambda: raised() == expected)

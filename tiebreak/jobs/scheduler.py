@@ -132,6 +132,7 @@ class Scheduler:
         self._failures_in_a_row[job.name] = self._failures_in_a_row[job.name] + 1 if cause else 0
         if not cause or job.is_failing(self._failures_in_a_row[job.name]):
             self._context.failures[job.name] = cause
+            self.metrics.job_failing.labels(job.name).set(bool(cause))
         seconds = time.monotonic() - clock
         self.metrics.job_seconds.labels(job.name).observe(seconds)
         self.last_runs[job.name] = JobRun(

@@ -25,7 +25,14 @@ class Metrics:
                 "erased": "Records refused as a forgotten tester's, or as past retention",
             }.items()
         }
-        self.count("http", Outcome())  # so that the series exist from the start
+        for door in ("http", "pull", "watch"):
+            self.count(door, Outcome())  # Prometheus sees no increase in a series' first sample
+        self.job_failing = Gauge(
+            "tiebreak_job_failing",
+            "1 until a failing job next works",
+            ["job_name"],
+            registry=registry,
+        )
         self.job_failures = Counter(
             "tiebreak_job_failures", "Scheduled runs that failed", ["job_name"], registry=registry
         )
