@@ -14,7 +14,8 @@ ENV PATH=/opt/tiebreak/bin:$PATH TIEBREAK_HOME=/data TIEBREAK_HOST=0.0.0.0 TIEBR
 USER 10001
 VOLUME /data
 EXPOSE 8000
+# urllib would send this to HTTP_PROXY.
 HEALTHCHECK --interval=15s --start-period=30s \
-    CMD ["python3", "-c", "import os, urllib.request as web; web.urlopen(f'http://127.0.0.1:{os.environ[\"TIEBREAK_PORT\"]}/readyz')"]
+    CMD ["python3", "-c", "import http.client, os; web = http.client.HTTPConnection('127.0.0.1', int(os.environ['TIEBREAK_PORT'])); web.request('GET', '/readyz'); exit(web.getresponse().status != 200)"]
 ENTRYPOINT ["tiebreak"]
 CMD ["serve"]
