@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO, cast
@@ -17,8 +17,6 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # A length of four bytes, then the start of an OTLP message: protobuf, JSON or zstd.
 _PREFIXED = re.compile(rb'(?!\0{4})[\0-\x08]...(?:\n|\{"|' + re.escape(ZSTD_MAGIC) + b")", re.S)
-# zstd cannot be told how much to put out, and this much may inflate to 32 MiB.
-_ZSTD_STEP = 1024
 
 
 def may_be_compressed(head: bytes) -> bool:
@@ -28,10 +26,9 @@ def may_be_compressed(head: bytes) -> bool:
 @contextmanager
 def inflated(stream: BinaryIO) -> Iterator[BinaryIO]:
     """The content of a seekable stream, however it is packed."""
-    if _head(stream).startswith(ZSTD_MAGIC):
-        stream = _replayed(_zstd, stream)
-    with gunzipped(stream) as content:
-        yield _replayed(_messages, content) if _PREFIXED.match(_head(content)) else content
+    with _unzstd(stream) as outer, gunzipped(outer) as content:
+        is_prefixed = _PREFIXED.match(_head(content))
+        yield cast(BinaryIO, io.BufferedReader(_Unprefixed(content))) if is_prefixed else content
 
 
 @contextmanager
@@ -44,29 +41,23 @@ def gunzipped(stream: BinaryIO) -> Iterator[BinaryIO]:
         raise BadInput(f"is a damaged or unfinished gzip file: {error}") from None
 
 
+@contextmanager
+def _unzstd(stream: BinaryIO) -> Iterator[BinaryIO]:
+    if not _head(stream).startswith(ZSTD_MAGIC):
+        yield stream
+        return
+    from backports import zstd  # not in the shipper's own distribution, which never comes here
+
+    try:
+        yield cast(BinaryIO, zstd.ZstdFile(stream))
+    except (EOFError, zstd.ZstdError) as error:
+        raise BadInput(f"is a damaged or unfinished zstd file: {error}") from None
+
+
 def _head(stream: BinaryIO) -> bytes:
     head = stream.read(8)
     stream.seek(0)
     return head
-
-
-def _zstd(stream: BinaryIO) -> Iterator[bytes]:
-    """Frame by frame, since zstandard's own reader takes a file that is cut short for whole."""
-    import zstandard  # too large for the shipper's own distribution, which never comes here
-
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
-    try:
-        for packed in iter(partial(stream.read, _ZSTD_STEP), b""):
-            while packed:
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                yield frame.decompress(packed)
-                packed = frame.unused_data
-        if not frame.eof:
-            raise zstandard.ZstdError("it ends in the middle of a frame")
-    except zstandard.ZstdError as error:
-        raise BadInput(f"is a damaged or unfinished zstd file: {error}") from None
 
 
 def _messages(stream: BinaryIO) -> Iterator[bytes]:
@@ -76,28 +67,23 @@ def _messages(stream: BinaryIO) -> Iterator[bytes]:
             raise TooLarge(f"has a length-prefixed message of over {DOCUMENT_BYTES // MIB} MiB")
         if len(message := stream.read(size)) < size or len(prefix) < 4:
             raise BadInput("is cut short in the middle of a length-prefixed message")
-        start = b""
-        for piece in _zstd(io.BytesIO(message)) if message.startswith(ZSTD_MAGIC) else [message]:
-            start = start or piece[:1]
-            yield piece
-        if start == b"{":
+        with _unzstd(io.BytesIO(message)) as content:
+            is_json = _head(content).startswith(b"{")
+            yield from iter(partial(content.read, MIB), b"")
+        if is_json:
             yield b"\n"
 
 
-def _replayed(unpack: Callable[[BinaryIO], Iterator[bytes]], stream: BinaryIO) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_Replay(unpack, stream)))
+class _Unprefixed(io.RawIOBase):
+    """The messages as one stream. Like a gzip file, it seeks backwards by starting again."""
 
-
-class _Replay(io.RawIOBase):
-    """Unpacked pieces as a stream. Like a gzip file, it seeks backwards by starting again."""
-
-    def __init__(self, unpack: Callable[[BinaryIO], Iterator[bytes]], stream: BinaryIO) -> None:
-        self._unpack, self._stream = unpack, stream
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
         self._restart()
 
     def _restart(self) -> None:
         self._stream.seek(0)
-        self._pieces = filter(None, self._unpack(self._stream))
+        self._pieces = _messages(self._stream)
         self._rest, self._position = memoryview(b""), 0
 
     def _take(self, most: int) -> memoryview:

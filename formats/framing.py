@@ -1,7 +1,7 @@
 """Cuts a stream into JSON values: JSON Lines, arrays and pretty-printed documents alike.
 
-Values are not judged here. One that is broken is passed on as it is, for a decoder to reject,
-and cutting goes on with its neighbour.
+Values are not judged here. A broken line, or a broken document whole, is passed on as it is, for a
+decoder to reject.
 """
 
 import json
@@ -16,15 +16,13 @@ import msgspec
 
 from formats.cleaning import NOT_UTF8, is_bracket_bomb
 from formats.errors import BadInput, TooLarge
-from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB, RECORD_BYTES
+from formats.limits import BODY_BYTES, DOCUMENT_BYTES, MIB
 
 Value = tuple[int, bytes]  # the line that it starts on, and its text
 
 HEAD_BYTES = 2 * MIB  # room for the longest record and the start of the next
 _BLOCK_BYTES = MIB
 _BATCH_VALUES = 5000
-# Each syntax error costs a pass over the document. Past this many, the rest is one bad record.
-_MOST_FAILURES = 100
 ZIP_MAGIC = b"PK\x03\x04"
 # NULs that a truncation or a power cut left. Text has fewer in a row, even in UTF-32.
 HOLE = b"\0" * 8
@@ -33,8 +31,7 @@ _HOLES = re.compile(HOLE + b"+")
 _WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
-_scan = json.JSONDecoder().raw_decode
+_scan = json.JSONDecoder(object_pairs_hook=bool).raw_decode  # keeps no object in memory
 
 
 def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
@@ -154,7 +151,7 @@ def _document(raw: bytes) -> Iterator[Value]:
     text = raw.decode("utf-8-sig", "surrogateescape")
     one_line = "\n" not in text.strip()
     line, counted = 1, 0
-    for position, (start, end) in enumerate(_spans(text), 1):
+    for position, (start, end) in enumerate(_bounds(text), 1):
         line += text.count("\n", counted, start)
         counted = start
         value = text[start:end].encode("utf-8", "surrogateescape")
@@ -162,49 +159,27 @@ def _document(raw: bytes) -> Iterator[Value]:
         yield position if one_line else line, compact(value)
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
-    start, in_array, failures = _skip(text, 0), False, 0
+def _bounds(text: str) -> Iterator[tuple[int, int]]:
+    """Of each document, or of an array's elements. A broken one takes all that follows with it."""
+    start = _skip(text, 0)
     while start < len(text):
-        if text[start] == ("]" if in_array else "["):
-            in_array, start = not in_array, _skip(text, start + 1)
-            continue
-        end = _end_of_value(text, start) if in_array or text[start] == "{" else None
-        if end is None:
-            failures += 1
-            end = _end_of_broken_value(text, start) if failures <= _MOST_FAILURES else len(text)
-        yield start, end
+        try:
+            end = _scan(text, start)[1]
+        except (ValueError, RecursionError):
+            yield start, len(text)
+            return
+        if text[start] == "[":
+            element = _skip(text, start + 1)
+            while element < end - 1:
+                yield element, (after := _scan(text, element)[1])
+                element = _skip(text, after)
+        else:
+            yield start, end
         start = _skip(text, end)
-    if in_array and not failures:
-        yield start, start  # an array that never ends: what is missing is reported as cut short
 
 
 def _skip(text: str, position: int) -> int:
     return cast(re.Match[str], _BETWEEN_VALUES.match(text, position)).end()
-
-
-def _end_of_value(text: str, start: int) -> int | None:
-    try:
-        return _scan(text, start)[1]
-    except (ValueError, RecursionError):
-        return None
-
-
-def _end_of_broken_value(text: str, start: int) -> int:
-    """Where its brackets balance, if they do on its own line."""
-    if text[start] == "{":
-        depth, line = 0, text[start : start + RECORD_BYTES].partition("\n")[0]
-        for token in _STRING_OR_BRACKET.finditer(line):
-            depth += (token[0] in "[{") - (token[0] in "]}")
-            if depth == 0:
-                return start + token.end()
-    return _next_sibling(text, start)
-
-
-def _next_sibling(text: str, start: int) -> int:
-    """The next object that starts a line, and is indented no further."""
-    line_start = text.rfind("\n", 0, start) + 1
-    sibling = re.compile(rf"\n[ \t]{{0,{start - line_start}}}\{{").search(text, start)
-    return sibling.start() if sibling else len(text)
 
 
 def compact(raw: bytes) -> bytes:

@@ -1,29 +1,27 @@
 """Inspect AI's `.eval` files: ZIP archives whose members are zstd or deflate."""
 
-import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-import zstandard
+from backports.zstd import ZstdError, ZstdFile
 
 from formats.cleaning import load
 from formats.errors import BadInput, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB
 
-_STORED, _DEFLATE, _ZSTANDARD = 0, 8, 93
-_LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the name and the extra field
+_ZIP_ZSTANDARD = 93
 
 
 class EvalArchive:
     def __init__(self, content: bytes) -> None:
-        self._content = memoryview(content)
         with _reading():
-            # A member that was written again supersedes its earlier copy.
-            self._members = {m.filename: m for m in ZipFile(BytesIO(content)).infolist()}
+            self._archive = ZipFile(BytesIO(content))
+        # A member that was written again supersedes its earlier copy.
+        self._members = {member.filename: member for member in self._archive.infolist()}
         if sum(member.file_size for member in self._members.values()) > DOCUMENT_BYTES:
             raise TooLarge(f"is an archive that inflates past {DOCUMENT_BYTES // MIB} MiB")
         self._samples = [
@@ -53,28 +51,26 @@ class EvalArchive:
             raise BadInput(f"has a member {name!r} that {error}") from None
 
     def _inflate(self, member: ZipInfo) -> bytes:
-        lengths = _LOCAL_HEADER.unpack_from(self._content, member.header_offset)
-        start = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
-        packed = self._content[start : start + member.compress_size]
-        most = member.file_size + 1  # the stated size passed the limit, but it may be a lie
-        if member.compress_type == _ZSTANDARD:
-            frames = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-            content = frames.read(most)
-        elif member.compress_type == _DEFLATE:
-            content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, most)
-        elif member.compress_type == _STORED:
-            content = bytes(packed[:most])
-        else:
+        """No more than its stated size, which passed the limit, but may be a lie."""
+        if member.compress_type in (ZIP_STORED, ZIP_DEFLATED):
+            return self._archive.open(member).read(member.file_size)
+        if member.compress_type != _ZIP_ZSTANDARD:
             raise BadZipFile(f"compression method {member.compress_type} is not zstd or deflate")
-        if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
+        # Inspect may write several frames, and any `zipfile` that knows zstd stops after the first.
+        packed = ZipInfo(member.filename)
+        packed.header_offset = member.header_offset
+        packed.file_size = packed.compress_size = member.compress_size
+        content = ZstdFile(self._archive.open(packed)).read(member.file_size)
+        if zlib.crc32(content) != member.CRC:
             raise BadZipFile(f"{member.filename!r} does not have its stated size and checksum")
         return content
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
-    damage = (BadZipFile, NotImplementedError, OverflowError, ValueError)
+    # The last is for a password.
+    damage = (BadZipFile, EOFError, OSError, OverflowError, ValueError, RuntimeError)
     try:
         yield
-    except (*damage, struct.error, zlib.error, zstandard.ZstdError) as error:
+    except (*damage, zlib.error, ZstdError) as error:
         raise BadInput(f"is a damaged or unfinished ZIP archive: {error}") from None

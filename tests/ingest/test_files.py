@@ -106,23 +106,32 @@ def test_one_bad_line_is_quarantined_and_its_neighbours_stored(workspace, name, 
     assert bad.startswith(kept["text"])
 
 
-@pytest.mark.parametrize("name", ["cut short", "NaN", "wrong type", "too large", "far too deep"])
+@pytest.mark.parametrize("name", ["NaN", "wrong type", "too large"])
 def test_a_bad_row_of_an_export_is_named_by_its_line(workspace, name):
     rows = [line(at=1), BAD_LINES[name][0], line(at=2)]
     outcome = ingest(workspace.store, ("[\n" + ",\n".join(rows) + "\n]\n").encode())
     assert (outcome.accepted, [error.line for error in outcome.errors]) == (2, [3])
 
 
-@pytest.mark.parametrize("name", ["NaN", "undefined", "not an object", "far too deep"])
+@pytest.mark.parametrize("name", ["NaN", "not an object"])
 def test_a_bad_element_of_a_one_line_array_is_named_by_its_position(workspace, name):
     outcome = ingest(workspace.store, f"[{line(at=1)},{BAD_LINES[name][0]},{line(at=2)}]".encode())
     assert (outcome.accepted, [error.line for error in outcome.errors]) == (2, [2])
 
 
-def test_an_array_that_never_ends_is_reported(workspace):
-    outcome = ingest(workspace.store, f"[\n{line(at=1)},\n{line(at=2)},\n".encode())
-    assert outcome.accepted == 2
-    assert "cut short" in outcome.errors[0].reason
+@pytest.mark.parametrize(
+    ("ending", "reason"),
+    [
+        ("", "cut short"),
+        (BAD_LINES["undefined"][0] + "]", "not valid JSON: expecting value at line 4"),
+        (BAD_LINES["far too deep"][0] + "]", "nested deeper"),
+    ],
+    ids=["unfinished", "undefined", "too deep"],
+)
+def test_a_broken_document_is_refused_whole(workspace, ending, reason):
+    outcome = ingest(workspace.store, f"[\n{line(at=1)},\n{line(at=2)},\n{ending}".encode())
+    assert (outcome.accepted, outcome.rejected) == (0, 1)
+    assert reason in outcome.errors[0].reason
 
 
 def test_line_numbers_run_on_across_blocks(workspace, monkeypatch):

@@ -26,7 +26,16 @@ def test_its_files_alone_mask_and_ship_without_the_large_libraries(tmp_path, roo
         for file in ROOT.glob(pattern):
             append(tmp_path / "site" / file.relative_to(ROOT), file.read_bytes())
     append(root / COLLISIONS, jsonl(collision(request=text) for text in MASKED))
-    absent = ["ahocorasick_rs", "analytics", "polars", "rich", "store", "typer", "zstandard"]
+    absent = [
+        "ahocorasick_rs",
+        "analytics",
+        "backports",
+        "polars",
+        "rich",
+        "store",
+        "typer",
+        "zstandard",
+    ]
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
         "from tiebreak.shipper.command import ship; ship(sys.argv[1:])"

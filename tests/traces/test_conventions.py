@@ -5,7 +5,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
-import zstandard
+from backports import zstd
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from analytics.traces.forest import Forest
@@ -202,10 +202,10 @@ CONTAINERS = {
     "tempo v2": {"trace": TRACE},
     "early otlp": {"resourceSpans": [{"scopeSpans": None}, *BATCHES]},
     "collector proto": prefixed(protobuf),
-    "collector proto zstd": prefixed(protobuf, zstandard.compress),
-    "collector json zstd": prefixed(encoded, zstandard.compress),
-    "collector native zstd": zstandard.compress(prefixed(protobuf)),
-    "zstd frames": b"".join(map(zstandard.compress, (encoded(TRACE)[:9], encoded(TRACE)[9:]))),
+    "collector proto zstd": prefixed(protobuf, zstd.compress),
+    "collector json zstd": prefixed(encoded, zstd.compress),
+    "collector native zstd": zstd.compress(prefixed(protobuf)),
+    "zstd frames": b"".join(map(zstd.compress, (encoded(TRACE)[:9], encoded(TRACE)[9:]))),
 }
 
 
@@ -234,7 +234,7 @@ def test_a_collector_file_that_is_cut_short_is_refused(name):
 
 def test_packed_content_can_be_read_again_from_any_place():
     content = bytes(range(256)) * 2000
-    with inflated(BytesIO(zstandard.compress(content))) as stream:
+    with inflated(BytesIO(zstd.compress(content))) as stream:
         for place in (300_000, 5, 0, len(content) + 9):
             stream.seek(place)
             assert stream.read(20) == content[place : place + 20]

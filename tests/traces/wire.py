@@ -6,7 +6,7 @@ import zlib
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
 
-import zstandard
+from backports import zstd
 
 from analytics.traces.retry import analyze
 from analytics.traces.timeline import timelines
@@ -147,7 +147,7 @@ def sample(*events, **fields):
 
 def eval_archive(content, stated_size=None, name=b"samples/1_epoch_1.json"):
     """A ZIP of one member in two zstd frames, which Python's own zipfile cannot write."""
-    packed = zstandard.compress(content[:20]) + zstandard.compress(content[20:])
+    packed = zstd.compress(content[:20]) + zstd.compress(content[20:])
     sizes = (zlib.crc32(content), len(packed), stated_size or len(content), len(name), 0)
     fields = struct.pack("<5H3I2H", 20, 0, 93, 0, 0, *sizes)
     member = b"PK\3\4" + fields + name + packed
