@@ -8,7 +8,15 @@ from analytics.typeagent.replays.grammar_steps import Block, MatcherStep, Steps
 from analytics.typeagent.replays.utterances import OtherRun
 from formats.text_format import counted
 
-_FOLDED_LABELS = 6
+HEADINGS = {
+    "same": "Alike on both sides",
+    "differs": "The sides differ",
+    "only-a": "Only A matches this",
+    "only-b": "Only B matches this",
+}
+MARKS = {"parting": "The sides part here", "winner": "The rule that won"}
+
+_FOLDED_LABELS = 4
 _VERBS = {"partAttempted": "tries", "partMatched": "matches", "partFailed": "fails"}
 
 
@@ -43,31 +51,28 @@ def rows_of(steps: Steps, block: Block) -> list[tuple[Line | None, Line | None]]
     return list(zip_longest(lines_of(steps.a[slice(*block.a)]), lines_of(steps.b[slice(*block.b)])))
 
 
-def folded(steps: Steps, block: Block) -> str:
-    failed = (step for step in steps.a[slice(*block.a)] if step.kind == "partFailed")
+def folded(steps: Steps, block: Block) -> tuple[str, str]:
+    return _failures(steps.a[slice(*block.a)]), _failures(steps.b[slice(*block.b)])
+
+
+def _failures(steps: Sequence[MatcherStep]) -> str:
+    failed = [step for step in steps if step.kind == "partFailed"]
     labels = list(dict.fromkeys(step.label for step in failed if step.label))
     named = ", ".join(labels[:_FOLDED_LABELS]) + (", …" if len(labels) > _FOLDED_LABELS else "")
-    return f"{counted(block.attempts, 'attempt')} failed alike" + (f": {named}" if named else "")
-
-
-def heading(block: Block) -> str:
-    return {
-        "same": "Alike on both sides",
-        "differs": "The sides differ",
-        "only-a": "Only A tries this",
-        "only-b": "Only B tries this",
-    }[block.status]
+    return f"{counted(len(failed), 'attempt')} failed" + (f": {named}" if named else "")
 
 
 def summary(steps: Steps) -> str:
+    if steps.trimmed:
+        return "Too little was recorded to compare the sides."
     if not steps.a or not steps.b:
         return "There are no two matches to compare."
-    if steps.first_difference is None:
-        return f"Both sides take the same {counted(len(steps.a), 'step')}."
-    return (
-        f"A takes {counted(len(steps.a), 'step')} and B {len(steps.b):,}. "
-        f"They part at step {steps.first_difference + 1:,}."
-    )
+    marks = {block.mark for block in steps.blocks}
+    if "parting" in marks:
+        return "The sides take other words, or take them by other rules."
+    if "winner" in marks:
+        return "Both sides take the same words by the same rule."
+    return "Neither side completes a rule."
 
 
 def outcome(other: OtherRun, differs_here: bool) -> str:

@@ -29,6 +29,7 @@ class Match(Struct, rename="camel"):
     """One side's grammar node."""
 
     trace: MatcherTrace | None = None
+    chosen_rule: str | None = None
     debug_info_digest: str | None = None
     grammar_hash: str | None = None
 

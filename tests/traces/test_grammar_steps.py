@@ -5,7 +5,8 @@ import pytest
 from tests.dashboard.reading import read
 from tests.explore.shapes import saved
 from tests.support.local import ingest
-from tests.traces.wire import node, replay, side
+from tests.traces.wire import grammar, node, replay, side
+from tiebreak.demo.traces_replay import replay_run
 
 PLAY, STOP = {"actionName": "play"}, {"actionName": "stop"}
 HEAD = {"kind": "git", "ref": "HEAD"}
@@ -43,6 +44,10 @@ def stepped(cli, source, utterance="u1"):
     return cli("diff", source, "--utterance", utterance, "--steps", "--json").json["traces"][0]
 
 
+def marks(steps):
+    return [(block["status"], block["mark"]) for block in steps["blocks"]]
+
+
 def test_shifted_numbers_are_no_difference(cli, tmp_path):
     a, b = (side(PLAY, matching('"stop"', '"play"', first_part=n)) for n in (0, 7))
     steps = stepped(cli, saved(tmp_path, "t.json", replay(a, b)))["steps"]
@@ -51,28 +56,53 @@ def test_shifted_numbers_are_no_difference(cli, tmp_path):
     assert taken == [('"play"', "play", "p.agr", 9), ("$x:wildcard", "🎵 loud", "p.agr", 10)]
 
 
-def test_attempts_are_lined_up_after_the_sides_part(api, cli, tmp_path):
+def test_one_sided_failures_fold_and_the_rule_that_won_is_marked(api, cli, tmp_path):
     a = side(PLAY, matching('"one"', '"two"', '"three"', '"play"'))
     b = side(STOP, matching('"one"', '"two"', '"<new>"', '"three"', '"play"'))
     path = saved(tmp_path, "t.json", replay(a, b))
     trace = stepped(cli, path)
     steps = trace["steps"]
     assert steps["firstDifference"] == 2 * 4 + 1
-    assert [(each["status"], each["attempts"], each["folded"]) for each in steps["blocks"]] == [
-        ("same", 2, True),
-        ("only-b", 1, False),
-        ("same", 1, True),
-        ("same", 1, False),
-    ]
-    assert (
-        '2 attempts failed alike: "one", "two"'
-        in cli("diff", path, "--utterance", "u1", "--steps").out
-    )
+    assert marks(steps) == [("failed", None), ("same", "winner")]
+    out = cli("diff", path, "--utterance", "u1", "--steps").out
+    assert '4 attempts failed: "one", "two", "<new>", "three"' in out
     assert api.post("/v1/events", content=path.read_bytes()).json()["accepted"] == 1
     assert api.get("/v1/runs/run-1?utterance=u1&steps=true").json()["traces"] == [trace]
     assert "steps" not in api.get("/v1/runs/run-1?utterance=u1").json()["traces"][0]
     page = read(api, read(api, "/run", id="run-1").link("Grammar steps, and other runs"))
-    assert 'Only B tries this The sides part here fails "<new>"' in page.text
+    assert 'The rule that won matches "play"' in page.text
+    assert "The sides part here" not in page.text
+
+
+@pytest.mark.parametrize(
+    ("utterance", "status", "words"),
+    [("u17", "differs", ["play in the", "play"]), ("u7", "only-a", ["stop the"])],
+)
+def test_the_sides_part_where_they_take_other_words(cli, tmp_path, utterance, status, words):
+    steps = stepped(cli, saved(tmp_path, "run.json", replay_run(10**12)), utterance)["steps"]
+    (block,) = (block for block in steps["blocks"] if block["mark"])
+    taken = [[s["consumed"] for s in steps[n][slice(*block[n])] if s["consumed"]] for n in "ab"]
+    assert (block["mark"], block["status"]) == ("parting", status)
+    assert [own[0] for own in taken if own] == words
+
+
+def test_a_trimmed_trace_is_not_said_to_agree(cli, tmp_path):
+    traced = matching('"stop"', '"play"')
+    del traced["trace"]["events"][:4]
+    path = saved(tmp_path, "t.json", replay(side(PLAY, traced), side(STOP, traced)))
+    out = cli("diff", path, "--utterance", "u1", "--steps").out
+    assert "Too little was recorded" in out
+    assert "keep all of its grammar nodes' trace.events" in out
+    assert {mark for _, mark in marks(stepped(cli, path)["steps"])} == {None}
+
+
+def test_actions_that_differ_get_no_tick(api, cli, tmp_path):
+    a = side(PLAY, grammar(), node("action"))
+    row = replay(a, side(STOP, grammar(hash_="2"), node("action")))
+    lines = cli("diff", saved(tmp_path, "t.json", row)).out.splitlines()
+    assert ["action", "differs", "hit", "hit"] in [line.split() for line in lines]
+    api.post("/v1/events", json=row)
+    assert "Action The actions differ" in read(api, "/run", id="run-1").text
 
 
 def test_a_grammar_is_found_although_a_secret_in_it_was_masked(workspace, cli):
@@ -143,3 +173,4 @@ def test_the_real_trace(cli, shared_data):
         "switch to",
         "kitchen",
     ]
+    assert [found for found in marks(steps) if found[1]] == [("same", "winner")]

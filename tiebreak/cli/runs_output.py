@@ -73,10 +73,10 @@ def _value(value: Any, path: str) -> str:
 def _pipeline(trace: "UtteranceDiff", run: "Run") -> None:
     print_lines([*_utterance(trace, run), ""])
     a, b = trace.a.steps, trace.b.steps
-    print_table(
-        ["Stage", "Status", "A", "B"],
-        [(s, status, _step(a.get(s)), _step(b.get(s))) for s, status in trace.stages.items()],
-    )
+    rows = [
+        (s, status, _step(a.get(s)), _step(b.get(s))) for s, status in trace.shown_stages.items()
+    ]
+    print_table(["Stage", "Status", "A", "B"], rows)
 
 
 def _step(step: "Step | None") -> str | None:
@@ -94,21 +94,15 @@ def _steps(trace: "SteppedUtterance") -> None:
     print_lines(steps.notes)
     rows: list[tuple[str, str, str]] = []
     for block in steps.blocks:
-        mark = (
-            ""
-            if block.status == "same" or not steps.parting
-            else ">"
-            if block is steps.parting
-            else "!"
-        )
-        if block.folded:
-            rows.append(("", f"({text.folded(steps, block)})", "(the same)"))
+        if block.status == "failed":
+            a, b = text.folded(steps, block)
+            rows.append(("", f"({a})", f"({b})"))
         else:
+            mark = ">" if block.mark else ""
             rows += [(mark, _line(a), _line(b)) for a, b in text.rows_of(steps, block)]
     if rows:
         print_table(["", f"A: {trace.a.version.label}", f"B: {trace.b.version.label}"], rows)
-    if steps.parting:
-        say("> marks where the sides part, and ! where else they differ.", "dim")
+    print_lines(f"> {text.MARKS[block.mark]}." for block in steps.blocks if block.mark)
 
 
 def _line(line: "Line | None") -> str:

@@ -72,6 +72,17 @@ class UtteranceDiff(Result):
     path_note: str | None
     confidence_note: str | None
 
+    @property
+    def shown_stages(self) -> dict[str, str]:
+        """Studio's `agree` says only that both sides ran a stage, whatever came of it."""
+        shown: dict[str, str] = dict(self.stages)
+        for stage, status in self.stages.items():
+            if status == "agree" and self.a.steps[stage].outcome != self.b.steps[stage].outcome:
+                shown[stage] = "differs"
+        if self.action_diff and shown.get(ACTION) not in (None, "diverge"):
+            shown[ACTION] = "differs"
+        return shown
+
 
 def compare(replay: Replay, run: Descriptor | None = None, occurrence: int = 1) -> UtteranceDiff:
     pins = (run.a, run.b) if run else (None, None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,11 @@ from formats.typeagent.grammar_traces import GrammarPart, MatcherEvent, MatcherT
 # `<Device>[3]{1}[0]` is an alternative of a group in `Device`. An edit shifts those numbers.
 _DECORATION = re.compile(r"^<|>?(\[\d+\]|\{\d+\})*$")
 _AHEAD = 40  # characters
+_RECORD_MORE = (
+    "Replay the utterance in Studio, and keep all of its grammar nodes' trace.events in the file."
+)
+
+Status = Literal["same", "differs", "only-a", "only-b", "failed"]
 
 
 class MatcherStep(Result):
@@ -35,11 +40,12 @@ class MatcherStep(Result):
 class Block(Result):
     """Some whole attempts. An attempt ends where the matcher backtracks."""
 
-    status: Literal["same", "differs", "only-a", "only-b"]
+    status: Status = Field(description="Failed: before it took a word, or on one side only")
     a: tuple[int, int] = Field(description="From this index of its steps, up to that one")
     b: tuple[int, int]
-    attempts: int
-    folded: bool = Field(description="Each failed before it took a word, and alike on both sides")
+    mark: Literal["parting", "winner"] | None = Field(
+        None, description="Where the sides first take other words or, if nowhere, the rule that won"
+    )
 
 
 class Steps(Result):
@@ -47,18 +53,18 @@ class Steps(Result):
     b: list[MatcherStep]
     first_difference: int | None = Field(description="An index of both lists. Null if they agree")
     blocks: list[Block]
+    trimmed: bool = Field(description="A side lacks its first steps, so nothing is marked")
     notes: list[str]
-
-    @property
-    def parting(self) -> Block | None:
-        """Where the sides first try something different."""
-        differing = (each for each in self.blocks if each.status != "same")
-        return next(differing, None) if self.a and self.b else None
 
 
 class Side(NamedTuple):
     trace: MatcherTrace | None
     parts: Mapping[str, GrammarPart]
+    chosen_rule: str | None
+
+    @property
+    def steps_lacking(self) -> int:
+        return (self.trace.events[0].seq or 0) if self.trace and self.trace.events else 0
 
 
 _Key = tuple[object, ...]
@@ -66,28 +72,36 @@ _Key = tuple[object, ...]
 
 class _Attempt(NamedTuple):
     start: int
-    key: tuple[_Key, ...]
-    took_words: bool
+    end: int
+    matches: tuple[_Key, ...]
+    completed: bool
 
 
 def line_up(a: Side, b: Side, utterance: str, actions_differ: bool) -> Steps:
-    steps = [list(_steps(side, utterance)) for side in (a, b)]
+    a_steps, b_steps = list(_steps(a, utterance)), list(_steps(b, utterance))
     labelled = bool(a.parts and b.parts)
-    keys = [[_key(step, labelled) for step in own] for own in steps]
+    keys = ([_key(step, labelled) for step in own] for own in (a_steps, b_steps))
     differing = (n for n, (x, y) in enumerate(zip_longest(*keys)) if x != y)
-    attempts = [_attempts(own, own_keys) for own, own_keys in zip(steps, keys, strict=True)]
+    shown = _aligned(_attempts(a_steps, labelled), _attempts(b_steps, labelled))
+    blocks = list(_with_folds(shown, a_steps, b_steps))
     notes = [*_gaps("A", a), *_gaps("B", b)]
-    of_a, of_b = map(_matches, steps)
-    if actions_differ and not notes and of_a and of_a == of_b:
-        notes.append(
-            "Both sides match the same parts with the same words. So the actions differ in the "
-            "value that the rule builds, or in a later stage."
-        )
+    trimmed = bool(a.steps_lacking or b.steps_lacking)
+    if trimmed:
+        notes.append(_RECORD_MORE)
+    elif a_steps and b_steps:
+        apart = (block for block in blocks if block.status not in ("same", "failed"))
+        if parting := next(apart, None):
+            parting.mark = "parting"
+        elif winner := _winner(blocks, a_steps, a.chosen_rule):
+            winner.mark = "winner"
+            if actions_differ:
+                notes.append("So the actions differ in the rule's value, or in a later stage.")
     return Steps(
-        a=steps[0],
-        b=steps[1],
+        a=a_steps,
+        b=b_steps,
         first_difference=next(differing, None),
-        blocks=list(_blocks(attempts[0], attempts[1], len(steps[0]), len(steps[1]))),
+        blocks=blocks,
+        trimmed=trimmed,
         notes=notes,
     )
 
@@ -137,10 +151,6 @@ def _key(step: MatcherStep, labelled: bool) -> _Key:
     return step.kind, step.rule, label, step.input_pos, step.end_pos, step.result
 
 
-def _matches(steps: list[MatcherStep]) -> list[_Key]:
-    return [_key(step, True) for step in steps if _is_match(step)]
-
-
 def _is_match(step: MatcherStep) -> bool:
     return step.kind == "partMatched" or step.result == "matched"
 
@@ -149,43 +159,73 @@ def _gaps(name: str, side: Side) -> Iterator[str]:
     if not side.trace or not side.trace.events:
         yield f"{name} has no steps: its grammar did not run, or was not traced."
         return
-    if first := side.trace.events[0].seq:
-        yield f"{name}'s trace is trimmed: it lacks its first {first:,} steps."
+    if side.steps_lacking:
+        yield f"{name}'s trace is trimmed: it lacks its first {side.steps_lacking:,} steps."
     if not side.parts:
         yield f"{name} has no debug info for its parts, so only rules and positions are compared."
 
 
-def _attempts(steps: list[MatcherStep], keys: list[_Key]) -> list[_Attempt]:
-    """Without the backtracks, whose number depends on the alternatives that are left."""
-    attempts: list[_Attempt] = []
-    for backtracks, run in groupby(range(len(steps)), lambda n: steps[n].kind == "backtrack"):
-        if not backtracks:
-            own = list(run)
-            took_words = any(_is_match(steps[n]) for n in own)
-            start = own[0] if attempts else 0
-            attempts.append(_Attempt(start, tuple(keys[n] for n in own), took_words))
+def _attempts(steps: list[MatcherStep], labelled: bool) -> list[_Attempt]:
+    """Those that took a word. The others depend on what else the grammar has, and in what order."""
+    attempts = []
+    for _, run in groupby(range(len(steps)), lambda n: steps[n].kind == "backtrack"):
+        places = list(run)
+        if matches := tuple(_key(steps[n], labelled) for n in places if _is_match(steps[n])):
+            completed = steps[places[-1]].result == "matched"
+            attempts.append(_Attempt(places[0], places[-1] + 1, matches, completed))
     return attempts
 
 
-def _blocks(a: list[_Attempt], b: list[_Attempt], a_steps: int, b_steps: int) -> Iterator[Block]:
-    a_starts, b_starts = [*(it.start for it in a), a_steps], [*(it.start for it in b), b_steps]
+_Pair = tuple[Status, list[_Attempt], list[_Attempt]]
 
-    def block(status: str, i: int, i_end: int, j: int, j_end: int, folded: bool = False) -> Block:
-        spans = {"a": (a_starts[i], a_starts[i_end]), "b": (b_starts[j], b_starts[j_end])}
-        attempts = max(i_end - i, j_end - j)
-        return Block.model_validate(
-            {"status": status, "attempts": attempts, "folded": folded} | spans
-        )
 
-    for tag, i, i_end, j, j_end in _edits([it.key for it in a], [it.key for it in b]):
-        if tag != "equal":
-            status = {"delete": "only-a", "insert": "only-b"}.get(tag, "differs")
-            yield block(status, i, i_end, j, j_end)
+def _aligned(a: list[_Attempt], b: list[_Attempt]) -> Iterator[_Pair]:
+    """The attempts to show: those that both sides made, and those of one side that completed."""
+    for tag, i, i_end, j, j_end in _edits([it.matches for it in a], [it.matches for it in b]):
+        if tag == "equal":
+            for x, y in zip(a[i:i_end], b[j:j_end], strict=True):
+                yield "same", [x], [y]
             continue
-        for took_words, run in groupby(a[i:i_end], lambda each: each.took_words):
-            count = len(list(run))
-            yield block("same", i, i + count, j, j + count, folded=not took_words)
-            i, j = i + count, j + count
+        only_a = [attempt for attempt in a[i:i_end] if attempt.completed]
+        only_b = [attempt for attempt in b[j:j_end] if attempt.completed]
+        if only_a and only_b:
+            yield "differs", only_a, only_b
+        elif only_a or only_b:
+            yield "only-a" if only_a else "only-b", only_a, only_b
+
+
+def _with_folds(
+    shown: Iterator[_Pair], a_steps: list[MatcherStep], b_steps: list[MatcherStep]
+) -> Iterator[Block]:
+    """What lies between the attempts that are shown becomes one folded block."""
+
+    def folded(a: tuple[int, int], b: tuple[int, int]) -> Iterator[Block]:
+        if any(step.kind != "backtrack" for step in a_steps[slice(*a)] + b_steps[slice(*b)]):
+            yield Block(status="failed", a=a, b=b)
+
+    i = j = 0
+    for status, a, b in shown:
+        in_a = (a[0].start, a[-1].end) if a else (i, i)
+        in_b = (b[0].start, b[-1].end) if b else (j, j)
+        yield from folded((i, in_a[0]), (j, in_b[0]))
+        yield Block(status=status, a=in_a, b=in_b)
+        i, j = in_a[1], in_b[1]
+    yield from folded((i, len(a_steps)), (j, len(b_steps)))
+
+
+def _winner(blocks: list[Block], steps: list[MatcherStep], chosen_rule: str | None) -> Block | None:
+    """The first attempt that completed the chosen rule, or else any rule."""
+    completed = [
+        block
+        for block in blocks
+        if block.status == "same" and steps[block.a[1] - 1].result == "matched"
+    ]
+    chosen = (
+        block
+        for block in completed
+        if any(step.rule == chosen_rule for step in steps[slice(*block.a)])
+    )
+    return next(chain(chosen, completed), None)
 
 
 def _edits(a: Sequence[object], b: Sequence[object]) -> Iterator[tuple[str, int, int, int, int]]:

@@ -61,7 +61,7 @@ def step_through(parts: list[Part], utterance_id: str, workspace: Workspace) -> 
     def side(match: Match) -> Side:
         keys = [key for key in (match.debug_info_digest, match.grammar_hash) if key]
         found = (grammars.get(key) or stored.grammar(key) for key in keys)
-        return Side(match.trace, grammar_parts(next(filter(None, found), {})))
+        return Side(match.trace, grammar_parts(next(filter(None, found), {})), match.chosen_rule)
 
     traces = []
     for trace in result.traces:
