@@ -10,13 +10,13 @@ from formats.limits import BODY_BYTES, MIB
 from formats.producers import event_entry
 from formats.records import Decoded, Entry, Rejection
 from formats.traces.records import unpack_binary, unpack_document
-from formats.typeagent.otlp_logs import unpack_logs, unpack_logs_protobuf
+from formats.typeagent.otlp_logs import unpack_logs
 from formats.typeagent.replay_records import unpack_replays
 from formats.typeagent.scans import unpack_scan, unpack_scan_file
 
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_scan, unpack_replays, unpack_document)
-_BINARY_CONTAINERS = (unpack_logs_protobuf, unpack_binary)
+_BINARY_CONTAINERS = (unpack_logs, unpack_binary)
 
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:

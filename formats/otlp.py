@@ -2,12 +2,14 @@
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError, Message
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from formats.cleaning import TOO_DEEP, clean_text
 from formats.errors import BadInput, TooLarge
@@ -65,3 +67,35 @@ def plain(value: AnyValue) -> Any:
 def attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
     # Most values are strings, and asking for one is much quicker than asking what a value is.
     return {pair.key: pair.value.string_value or plain(pair.value) for pair in pairs}
+
+
+def logs_request(value: Any) -> ExportLogsServiceRequest | None:
+    """Of parsed JSON, or of the bytes of a saved request. None for anything else."""
+    if isinstance(value, dict) and "resourceLogs" in value:
+        return from_json(value, ExportLogsServiceRequest)
+    if not isinstance(value, bytes):
+        return None
+    try:
+        request = from_protobuf(value, ExportLogsServiceRequest)
+    except BadInput:
+        return None
+    # A traces request can parse as a logs request, but then no record has a time.
+    return request if any(log_time(record) for record, _ in log_records(request)) else None
+
+
+def log_records(request: ExportLogsServiceRequest) -> Iterator[tuple[LogRecord, dict[str, Any]]]:
+    """Each with its resource's attributes."""
+    for resource_logs in request.resource_logs:
+        resource = attributes(resource_logs.resource.attributes)
+        for scope_logs in resource_logs.scope_logs:
+            yield from ((record, resource) for record in scope_logs.log_records)
+
+
+def log_time(record: LogRecord) -> int:
+    return record.time_unix_nano or record.observed_time_unix_nano
+
+
+def event_name(record: LogRecord) -> Any:
+    """Before OTLP had a field for the name, it was an attribute. Collectors may still move it."""
+    named = (plain(pair.value) for pair in record.attributes if pair.key == "event.name")
+    return record.event_name or next(named, None)

@@ -2,7 +2,9 @@
 
 import ast
 import json
+import re
 import warnings
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -17,6 +19,8 @@ from formats.traces.values import REDACTED, as_object, canonical, parsed
 Outcome = Literal["returned", "failed", "no-result", "not-committed", "already-processed"]
 
 _PLACEHOLDERS = (REDACTED, MASK)
+_IDENTIFIER = re.compile(r"(^|_)(ids?|key|uuid)$|[a-z](Ids?|ID|Key)$")
+_ENVELOPE = {"isError", "structuredContent", "_meta", "status", "toolUseId"}
 _SHOWN_CHARACTERS = 500
 _DEFAULT_MARKERS = ToolPolicy(side_effect=True)
 
@@ -64,7 +68,14 @@ def excerpt(value: Any) -> str | None:
 def identity(span: Span, tool: ToolPolicy) -> dict[str, str | None]:
     """Each identity field's value as canonical JSON. None where it is missing or a placeholder."""
     arguments = parsed(span.arguments)
+    if not tool.identity_fields:
+        return {"arguments": _known(arguments)}
     return {field: _known(_argument(arguments, field)) for field in tool.identity_fields}
+
+
+def guessed_identity(arguments: Iterable[str]) -> list[str]:
+    """The arguments that are named like ids."""
+    return sorted(filter(_IDENTIFIER.search, arguments))
 
 
 def _argument(arguments: Any, field: str) -> Any:
@@ -112,8 +123,13 @@ def _says(answer: Any, marker: Marker) -> bool:
 
 def _answer(result: Any) -> Any:
     match answer := parsed(result):
-        case [{"type": "text", "text": str(text)}]:  # as MCP and Inspect wrap a text
-            answer = parsed(text)
+        # One part of a message, as MCP, Bedrock and GenAI wrap a result.
+        case [{"text": part}] | [{"json": part}] | [{"type": "text", "content": part}]:
+            answer = parsed(part)
+        case [{"type": "tool_call_response", "response": part}] | [{"role": "tool", "parts": part}]:
+            return _answer(part)
+        case {"content": [{"text": _}] as parts, **rest} if rest.keys() <= _ENVELOPE:
+            return _answer(rest.get("structuredContent") or parts)
     if isinstance(answer, str):
         answer = answer.strip()
         if answer.endswith(("}", ")", "'")):

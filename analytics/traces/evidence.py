@@ -7,15 +7,16 @@ from analytics.traces.failures import Step, as_step, failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import model_calls
 from analytics.traces.tool_calls import tool_calls
-from analytics.traces.unseen import Unread, lookalike_warnings, unread
+from analytics.traces.unseen import Unread, blind_spots, lookalike_warnings, requested_tools, unread
 from formats.result import Result
 from formats.text_format import counted
+from formats.traces.capture import how_to_record
 from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span, by_trace, clock_order, orphans
+from formats.traces.tools import STRUCTURED_ANSWER
 from formats.traces.values import parsed
 
 NO_AGENT_SPANS = "no span is an agent, a model call or a tool call in a known convention"
-_STRUCTURED_ANSWER = "final_result"  # Pydantic AI asks for it as a tool, which never runs
 
 
 class TraceEvidence(Result):
@@ -44,6 +45,7 @@ def _examine(spans: list[Span], policy: Policy | None) -> TraceEvidence:
     calls = sorted(tools.values(), key=clock_order)
     lacking = Counter(filter(None, (_lack(call, policy) for call in calls)))
     gaps = missing_spans(spans) + [f"{counted(n, 'call')} of {gap}" for gap, n in lacking.items()]
+    gaps += blind_spots(forest)
     if not has_agent_spans(spans):
         gaps.append(NO_AGENT_SPANS)
     return TraceEvidence(
@@ -87,8 +89,7 @@ def missing_spans(spans: list[Span]) -> list[str]:
 def unrecorded_tools(spans: list[Span]) -> list[str]:
     """Those that a model asked for, with no call to show for it."""
     called = {span.name for span in spans if span.kind is Kind.TOOL}
-    asked = {name for span in spans for name in span.requested_tools if name}
-    return sorted(asked - called - {_STRUCTURED_ANSWER})
+    return sorted(set(requested_tools(Forest(spans))) - called - {STRUCTURED_ANSWER})
 
 
 def _lack(call: Span, policy: Policy | None) -> str | None:
@@ -98,7 +99,7 @@ def _lack(call: Span, policy: Policy | None) -> str | None:
     if tool and not tool.side_effect:
         return None
     if call.arguments is None:
-        return f"{call.name} without arguments; turn on content capture, or export with io fields"
+        return f"{call.name} without arguments. {how_to_record(call).removesuffix('.')}"
     if not isinstance(parsed(call.arguments), dict):
         return f"{call.name} with arguments that have no names; pass them by keyword"
     if tool and (fields := [name for name, value in identity(call, tool).items() if not value]):

@@ -7,7 +7,7 @@ class Forest:
     """Orphans become roots, and so does one span of each parent cycle."""
 
     def __init__(self, spans: list[Span]) -> None:
-        by_id = {span.span_id: span for span in spans}
+        self.spans = by_id = {span.span_id: span for span in spans}
         self.parent = {s.span_id: by_id[s.parent_id] for s in spans if s.parent_id in by_id}
         self.cycles = self._break_cycles()
         self.children: dict[str, list[Span]] = {span.span_id: [] for span in spans}

@@ -17,6 +17,7 @@ from formats.result import Result
 from formats.traces.conversation import additions
 from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span
+from formats.traces.values import unescaped
 
 SpanSort = Literal["tree", "duration"]
 
@@ -129,6 +130,13 @@ class Outline:
     def line(self, span_id: str) -> Line | None:
         return self.by_agent.get(span_id) or self.by_span.get(span_id)
 
+    def agent_of(self, span_id: str) -> str | None:
+        """The name of the nearest agent above it."""
+        span = self._forest.parent.get(span_id)
+        while span and span.kind not in (Kind.AGENT, Kind.SOLVER):
+            span = self._forest.parent.get(span.span_id)
+        return clean_text(span.name) if span else None
+
     def matching(self, lines: Iterable[Line], wanted: SpanFilter) -> list[Line]:
         words = wanted.search.lower().split()
         return [
@@ -142,7 +150,7 @@ class Outline:
     @cached_property
     def _texts(self) -> dict[str, str]:
         return {
-            id_: clean_text("\n".join(filter(None, _searched(span)))).lower()
+            id_: clean_text(unescaped("\n".join(filter(None, _searched(span))))).lower()
             for id_, span in self.spans.items()
         }
 

@@ -1,14 +1,17 @@
 """The retry table: each call of a side-effecting tool against the earlier ones, in one pass."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from analytics.traces import calls
-from analytics.traces.calls import ToolCall
-from formats.result import Result
 from formats.traces.policy import Policy, ToolPolicy
-from formats.traces.spans import Kind, Span
+from formats.traces.spans import Span
+from formats.traces.tools import HANDOFF_TOOLS, STRUCTURED_ANSWER
+from formats.traces.values import as_object, parsed
 
 Verdict = Literal["HIGH", "MEDIUM", "SAFE"]
 VERDICTS: tuple[Verdict, ...] = ("HIGH", "MEDIUM", "SAFE")  # the worst first
@@ -43,52 +46,25 @@ POSSIBLE_DUPLICATE = Rule(
 )
 
 
-class CallEvidence(ToolCall):
-    attempt: int | None  # from 1; null in a scan of stored traces
-    fingerprint: str | None
-    identity: dict[str, str | None]  # each field's value as JSON; null where it is missing
-
-
-class Finding(Result):
-    verdict: Verdict
-    code: str
-    tool: str
-    message: str
-    advice: str | None
-    earlier: CallEvidence
-    later: CallEvidence
-
-
 class Write:
-    """A call of a side-effecting tool."""
+    """A call of a tool that has a side effect, or may have since the policy does not cover it."""
 
-    def __init__(self, span: Span, attempt: int | None, name: str, tool: ToolPolicy) -> None:
-        self.span, self.attempt, self.name, self.tool = span, attempt, name, tool
+    def __init__(self, span: Span, attempt: int | None, policy: Policy) -> None:
+        self.span, self.attempt = span, attempt
+        known = policy.canonical_name(span.name)
+        self.covered = known is not None
+        self.name = known or policy.renamed_write(span.name) or span.name
+        named = as_object(parsed(span.arguments))
+        tool = policy.tools.get(self.name) or ToolPolicy(True, calls.guessed_identity(named))
         self.identity = calls.identity(span, tool)
-        self.fingerprint = calls.fingerprint(name, self.identity)
+        self.fingerprint = calls.fingerprint(self.name, self.identity)
         self.outcome = calls.outcome(span, tool)
-
-    def evidence(self) -> CallEvidence:
-        return CallEvidence(
-            **vars(calls.describe(self.span, self.outcome)),
-            attempt=self.attempt,
-            fingerprint=self.fingerprint,
-            identity={name: calls.excerpt(value) for name, value in self.identity.items()},
-        )
 
 
 class Repeat(NamedTuple):
     rule: Rule
     earlier: Write
     later: Write
-
-    def finding(self) -> Finding:
-        return Finding(
-            **self.rule._asdict(),
-            tool=self.later.name,
-            earlier=self.earlier.evidence(),
-            later=self.later.evidence(),
-        )
 
 
 def judge(earlier: Write, later: Write) -> Rule:
@@ -125,25 +101,48 @@ class _History:
 
 
 def writes(spans: Iterable[Span], policy: Policy, attempt: int | None = None) -> Iterator[Write]:
-    for span in spans:
-        name = policy.canonical_name(span.name) if span.kind is Kind.TOOL else None
-        if name is not None and policy.tools[name].side_effect:
-            yield Write(span, attempt, name, policy.tools[name])
+    return (Write(span, attempt, policy) for span in spans if may_write(span.name, policy))
 
 
-def repeats(in_order: Iterable[Write], within_ns: int | None = None) -> Iterator[Repeat]:
+def may_write(name: str, policy: Policy) -> bool:
+    """Only the policy can say that a tool is read-only. A hand-off is no work of its own."""
+    if tool := policy.tool(name):
+        return tool.side_effect
+    return name not in (STRUCTURED_ANSWER, *HANDOFF_TOOLS)
+
+
+def repeats(
+    in_order: Iterable[Write], policy: Policy, within_ns: int | None = None
+) -> Iterator[Repeat]:
     """For each call that follows another of its tool, the worst comparison."""
-    histories: dict[str, _History] = {}
+    histories: dict[tuple[str, bool], _History] = defaultdict(_History)
+    not_covered = cache(partial(_not_covered, policy))
     for later in in_order:
-        history = histories.setdefault(later.name, _History())
-        compared = [
-            Repeat(judge(earlier, later), earlier, later)
-            for earlier in history.rivals(later)
-            if within_ns is None or later.span.start - earlier.span.start <= within_ns
-        ]
+        compared = []
+        rivals = (histories[later.name, covered].rivals(later) for covered in (True, False))
+        for earlier in chain.from_iterable(rivals):
+            if within_ns is not None and later.span.start - earlier.span.start > within_ns:
+                continue
+            rule = judge(earlier, later)
+            if earlier.covered and later.covered:
+                compared.append(Repeat(rule, earlier, later))
+            elif rule.verdict != "SAFE":
+                name = (earlier if later.covered else later).span.name
+                compared.append(Repeat(not_covered(name), earlier, later))
         if compared:
             yield min(compared, key=severity)
-        history.add(later)
+        histories[later.name, later.covered].add(later)
+
+
+def _not_covered(policy: Policy, name: str) -> Rule:
+    nearest = policy.renamed_write(name) or policy.nearest(name)
+    return Rule(
+        "MEDIUM",
+        "NOT_COVERED",
+        f"The policy does not cover {name}, which may have been called again for the same "
+        f"operation. The nearest name that it covers is {nearest}.",
+        "Add the tool to the policy, or add its name to another tool's aliases.",
+    )
 
 
 def severity(repeat: Repeat) -> int:

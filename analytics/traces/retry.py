@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from analytics.traces.calls import guessed_identity
 from analytics.traces.evidence import (
     NO_AGENT_SPANS,
     has_agent_spans,
     missing_spans,
 )
-from analytics.traces.finding_groups import FindingGroup, alike, as_group
+from analytics.traces.findings import Finding, alike, finding
 from analytics.traces.forest import Forest
-from analytics.traces.repeats import Finding, Verdict, Write, repeats, severity, writes
+from analytics.traces.repeats import Verdict, Write, repeats, severity, writes
 from analytics.traces.tool_calls import tool_calls
 from analytics.traces.unseen import unread, unseen_writes
 from formats.cleaning import clean_text
@@ -24,7 +25,6 @@ from formats.traces.values import as_object, parsed
 
 _READS = re.compile(r"(?i:get|list|look_?up|search|read|find|fetch)(?![a-z])")
 _ALSO_WRITES = re.compile(r"_(and|or)_|(And|Or)[A-Z]")
-_IDENTIFIER = re.compile(r"(^|_)(ids?|key|uuid)$|[a-z](Ids?|ID|Key)$")
 
 
 class AttemptSummary(Result):
@@ -42,8 +42,7 @@ class ToolUse(Result):
 
 class RetryAnalysis(Result):
     verdict: Verdict
-    findings: list[Finding]  # the worst first; one for each call that follows another of its tool
-    groups: list[FindingGroup]  # the same findings, with those that say the same as one
+    findings: list[Finding]  # the worst first
     attempts: list[AttemptSummary]
     tools: list[ToolUse]
     uncovered_tools: list[str]
@@ -68,18 +67,14 @@ def analyze(attempts: list[SpanSource], policy: Policy) -> RetryAnalysis:
         summaries.append(
             AttemptSummary(attempt=number, name=name, trace_ids=trace_ids, tool_calls=len(calls))
         )
-    found = sorted(repeats(in_order), key=severity)
-    findings = [repeat.finding() for repeat in found]
+    findings = list(map(finding, alike(sorted(repeats(in_order, policy), key=severity))))
     verdict = findings[0].verdict if findings else "SAFE"
-    if verdict == "SAFE":
+    if verdict != "HIGH":  # anything less may pass a gate
         _require_every_write(attempts, traces, policy)
     warnings = [f"trace {id_}: {gap}" for id_, t in traces.items() for gap in missing_spans(t)]
-    if not tools:
-        warnings.append("no tool call is recorded, so there was nothing to compare")
     return RetryAnalysis(
         verdict=verdict,
         findings=findings,
-        groups=[as_group(group) for group in alike(found)],
         attempts=summaries,
         tools=tools,
         uncovered_tools=[use.tool for use in tools if use.coverage == "not-covered"],
@@ -96,7 +91,7 @@ def _require_every_write(
         for span in sorted(spans, key=clock_order):
             names.setdefault(span.trace_id, name)
     for trace_id, doubt in unseen_writes([traces[id_] for id_ in names], policy):
-        raise BadInput(f"{names[trace_id]}: cannot be called safe: in trace {trace_id}, {doubt}")
+        raise BadInput(f"{names[trace_id]}: cannot be judged: in trace {trace_id}, {doubt}")
 
 
 def _tool_uses(calls: Iterable[Span], policy: Policy) -> list[ToolUse]:
@@ -127,5 +122,4 @@ def _draft_tool(name: str, arguments: list[set[str]]) -> dict[str, Any]:
     if _READS.match(name) and not _ALSO_WRITES.search(name):
         return {"side_effect": False}
     always = sorted(set.intersection(*arguments)) if arguments else []
-    identifiers = [field for field in always if _IDENTIFIER.search(field)]
-    return {"side_effect": True, "identity_fields": identifiers or always}
+    return {"side_effect": True, "identity_fields": guessed_identity(always) or always}

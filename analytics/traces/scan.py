@@ -3,9 +3,10 @@
 import polars as pl
 
 from analytics.facts.workspace import Workspace
+from analytics.traces.findings import Finding, alike, finding
 from analytics.traces.forest import Forest
 from analytics.traces.index import index_of
-from analytics.traces.repeats import Finding, Repeat, repeats, severity, writes
+from analytics.traces.repeats import Repeat, may_write, repeats, severity, writes
 from analytics.traces.stored_spans import SPANS, distinct, spans_in
 from analytics.traces.tool_calls import tool_calls
 from formats.result import Result
@@ -17,9 +18,10 @@ from formats.traces.spans import Kind, Span, by_trace, clock_order
 class RetryFindings(Result):
     scanned: bool  # false without a policy, when the counts are unknown and so null
     window_hours: float
-    high: int | None
+    high: int | None  # repeats, of which one finding may have several
     medium: int | None
     uncovered_tools: list[str]
+    total: int | None
     offset: int
     findings: list[Finding]  # HIGH, then MEDIUM; the newest first in each
 
@@ -39,14 +41,16 @@ def retry_findings(
     if policy:
         risky, uncovered = risky_repeats(workspace, policy, window_hours, since, until)
     high = sum(repeat.rule.verdict == "HIGH" for repeat in risky)
+    groups = alike(risky)
     return RetryFindings(
         scanned=policy is not None,
         window_hours=window_hours,
         high=high if policy else None,
         medium=len(risky) - high if policy else None,
         uncovered_tools=uncovered,
+        total=len(groups) if policy else None,
         offset=offset,
-        findings=[repeat.finding() for repeat in risky[offset : offset + limit]],
+        findings=list(map(finding, groups[offset : offset + limit])),
     )
 
 
@@ -71,11 +75,13 @@ def _scan(
         calls = calls.filter(began < until)
     names = calls.group_by("name").agg(last=began.max()).collect().rows()
     uncovered = sorted(name for name, last in names if last >= since and not policy.tool(name))
-    writing = [name for name, _ in names if (tool := policy.tool(name)) and tool.side_effect]
+    # Strangers often look up the same thing, so of the uncovered only a renamed write is compared.
+    known = (name for name, _ in names if policy.tool(name) or policy.renamed_write(name))
+    writing = [name for name in known if may_write(name, policy)]
     in_order = _each_once(calls.filter(pl.col("name").is_in(writing)).collect(), spans)
     risky = [
         repeat
-        for repeat in repeats(writes(in_order, policy), window * 1_000_000)
+        for repeat in repeats(writes(in_order, policy), policy, window * 1_000_000)
         if repeat.rule.verdict != "SAFE" and repeat.later.span.start >= since * 1_000_000
     ]
     risky.reverse()

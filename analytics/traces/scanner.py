@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analytics.facts.workspace import Workspace
-from analytics.traces.finding_groups import FindingGroup, alike, as_group
 from analytics.traces.inputs import load_policy
 from analytics.traces.repeats import Repeat
 from analytics.traces.scan import RetryFindings, retry_findings, risky_repeats
@@ -12,13 +11,6 @@ from formats.errors import BadInput
 from formats.traces.policy import Policy
 
 NO_POLICY = "no retry policy says which tools write; set TIEBREAK_RETRY_POLICY to a policy file"
-
-
-class GroupedFindings(RetryFindings):
-    """`limit` and `offset` page through the findings and through the groups alike."""
-
-    total_groups: int | None
-    groups: list[FindingGroup]
 
 
 @dataclass(frozen=True)
@@ -43,13 +35,7 @@ class Scanner:
 
     def findings(
         self, workspace: Workspace, since: int | None, until: int | None, limit: int, offset: int
-    ) -> GroupedFindings:
-        found = retry_findings(
+    ) -> RetryFindings:
+        return retry_findings(
             workspace, self.policy, self.window_hours, since, until, limit, offset
-        )
-        groups = alike(self.repeats(workspace, since, until))
-        return GroupedFindings(
-            **vars(found),
-            total_groups=len(groups) if found.scanned else None,
-            groups=[as_group(group) for group in groups[offset : offset + limit]],
         )

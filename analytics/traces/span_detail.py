@@ -37,6 +37,7 @@ class SpanDetail(Line):
     """Every text is whole, and masked."""
 
     trace_id: str
+    agent: str | None = None  # whose work it is
     messages: list[Message] = Field(default_factory=list)  # what the model was sent
     reply: list[Message] = Field(default_factory=list)
     arguments: str | None = None
@@ -57,7 +58,7 @@ def span_detail(outline: Outline, span_id: str) -> SpanDetail:
         _masked, (span.error, span.arguments, span.result)
     )
     detail.attributes = attributes(span.row) if span.row else {}
-    detail.note = _note(span, line)
+    detail.agent, detail.note = outline.agent_of(span_id), _note(span, line)
     if span.kind is Kind.MODEL:
         said = conversation(span)
         detail.messages = [Message(**fields) for fields in to_builtins(said.messages)]
@@ -104,7 +105,7 @@ def _note(span: Span, line: Line) -> str | None:
     if span.deferred:
         return "The tool did not run here: the call was put off, as for approval."
     if not line.counted:
-        return "A span inside this one records the same call, and only that one is counted."
+        return "Another span records the same call, and only that one is counted."
     if line.resembles:
         return (
             f"This looks like a {line.resembles} call, but was not understood and is not counted."

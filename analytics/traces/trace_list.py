@@ -227,7 +227,7 @@ def _summaries(spans: pl.LazyFrame) -> pl.DataFrame:
 def _matching(spans: pl.LazyFrame, words: tuple[str, ...]) -> pl.DataFrame:
     """The traces that have each word in some span."""
     asked = pl.col("sample").str.json_path_match("$.input")
-    text = pl.concat_str("name", "model", asked, separator="\n", ignore_nulls=True)
+    text = pl.concat_str("name", "model", "error", asked, separator="\n", ignore_nulls=True)
     lowered = spans.with_columns(
         text=text.str.to_lowercase(), id=pl.col("trace_id").str.to_lowercase()
     )

@@ -1,16 +1,21 @@
-"""Signs of calls that a trace does not show. No verdict of SAFE may pass over them."""
+"""Signs of calls that a trace does not show. No verdict but HIGH may pass over them."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import model_calls
+from analytics.traces.repeats import may_write
 from analytics.traces.tool_calls import tool_calls
 from formats.result import Result
 from formats.text_format import counted
+from formats.traces.capture import how_to_record
 from formats.traces.policy import Policy
 from formats.traces.spans import Kind, Span
+from formats.traces.tools import HANDOFF_PREFIX
 
 _BETWEEN_NAMES = re.compile(r"[^\w-]+|__")
 
@@ -57,26 +62,54 @@ def lookalike_warnings(spans: list[Span]) -> Iterator[str]:
 def unseen_writes(traces: list[list[Span]], policy: Policy) -> Iterator[tuple[str, str]]:
     """Each reason to think that a write is missing, with its trace. Traces are in order."""
     waiting: dict[str, list[str]] = {}  # a tool's unanswered requests, each as its trace's id
+    seen: Counter[str] = Counter()
     for spans in traces:
         trace_id, forest = spans[0].trace_id, Forest(spans)
-        yield from ((trace_id, doubt) for doubt in _doubts(spans, forest, policy))
-        for name in _writes_among(_requests(forest), policy):
+        doubts = chain(blind_spots(forest), _lookalike_writes(spans, forest, policy))
+        yield from ((trace_id, doubt) for doubt in doubts)
+        for name in _writes_among(requested_tools(forest), policy):
             waiting.setdefault(name, []).append(trace_id)
         # After a pause for approval, the call may be in a later trace than its request.
         for name in _writes_among(_answers(spans, forest), policy):
             del waiting.get(name, [])[-1:]
+            seen[name] += 1
     for name, asked_in in waiting.items():
-        if asked_in:
+        # A tool that the policy does not cover may be a reply's format, asked for and never run.
+        if asked_in and (policy.tool(name) or len(asked_in) + seen[name] > 1):
             yield (
                 asked_in[0],
                 f"the model asked for {name}, but no call of it is there. If this is an "
-                "incomplete export, give every page, from the first; or else trace the tool",
+                "incomplete export, give every page, from the first. Or else trace the tool, or "
+                "say in the policy that it has no side effect",
             )
 
 
-def _doubts(spans: list[Span], forest: Forest, policy: Policy) -> Iterator[str]:
-    steps = (span for span in spans if span.kind is Kind.STEP)
-    named = [(step, name) for step in steps for name in _writes_among(_names_in(step), policy)]
+def blind_spots(forest: Forest) -> Iterator[str]:
+    """Tools are seen where one is traced, or where every reply shows what it asked for."""
+    spans = forest.top_down
+    if not any(span.kind is Kind.TOOL for span in spans):
+        for call in model_calls(forest).values():
+            is_named = all(request.name for request in call.requested)
+            if not (is_named and call.replied) and call.error is None:
+                remedy = how_to_record(call).removesuffix(".")
+                yield f"neither a tool call nor the model's reply is recorded. {remedy}"
+                break
+    working = forest.above(Kind.MODEL) | forest.above(Kind.TOOL)
+    starts = sorted(span.start for span in spans if span.kind in (Kind.MODEL, Kind.TOOL))
+    for agent in (span for span in spans if span.kind is Kind.AGENT):
+        # Its calls may hang from a span that was lost.
+        has_meanwhile = bisect_left(starts, agent.start) < bisect_left(starts, agent.end)
+        if agent.span_id not in working and not has_meanwhile:
+            yield f"no model call or tool call of the agent {agent.name!r:.80} is traced"
+
+
+def _lookalike_writes(spans: list[Span], forest: Forest, policy: Policy) -> Iterator[str]:
+    named = [
+        (step, name)
+        for step in spans
+        if step.kind is Kind.STEP
+        for name in _writes_among(filter(policy.tool, _names_in(step)), policy)
+    ]
     near = _calls_near(forest) if named else {}
     for step, name in named:
         tools = [call.name for call in near[step.span_id] if call.kind is Kind.TOOL]
@@ -88,8 +121,6 @@ def _doubts(spans: list[Span], forest: Forest, policy: Policy) -> Iterator[str]:
         is_covered = any(map(policy.tool, _names_in(span)))
         if not is_covered if span.resembles == Kind.TOOL else not has_tools:
             yield f"span {span.name!r:.80} looks like a {span.resembles} call, in no known form"
-    if not has_tools and any("" in span.requested_tools for span in spans):
-        yield "the model asked for a tool, but no tool call is there"
 
 
 def _names_in(step: Span) -> list[str]:
@@ -112,14 +143,14 @@ def _calls_near(forest: Forest) -> dict[str, list[Span]]:
     }
 
 
-def _requests(forest: Forest) -> list[str]:
-    """Once each, though two libraries side by side may both record a reply."""
+def requested_tools(forest: Forest) -> list[str]:
+    """A name for each request, but for hand-offs. Two libraries may both record a reply."""
+    has_handoff = any(span.hands_to for span in forest.top_down)
     asked = {
-        (name, id_ or f"{call.span_id} {place}")
+        (request.name, request.id or f"{call.span_id} {place}")
         for call in model_calls(forest).values()
-        for place, (name, id_) in enumerate(
-            zip(call.requested_tools, call.requested_ids, strict=True)
-        )
+        for place, request in enumerate(call.requested)
+        if request.name and not (has_handoff and request.name.startswith(HANDOFF_PREFIX))
     }
     return sorted(name for name, _ in asked)
 
@@ -132,6 +163,7 @@ def _answers(spans: list[Span], forest: Forest) -> list[str]:
     return [call.name for call in (*calls, *paused)]
 
 
-def _writes_among(names: list[str], policy: Policy) -> list[str]:
-    known = filter(None, map(policy.canonical_name, names))
-    return [name for name in known if policy.tools[name].side_effect]
+def _writes_among(names: Iterable[str], policy: Policy) -> list[str]:
+    """Under the policy's own names, where it has them."""
+    writing = (name for name in names if may_write(name, policy))
+    return [policy.canonical_name(name) or policy.renamed_write(name) or name for name in writing]

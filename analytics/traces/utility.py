@@ -22,13 +22,13 @@ def classify(root: Group) -> None:
         differs = parent_loops and prompt and parent_prompt and prompt != parent_prompt
         if differs and _is_single_turn(group) and not group.tool_invoked and not branched:
             group.utility_reason = _SINGLE_TURN
-        loops = any(call.requested_tools for call in calls) if calls else parent_loops
+        loops = any(call.requested for call in calls) if calls else parent_loops
         waiting += [(child, prompt or parent_prompt, loops, branched) for child in children]
 
 
 def _wrap_utility_calls(group: Group) -> None:
     # Only a call that asks for tools sets a primary prompt: plain workflows mix prompts freely.
-    loop = (call for call in group.model_calls() if call.requested_tools and _is_own(call))
+    loop = (call for call in group.model_calls() if call.requested and _is_own(call))
     primary = next((call.prompt for call in loop), None)
     calls, group.calls = group.calls, []
     for call in calls:
@@ -50,7 +50,7 @@ def _utility_reason(call: Span, primary: str | None) -> str | None:
         return "It is a cache warm-up: one word in, and at most one token out."
     if not _is_own(call):
         return f"Its origin is {call.origin}, not the agent."
-    if primary and call.prompt and call.prompt != primary and not call.requested_tools:
+    if primary and call.prompt and call.prompt != primary and not call.requested:
         return "It asks for no tools, and its system prompt is not that of the agent's tool loop."
     return None
 

@@ -36,6 +36,7 @@ def _read_tool_call(span: Span, attributes: dict[str, Any]) -> None:
 def _read_model_call(span: Span, attributes: dict[str, Any]) -> None:
     request, reply = (attributes.get(f"{_PREFIX}llm_{side}") for side in ("request", "response"))
     span.request, span.reply = (None if text == _OFF else text for text in (request, reply))
+    span.offered = span.request
     # Early versions have no `gen_ai.usage.*`, or write the total there as the output.
     usage = as_object(as_object(parsed(reply)).get("usage_metadata"))
     span.input_tokens = as_count(usage.get("prompt_token_count"))

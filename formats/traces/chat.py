@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from formats.traces import messages
-from formats.traces.spans import Span
+from formats.traces.messages import Message
+from formats.traces.spans import Span, ToolRequest
 from formats.traces.values import as_count, as_object, as_objects, as_text, captured, first, parsed
 
 _BILLING_HEADER = "x-anthropic-billing-header:"
@@ -12,12 +13,15 @@ _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _FOR_TOOLS = re.compile(r"tool[-_](call|use)|function_call")
 
 
-def summarize(call: Span, request: Any) -> None:
-    """From the reply and two messages of the request. The rest waits until it is viewed."""
-    asked = [t for said in messages.read(call.reply, "assistant") for t in said.tool_calls]
-    if asked:
-        call.requested_tools = tuple(tool.name for tool in asked)
-        call.requested_ids = tuple(tool.id for tool in asked)
+def read_reply(call: Span) -> list[Message]:
+    reply = messages.read(call.reply, "assistant")
+    call.replied = bool(reply)
+    call.requested = tuple(tool for said in reply for tool in said.tool_calls) or call.requested
+    return reply
+
+
+def read_request(call: Span, request: Any) -> None:
+    """Two of its messages. The rest waits until it is viewed."""
     sent = messages.listed(request, "user")
     system = next((m for m in sent if messages.role_of(m) in messages.SYSTEM_ROLES), None)
     call.prompt = _prompt_in(system) if system else None
@@ -30,7 +34,7 @@ def summarize(call: Span, request: Any) -> None:
 def read_finish_reason(call: Span, reason: Any) -> None:
     """With content capture off, this alone says that the model asked for a tool."""
     if reason and _FOR_TOOLS.search(str(reason)):
-        call.requested_tools, call.requested_ids = ("",), (None,)
+        call.requested = (ToolRequest(),)
 
 
 def read_usage(span: Span, usage: Any) -> None:

@@ -4,12 +4,14 @@ from typing import Any
 
 from formats.traces import (
     adk,
+    claude_code,
     genai,
     langfuse_fields,
     lookalikes,
     mlflow,
     openinference,
     openllmetry,
+    tools,
     vercel,
 )
 from formats.traces.spans import Kind, Row, Span
@@ -23,6 +25,7 @@ _CONVENTIONS = (
     mlflow.read_attributes,
     openllmetry.read_attributes,
     adk.read_attributes,
+    claude_code.read_attributes,
 )
 _STATUSES = {"1": "OK", "2": "ERROR"}
 
@@ -66,4 +69,5 @@ def _error(failed: bool, data: dict[str, Any], events: list[dict[str, Any]]) -> 
         code and f"HTTP {code}",
         data["attributes"].get("error.type"),
     )
-    return next(filter(as_text, causes), "")
+    known = list(filter(None, map(as_text, causes)))
+    return None if any(map(tools.is_pause, known)) else next(iter(known), "")

@@ -7,6 +7,7 @@ from msgspec import Struct, convert, to_builtins
 
 from formats.cleaning import clean_text
 from formats.traces import messages
+from formats.traces.capture import how_to_record
 from formats.traces.messages import Message
 from formats.traces.spans import Span
 
@@ -44,7 +45,7 @@ def _not_recorded(sent: list[Message], reply: list[Message], call: Span) -> str 
     if has_request:
         return None if has_reply else "No reply was recorded."
     what = "the prompt" if has_reply else "this call's messages"
-    return f"The producer did not record {what}. Turn on its content capture to see what is said."
+    return f"The producer did not record {what}. {how_to_record(call)}"
 
 
 def _masked(value: Any) -> Any:

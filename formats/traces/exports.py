@@ -1,6 +1,5 @@
-"""Tells agent trace formats apart by content, and turns their rows into spans."""
+"""Tells agent trace formats apart by content, and cuts them into rows."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -13,27 +12,16 @@ from formats.errors import BadInput
 from formats.framing import ZIP_MAGIC
 from formats.records import Rejection
 from formats.traces import (
-    chat,
-    conventions,
-    inspect_events,
+    context,
     jaeger,
     langfuse,
     openai_agents,
     otlp_spans,
-    tools,
 )
 from formats.traces.inspect_archive import EvalArchive
-from formats.traces.inspect_messages import MessagePool, is_message
 from formats.traces.inspect_samples import SampleReader, is_sample
-from formats.traces.spans import Format, Kind, Row, Span
+from formats.traces.spans import Format, Row
 from formats.traces.values import as_object, rejection
-
-_DECODERS: dict[Format, Callable[[Row], Span | None]] = {
-    "otlp": conventions.decode,
-    "openai-agents": openai_agents.decode,
-    "langfuse": langfuse.decode,
-    "inspect": inspect_events.decode,
-}
 
 
 class Export(NamedTuple):
@@ -80,7 +68,8 @@ def _from_items(value: Any) -> Export | None:
             paged = bool(as_object(value.get("meta")).get("cursor"))
             return Export("langfuse", _rows(partial(langfuse.to_row, paged=paged), items), paged)
     if items := langfuse.downloaded(value):
-        return Export("langfuse", _rows(langfuse.to_row, items))
+        trace = context.langfuse_trace(value.get("trace", value))
+        return Export("langfuse", _rows(partial(langfuse.to_row, trace=trace), items))
     # One item of an array, or one line of a file that a custom exporter wrote.
     if openai_agents.is_item(value):
         return Export("openai-agents", _rows(openai_agents.to_row, [value]))
@@ -103,33 +92,6 @@ def from_binary(content: bytes) -> Export | None:
     if any(span.trace_id for scope in scopes for span in scope.spans):
         return Export("otlp", otlp_spans.rows_from_protobuf(request))
     return None
-
-
-def decode(row: Row) -> Span | None:
-    """None for a row that is no span. Raises `BadInput` for one that is not valid."""
-    span = None if is_message(row) else _DECODERS[row.format](row)
-    if span is not None:
-        span.partial, span.row = row.partial, row
-        if span.kind is Kind.TOOL:
-            tools.finish(span)
-    return span
-
-
-class Reader:
-    """Decodes rows, and reads what a timeline needs of their messages, which must come first."""
-
-    def __init__(self) -> None:
-        self._pools: defaultdict[str, MessagePool] = defaultdict(MessagePool)
-
-    def read(self, row: Row) -> Span | None:
-        if is_message(row):
-            self._pools[row.trace_id].add(row)
-        if (span := decode(row)) and span.kind is Kind.MODEL:
-            if row.format == "inspect":
-                self._pools[row.trace_id].link(span, row)
-            else:
-                chat.summarize(span, span.request)
-        return span
 
 
 def _is_empty_page(page: dict[str, Any]) -> bool:

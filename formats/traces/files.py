@@ -6,13 +6,14 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from formats import framing
+from formats import framing, otlp
 from formats.cleaning import TOO_DEEP, clean, clean_text, load
 from formats.compression import inflated
 from formats.errors import BadInput, TooLarge
 from formats.records import Rejection
-from formats.traces import exports
+from formats.traces import exports, notes
 from formats.traces.exports import Export
+from formats.traces.reading import Notes, Reader
 from formats.traces.spans import Sample, Span, SpanSource, orphans
 from formats.traces.values import LATEST_NS
 
@@ -38,7 +39,7 @@ def read_spans(stream: BinaryIO, name: str) -> list[SpanSource]:
 def join_pages(sources: Iterable[SpanSource]) -> Iterator[SpanSource]:
     """Pages that follow one another become one source. Raises `BadInput` where one is missing."""
     pages: list[SpanSource] = []
-    for source in sources:
+    for source in _with_notes(list(sources)):
         if pages and not _can_follow(pages[-1].spans, source.spans):
             break
         pages.append(source)
@@ -55,6 +56,19 @@ def join_pages(sources: Iterable[SpanSource]) -> Iterator[SpanSource]:
             f"{pages[-1].name}: is an incomplete export: its meta.cursor says that another page "
             "follows. Fetch every page, and give them in order"
         )
+
+
+def _with_notes(sources: list[SpanSource]) -> Iterator[SpanSource]:
+    """A file of logs is no source of its own, if another has the spans that they speak of."""
+    known = Notes(span for source in sources for span in source.spans)
+    joined = [
+        source._replace(spans=list(map(_printable, known.joined(source.spans))))
+        for source in sources
+    ]
+    has_spans = any(source.spans for source in joined)
+    for given, source in zip(sources, joined, strict=True):
+        if source.spans or not (given.spans and has_spans):
+            yield source
 
 
 def _can_follow(page: list[Span], following: list[Span]) -> bool:
@@ -79,15 +93,21 @@ def require_every_page(spans: list[Span], name: str) -> None:
 
 def _exports(content: BinaryIO) -> Iterator[tuple[str, Export]]:
     if framing.is_binary(content):
-        if (export := exports.from_binary(framing.read_document(content))) is None:
+        document = framing.read_document(content)
+        if (export := exports.from_binary(document) or _logs(document)) is None:
             raise BadInput("is protobuf, but cut short or not OTLP spans")
         yield "", export
         return
     for place, value in json_values(content):
         with located(place):
-            if (export := exports.from_document(value)) is None:
+            if (export := exports.from_document(value) or _logs(value)) is None:
                 raise BadInput(_NOT_SPANS)
         yield place, export
+
+
+def _logs(value: Any) -> Export | None:
+    request = otlp.logs_request(value)
+    return None if request is None else Export("note", notes.message_rows(request))
 
 
 def json_values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
@@ -102,25 +122,25 @@ def json_values(content: BinaryIO) -> Iterator[tuple[str, Any]]:
 def _spans(export: Export) -> Iterator[Span]:
     if export.unfinished and export.format == "inspect":
         raise BadInput("is an incomplete export: the Inspect run had not ended when it was written")
-    reader = exports.Reader()
+    reader = Reader()
     for position, row in enumerate(export.rows, 1):
         try:
             if isinstance(row, Rejection):
                 raise BadInput(row.reason)
-            if span := reader.read(row):
-                yield _printable(span)
+            yield from reader.read(row)
         except BadInput as error:
             raise BadInput(f"item {position} {error}") from None
 
 
 def _printable(span: Span) -> Span:
     """Labels as the store would keep them. Content is compared as it is, and masked when shown."""
-    for label in ("trace_id", "span_id", "parent_id", "name", "model", "branched_from"):
+    for label in ("trace_id", "span_id", "parent_id", "name", "model", "branched_from", "hands_to"):
         if text := getattr(span, label):
             setattr(span, label, clean_text(text))
     if span.sample:
         span.sample = msgspec.json.decode(clean(msgspec.to_builtins(span.sample)), type=Sample)
-    span.requested_tools = tuple(map(clean_text, span.requested_tools))
+    for request in span.requested:
+        request.name = clean_text(request.name)
     return span
 
 

@@ -13,6 +13,7 @@ _DETAILS = (
     "gen_ai.content.prompt",
     "gen_ai.content.completion",
 )
+CONTENT_EVENTS = (*_ROLES, _CHOICE, *_DETAILS)
 
 
 def details(events: list[Event]) -> dict[str, Any]:

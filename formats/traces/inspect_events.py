@@ -9,6 +9,7 @@ from formats.traces import chat
 from formats.traces.spans import Kind, Row, Sample, Span
 from formats.traces.values import (
     LATEST_NS,
+    as_cost,
     as_count,
     as_object,
     as_objects,
@@ -110,11 +111,13 @@ def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
     span.error = as_text(fields.get("error")) or as_text(output.get("error"))
     span.request, span.settings = fields.get("input"), fields.get("config")
     span.reply = [choice.get("message") for choice in as_objects(output.get("choices"))[:1]]
+    span.offered = fields.get("tools")
     seconds = None if fields.get("completed") else output.get("time")
     if isinstance(seconds, int | float) and seconds > 0:
         span.end = span.start + round(min(seconds * 10**9, LATEST_NS - span.start))
     usage = as_object(output.get("usage"))
     chat.read_usage(span, usage)
+    span.cost = as_cost(usage.get("total_cost"))
     # Some providers' cached tokens are part of the input, and then the total shows it.
     if span.input_tokens is not None and (
         span.total_tokens != span.input_tokens + (span.output_tokens or 0)

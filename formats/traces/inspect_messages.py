@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from formats.text_format import counted
-from formats.traces import chat
 from formats.traces.spans import Row, Span
 
 Ranges = list[list[int]]  # half-open
@@ -38,20 +37,18 @@ class MessagePool:
         if row.data.get("role") in ("system", "user"):
             insort(self._system if row.data["role"] == "system" else self._user, index)
 
-    def link(self, call: Span, row: Row) -> None:
-        """Gives a model call its messages."""
+    def link(self, call: Span, row: Row) -> Any:
+        """Gives a model call its messages, and answers with those that a timeline needs."""
         ranges: Ranges = row.context.get("refs") or row.data.get("input_refs") or []
         missing = sum(end - begin - len(_within(self._all, begin, end)) for begin, end in ranges)
-        if not ranges:
-            chat.summarize(call, call.request)
-        elif missing and "input" in row.context:
+        if missing and "input" in row.context:
             call.request, call.lacks = row.context["input"], _STORED_WITHOUT
-            chat.summarize(call, call.request)
-        else:
+        elif ranges:
             call.request = partial(self._listed, ranges)
-            chat.summarize(call, self._essentials(ranges))
             if missing:
                 call.lacks = f"{counted(missing, 'message')} not stored: too large, or deleted."
+            return self._essentials(ranges)
+        return call.request
 
     def _listed(self, ranges: Ranges) -> list[dict[str, Any]]:
         places = (place for begin, end in ranges for place in _within(self._all, begin, end))

@@ -10,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from formats.cleaning import clean_text
 from formats.errors import BadInput, TooLarge
-from formats.limits import DOCUMENT_BYTES, MIB, NESTING
+from formats.limits import DOCUMENT_BYTES, MIB, NAME_CHARACTERS, NESTING
 from formats.records import Rejection
 from formats.traces import inspect_early, messages
 from formats.traces.inspect_events import instant
@@ -43,6 +43,7 @@ class SampleReader:
     def __init__(self, header: dict[str, Any]) -> None:
         self._task = as_text(as_object(header.get("eval")).get("task"))
         self._created = as_text(as_object(header.get("eval")).get("created"))
+        self._metadata = as_object(as_object(header.get("eval")).get("metadata"))
         self._room = DOCUMENT_BYTES
         self._attachments: dict[str, Any] = {}
 
@@ -116,7 +117,9 @@ class SampleReader:
             },
             "error": _short(error),
         }
-        context = {"sample": True, "start": start}
+        metadata = (self._metadata | as_object(sample.get("metadata"))).items()
+        labels = {key: value for key, value in metadata if _is_label(value)}
+        context = {"sample": True, "start": start, "metadata": labels}
         return Row(1, "inspect", trace_id, f"sample-{trace_id}", summary, context)
 
     def _expand(self, value: Any, depth: int = 0) -> Any:
@@ -201,6 +204,11 @@ def _start(events: list[Any]) -> int:
         with suppress(BadInput):
             return instant(str(event.get("timestamp")), "timestamp")
     return 0
+
+
+def _is_label(value: Any) -> bool:
+    """Metadata may name a user or a version. It may also hold a whole document."""
+    return isinstance(value, str | int) and len(str(value)) <= NAME_CHARACTERS
 
 
 def _short(value: Any) -> str | None:

@@ -31,10 +31,10 @@ def downloaded(document: Any) -> list[Any]:
     return []
 
 
-def to_row(item: Any, paged: bool = False) -> Row:
+def to_row(item: Any, paged: bool = False, trace: dict[str, Any] | None = None) -> Row:
     wire = validated(item, _Observation, "Langfuse observation")
     partial = "input" not in item or wire.end_time is None
-    context = {"paged": True} if paged else {}
+    context = {key: value for key, value in (("paged", paged), ("trace", trace)) if value}
     return Row(1, "langfuse", wire.trace_id, wire.id, item, context, partial)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from formats.traces import chat, tools
 from formats.traces.spans import Kind, Span
-from formats.traces.values import as_count, as_object, as_text, captured, first, parsed
+from formats.traces.values import as_cost, as_count, as_object, as_text, captured, first, parsed
 
 _KINDS = {"agent": Kind.AGENT, "generation": Kind.MODEL, "tool": Kind.TOOL}
 _ATTRIBUTES = {
@@ -16,6 +16,7 @@ _ATTRIBUTES = {
     "model": "model.name",
     "modelParameters": "model.parameters",
     "usageDetails": "usage_details",
+    "costDetails": "cost_details",
 }
 
 
@@ -32,6 +33,7 @@ def read_fields(span: Span, fields: dict[str, Any]) -> None:
         span.kind = _KINDS.get(str(fields["type"]).lower(), Kind.STEP)
     if fields.get("level") == "ERROR" and not span.deferred:
         span.error = as_text(fields.get("statusMessage")) or span.error or ""
+        span.error = None if tools.is_pause(span.error) else span.error
     given, returned = _content(fields.get("input")), _content(fields.get("output"))
     if span.kind is Kind.TOOL:
         # Langfuse takes a Google ADK tool's empty `llm_request` for its input.
@@ -43,6 +45,8 @@ def read_fields(span: Span, fields: dict[str, Any]) -> None:
         span.model = as_text(first(fields, "model", "providedModelName")) or span.model
         span.request, span.reply = given or span.request, returned or span.reply
         span.settings = fields.get("modelParameters") or span.settings
+        span.offered = span.offered or given
+        span.cost = _cost(fields) or span.cost
         if usage := as_object(parsed(fields.get("usageDetails") or fields.get("usage"))):
             _read_usage(span, usage)
 
@@ -52,6 +56,13 @@ def _content(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(('"{', '"[')):
         value = parsed(value)
     return captured(value)
+
+
+def _cost(fields: dict[str, Any]) -> float | None:
+    """Langfuse writes 0 for a model whose price it does not know."""
+    parts = as_object(parsed(fields.get("costDetails")))
+    total = as_cost(parts.get("total") or first(fields, "totalCost", "calculatedTotalCost"))
+    return total or sum(filter(None, map(as_cost, parts.values()))) or None
 
 
 def _read_usage(span: Span, usage: dict[str, Any]) -> None:

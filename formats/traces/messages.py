@@ -11,11 +11,16 @@ from typing import Any
 from msgspec import Struct
 
 from formats.limits import NESTING
+from formats.traces.spans import ToolRequest
 from formats.traces.values import as_object, as_objects, as_text, captured, first, parsed, written
 
 SYSTEM_ROLES = ("system", "developer")
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_ROLES = {
+    "human": "user",
+    **dict.fromkeys(("ai", "model", "tool-call"), "assistant"),
+    **dict.fromkeys(("function", "tool-response"), "tool"),
+}
 _LANGCHAIN_TYPES = ("system", "human", "ai", "tool")
 _INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
 _ENVELOPES = (
@@ -23,20 +28,17 @@ _ENVELOPES = (
     *("choices", "candidates", "generations", "output", "message"),
 )
 _CONTENT = ("content", "parts", "contents", "tool_calls", "toolCalls", "function_call")
-_REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call")
+# Calls of tools that the model's provider runs. The last are items of OpenAI's Responses.
+_HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call")
+_PROVIDERS = ("server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", *_HOSTED)
+_REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", *_PROVIDERS)
 _RESULTS = (
-    *("tool_call_response", "tool-result", "tool_result"),
-    *("function_call_output", "custom_tool_call_output"),
+    *("tool_call_response", "tool-result", "tool_result", "server_tool_call_response"),
+    *("function_call_output", "custom_tool_call_output", "mcp_tool_result"),
 )
 _THOUGHTS = ("reasoning", "thinking")
 _MEDIA = ("image", "audio", "video", "file", "document", "blob", "binary", "inline")
 _CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId")
-
-
-class ToolRequest(Struct):
-    id: str | None
-    name: str  # empty where it was not captured
-    arguments: str | None
 
 
 class Message(Struct):
@@ -111,6 +113,7 @@ def _messages(item: dict[str, Any], role: str) -> list[Message]:
         fields = as_object(part)
         if request := _tagged(fields, _REQUESTS, "function_call", "functionCall", "toolUse"):
             said.tool_calls.append(_request(request))
+            results += [_result(request)] if _is_providers(request) else []
         elif result := _tagged(
             fields, _RESULTS, "function_response", "functionResponse", "toolResult"
         ):
@@ -122,13 +125,18 @@ def _messages(item: dict[str, Any], role: str) -> list[Message]:
     said.text, said.reasoning = _joined(texts), _joined(thoughts)
     # LangChain lists a call beside the content, which may hold it too.
     if beside := as_objects(parsed(first(item, "tool_calls", "toolCalls", "function_call"))):
-        said.tool_calls = [_request(as_object(call.get("tool_call", call))) for call in beside]
+        run = {result.tool_call_id for result in results}
+        said.tool_calls = [call for call in said.tool_calls if call.id in run]
+        said.tool_calls += [_request(as_object(call.get("tool_call", call))) for call in beside]
+        results += map(_result, filter(_is_providers, beside))
     if said.role == "tool":
         said.tool_call_id = as_text(first(item, *_CALL_IDS))
         said.tool_name = as_text(first(item, "name", "function"))
         said.error = as_text(as_object(item.get("error")).get("message"))
     is_empty = not (said.text or said.reasoning or said.tool_calls)
-    return results if results and is_empty else [*results, said]
+    if not results or is_empty:
+        return results or [said]
+    return [said, *results] if said.tool_calls else [*results, said]
 
 
 def _tagged(part: dict[str, Any], types: tuple[str, ...], *keys: str) -> dict[str, Any]:
@@ -137,17 +145,24 @@ def _tagged(part: dict[str, Any], types: tuple[str, ...], *keys: str) -> dict[st
 
 
 def _request(call: dict[str, Any]) -> ToolRequest:
-    fields = call | as_object(call.get("function"))
+    fields = as_object(call.get("server_tool_call")) | call | as_object(call.get("function"))
+    hosted = call["type"].removesuffix("_call") if call.get("type") in _HOSTED else ""
     return ToolRequest(
         id=as_text(first(call, *_CALL_IDS, "id")),
-        name=as_text(captured(first(fields, "name", "toolName", "function"))) or "",
-        arguments=written(captured(first(fields, "arguments", "args", "input"))),
+        name=as_text(captured(first(fields, "name", "toolName", "function"))) or hosted,
+        arguments=written(captured(first(fields, "arguments", "args", "input", "action"))),
     )
 
 
+def _is_providers(call: dict[str, Any]) -> bool:
+    """Such a call has run, so it stands for a result too. The flags are Vercel's and Inspect's."""
+    return call.get("type") in _PROVIDERS or bool(first(call, "providerExecuted", "tool_type"))
+
+
 def _result(part: dict[str, Any]) -> Message:
+    part = as_object(part.get("server_tool_call_response")) | part
     result = first(part, "response", "result", "output", "content")
-    failed = part.get("is_error") is True or part.get("isError") is True
+    failed = part.get("is_error") is True or part.get("isError") is True or part.get("error")
     match result:
         case {"type": str(form), "value": value}:  # the Vercel AI SDK's
             result, failed = value, form.startswith("error")
@@ -157,7 +172,7 @@ def _result(part: dict[str, Any]) -> Message:
         _joined(list(map(_text, result)) if is_parts else [written(result)]),
         tool_call_id=as_text(first(part, *_CALL_IDS, "id")),
         tool_name=as_text(first(part, "name", "toolName")),
-        error="" if failed else None,
+        error=(as_text(failed) or "") if failed else None,
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from formats.traces import chat
 from formats.traces.spans import Kind, Span
-from formats.traces.values import as_text, captured, first, parsed
+from formats.traces.values import as_cost, as_object, as_text, captured, first, parsed
 
 _KINDS = {"AGENT": Kind.AGENT, "CHAT_MODEL": Kind.MODEL, "LLM": Kind.MODEL, "TOOL": Kind.TOOL}
 
@@ -21,7 +21,8 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
         span.model = as_text(parsed(first(attributes, "mlflow.llm.model", "model")))
         chat.read_usage(span, parsed(attributes.get("mlflow.chat.tokenUsage")))
         span.request = span.settings = inputs
-        span.reply = outputs
+        span.offered, span.reply = attributes.get("mlflow.chat.tools") or inputs, outputs
+        span.cost = as_cost(as_object(parsed(attributes.get("mlflow.llm.cost"))).get("total_cost"))
 
 
 def _value(text: Any) -> Any:

@@ -49,10 +49,9 @@ def to_row(item: Any) -> Row:
     return Row(1, "openai-agents", span.trace_id, span.id, item, partial=span.ended_at is None)
 
 
-def decode(row: Row) -> Span | None:
-    """None for the item that names a trace, which has no time and no place in the tree."""
+def decode(row: Row) -> Span:
     if row.data.get("object") == "trace":
-        return None
+        return Span(row.trace_id, row.span_id, None, "trace", 0, 0, Kind.NOTE)
     wire = validated(row.data, _Span, "OpenAI Agents span")
     data = wire.span_data
     span_type = as_text(data.get("type")) or "span"
@@ -72,6 +71,9 @@ def decode(row: Row) -> Span | None:
     if span.kind is Kind.TOOL:
         span.arguments, span.result = captured(data.get("input")), captured(data.get("output"))
         return span
+    span.hands_to = as_text(data.get("to_agent"))
+    if span.kind is Kind.AGENT:
+        span.offered = [data.get("tools"), data.get("handoffs")]
     # A `response` span may leave its tokens to the turn around it.
     chat.read_usage(span, data.get("usage") or as_object(data.get("data")).get("usage"))
     if span.kind is Kind.MODEL:

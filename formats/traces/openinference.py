@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any
 
-from formats.traces import chat
+from formats.traces import chat, tools
 from formats.traces.spans import Kind, Span
-from formats.traces.values import as_count, as_text, captured, first, unflattened
+from formats.traces.values import as_cost, as_count, as_text, captured, first, unflattened
 
 _KINDS = {"AGENT": Kind.AGENT, "LLM": Kind.MODEL, "TOOL": Kind.TOOL}
+_HANDOFF = "handoff to "  # as it names those of the OpenAI Agents SDK
 
 
 def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
@@ -15,10 +16,12 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
         return
     span.source = "openinference"
     span.kind = _KINDS.get(str(attributes["openinference.span.kind"]).upper(), Kind.STEP)
-    if span.kind is Kind.TOOL:
+    if span.kind is Kind.TOOL and span.name.startswith(_HANDOFF):
+        span.kind, span.hands_to = Kind.STEP, span.name.removeprefix(_HANDOFF)
+    elif span.kind is Kind.TOOL:
         span.name = as_text(attributes.get("tool.name")) or span.name
         span.call_id = as_text(first(attributes, "tool.id", "tool_call.id"))
-        span.arguments = captured(attributes.get("input.value"))
+        span.arguments = tools.named_arguments(captured(attributes.get("input.value")))
         span.result = captured(attributes.get("output.value"))
     elif span.kind is Kind.AGENT:
         span.name = as_text(attributes.get("agent.name")) or span.name
@@ -29,6 +32,8 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
         span.total_tokens = as_count(attributes.get("llm.token_count.total"))
         span.request = partial(_messages, attributes, "input")
         span.reply = partial(_messages, attributes, "output")
+        span.offered = partial(_offered, attributes)
+        span.cost = as_cost(attributes.get("llm.cost.total"))
         span.settings = attributes.get("llm.invocation_parameters")
         chat.read_finish_reason(span, attributes.get("llm.finish_reason"))
 
@@ -36,3 +41,7 @@ def read_attributes(span: Span, attributes: dict[str, Any]) -> None:
 def _messages(attributes: dict[str, Any], direction: str) -> Any:
     listed = unflattened(attributes, f"llm.{direction}_messages.")
     return listed or attributes.get(f"{direction}.value")
+
+
+def _offered(attributes: dict[str, Any]) -> Any:
+    return unflattened(attributes, "llm.tools.") or attributes.get("llm.invocation_parameters")

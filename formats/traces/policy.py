@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections import Counter
+from difflib import get_close_matches
 from typing import Any, Final
 
 import msgspec
@@ -14,6 +15,7 @@ from formats.limits import MIB, RECORD_BYTES
 from formats.traces.values import as_object
 
 SCHEMA_VERSION: Final = "tryloop.retry-policy/v1"
+_COMPARED = 200  # characters of a name
 
 # A word that the result is, has as a top-level value or sets to true; or fields that it must have.
 Marker = str | dict[str, str | int | bool]
@@ -48,6 +50,20 @@ class Policy:
     def tool(self, name: str) -> ToolPolicy | None:
         canonical = self.canonical_name(name)
         return None if canonical is None else self.tools[canonical]
+
+    def nearest(self, name: str) -> str:
+        """The covered tool whose name is most like this one."""
+        return self._names[get_close_matches(_folded(name)[:_COMPARED], self._names, 1, 0)[0]]
+
+    def renamed_write(self, name: str) -> str | None:
+        """The tool with a side effect that this may be, in another style or with a prefix."""
+        letters = _letters(name)
+        writing = (item for item in self._names.items() if self.tools[item[1]].side_effect)
+        return next((own for spelling, own in writing if _letters(spelling) in letters), None)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold())) or name
 
 
 def _folded(name: str) -> str:

@@ -13,7 +13,8 @@ from formats.limits import RECORD_BYTES
 from formats.records import Collection, Entry, Rejection
 from formats.traces import exports, otlp_spans
 from formats.traces.inspect_messages import is_message
-from formats.traces.spans import Row, Span
+from formats.traces.reading import Notes, Reader, decode
+from formats.traces.spans import Kind, Row, Span
 from formats.traces.values import as_object, portable, rejection
 
 T = TypeVar("T", bound="_Item")
@@ -34,34 +35,37 @@ def is_event(value: Any) -> bool:
 def unpack_document(value: Any) -> Iterable[Entry | Rejection] | None:
     """The records of a parsed, not yet masked JSON value. None where it is no trace."""
     export = None if is_event(value) else exports.from_document(value)
-    return None if export is None else entries(export.rows, _span_entry)
+    return None if export is None else entries(export.rows, span_entry)
 
 
 def unpack_binary(content: bytes) -> Iterable[Entry | Rejection] | None:
     """The records of an inflated protobuf or ZIP file. None where it is no trace."""
     export = exports.from_binary(content)
-    return None if export is None else entries(export.rows, _span_entry)
+    return None if export is None else entries(export.rows, span_entry)
 
 
 def unpack_request(request: ExportTraceServiceRequest) -> Iterable[Entry | Rejection]:
-    return entries(otlp_spans.rows_from_protobuf(request), _span_entry)
+    return entries(otlp_spans.rows_from_protobuf(request), span_entry)
 
 
 def unpack_json_request(request: dict[str, Any]) -> Iterable[Entry | Rejection]:
     """An export in another format is taken too. Anything else is reported, never dropped."""
     if export := exports.from_document(request):
-        return entries(export.rows, _span_entry)
+        return entries(export.rows, span_entry)
     return [rejection(BadInput("has no resourceSpans"), request)] if request else []
 
 
 def read_span(body: bytes) -> Span | None:
     """Quick, for an index: a model call's messages are left unread."""
-    return exports.decode(_read_row(body))
+    span = decode(_read_row(body))
+    return None if span is None or span.kind is Kind.NOTE else span
 
 
 def read_trace(bodies: Iterable[bytes]) -> list[Span]:
     rows = sorted(map(_read_row, bodies), key=is_message, reverse=True)
-    return list(filter(None, map(exports.Reader().read, rows)))
+    reader = Reader()
+    spans = [span for row in rows for span in reader.read(row)]
+    return list(Notes(spans).joined(spans))
 
 
 def entries(
@@ -81,12 +85,12 @@ def entries(
         raise TooLarge(TOO_DEEP) from None
 
 
-def _span_entry(row: Row) -> Entry:
+def span_entry(row: Row) -> Entry:
     body = _masked(row)
     if row.format == "otlp":  # valid by construction, and the one format that comes in floods
         start, trace_id = row.data["startTimeUnixNano"], row.trace_id
     else:
-        span = read_span(body)
+        span = decode(_read_row(body))
         start = span.start if span else row.context.get("start", 0)
         trace_id = clean_text(row.trace_id)
     # A full copy is stored beside a partial one, since records are never updated.

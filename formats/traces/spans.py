@@ -1,12 +1,12 @@
 """The one span model that every agent trace format is decoded into."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-Format = Literal["otlp", "openai-agents", "langfuse", "inspect"]
+Format = Literal["otlp", "openai-agents", "langfuse", "inspect", "note"]
 
 
 class Kind(StrEnum):
@@ -14,6 +14,7 @@ class Kind(StrEnum):
     MODEL = "model"
     TOOL = "tool"
     STEP = "step"  # structure without a meaning of its own: a turn, a chain, an HTTP request
+    NOTE = "note"  # no span, but a word on one or on the trace. No analysis meets it
 
     # The rest come only from Inspect, whose logs have phases and record more than calls.
     INIT = "init"
@@ -51,6 +52,12 @@ class Sample(Struct):
     scores: dict[str, str]  # each scorer's value, as text
 
 
+class ToolRequest(Struct):
+    id: str | None = None
+    name: str = ""  # empty where it was not captured
+    arguments: str | None = None
+
+
 class Span(Struct, gc=False):
     trace_id: str
     span_id: str
@@ -67,25 +74,31 @@ class Span(Struct, gc=False):
     understood: bool = True  # false where it follows no known convention
     resembles: Kind | None = None  # the call that a step looks like, though it was not read as one
     row: Row | None = None  # what it was read from
+    notes: Sequence[Row] = ()  # on its whole trace
+    hands_to: str | None = None  # the agent that a step hands the conversation to
 
     # A tool call's, still as text where they were written as text. None where not captured.
     arguments: Any = None
     result: Any = None
     call_id: str | None = None
+    description: str | None = None
     deferred: bool = False  # the tool did not run: it was put off, as for approval
+    remote: bool = False  # the model's provider ran it, within the model call that is its parent
 
     # A model call's.
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     total_tokens: int | None = None  # the producer's own, which need not be the sum
+    cost: float | None = None  # in US dollars, where the producer recorded one
     prompt: str | None = None
-    requested_tools: tuple[str, ...] = ()  # an empty name where only the finish reason tells
-    requested_ids: tuple[str | None, ...] = ()
+    replied: bool = False  # its reply was recorded, if only in outline
+    requested: tuple[ToolRequest, ...] = ()  # one without a name, where only a finish reason tells
     warm_up: bool = False
     origin: str | None = None
-    # In the producer's dialect, until `conversation` reads them. Either may be a function.
-    request: Any = None
+    # In the producer's dialect, until they are needed. An agent may have the first two.
+    request: Any = None  # this, `offered` and `reply` may be functions
+    offered: Any = None  # tools
     reply: Any = None
     settings: Any = None
     lacks: str | None = None  # why some of the request is not there

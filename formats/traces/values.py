@@ -15,9 +15,10 @@ from formats.times import parse_timestamp
 T = TypeVar("T")
 
 REDACTED = "__REDACTED__"
-_NOT_CAPTURED = ("", REDACTED, "<not specified>")  # the last is Google ADK's
+_NOT_CAPTURED = ("", REDACTED, "<REDACTED>", "<not specified>")
 LATEST_NS = 2**63 - 1
 _DEEPEST_KEY = 12
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nt])+')
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -64,6 +65,11 @@ def parsed(value: Any) -> Any:
         return portable(found) if _ESCAPED_SURROGATE.search(value) else found
     except (ValueError, RecursionError, TooLarge):
         return value
+
+
+def unescaped(text: str) -> str:
+    """With the characters that JSON within it spells as escapes, for a search to find."""
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
 
 
 def captured(value: Any) -> Any:
@@ -126,6 +132,11 @@ def as_count(value: Any) -> int | None:
     if isinstance(value, str) and value.isdecimal() and len(value) < 16:
         return int(value)
     return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def as_cost(value: Any) -> float | None:
+    value = parsed(value)
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
 
 
 def canonical(value: Any) -> str:

@@ -38,6 +38,7 @@ def _read_model_call(span: Span, attributes: dict[str, Any]) -> None:
     )
     span.total_tokens = as_count(attributes.get("ai.usage.totalTokens"))
     span.request = attributes.get("ai.prompt.messages")
+    span.offered = attributes.get("ai.prompt.tools")
     span.reply = partial(_reply, attributes)
     chat.read_finish_reason(span, first(attributes, "ai.response.finishReason", "ai.finishReason"))
 

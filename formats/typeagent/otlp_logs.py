@@ -1,4 +1,6 @@
-"""OTLP logs. Each record is kept as the line that TypeAgent's OTel log file would hold for it."""
+"""OTLP logs. A GenAI message joins its trace. Any other record is kept as the line that
+TypeAgent's OTel log file would hold for it.
+"""
 
 import json
 from collections.abc import Iterator
@@ -12,27 +14,28 @@ from formats.cleaning import clean
 from formats.errors import BadInput
 from formats.producers import event_entry
 from formats.records import Entry, Rejection
+from formats.traces.notes import message_row
+from formats.traces.records import entries, span_entry
 
 
 def log_entries(request: ExportLogsServiceRequest) -> Iterator[Entry | Rejection]:
-    for resource_logs in request.resource_logs:
-        resource = otlp.attributes(resource_logs.resource.attributes)
-        for scope_logs in resource_logs.scope_logs:
-            for record in scope_logs.log_records:
-                line = _as_log_line(record, resource)
-                try:
-                    yield event_entry(clean(line))
-                except BadInput as error:
-                    yield Rejection(str(error), json.dumps(line).encode())
+    for position, (record, resource) in enumerate(otlp.log_records(request)):
+        if row := message_row(record, resource, position):
+            yield from entries([row], span_entry)
+            continue
+        line = _as_log_line(record, resource)
+        try:
+            yield event_entry(clean(line))
+        except BadInput as error:
+            yield Rejection(str(error), json.dumps(line).encode())
 
 
 def _as_log_line(record: LogRecord, resource: dict[str, Any]) -> dict[str, Any]:
     attributes = otlp.attributes(record.attributes)
     line = {
-        "timestamp": (record.time_unix_nano or record.observed_time_unix_nano) // 1_000_000,
+        "timestamp": otlp.log_time(record) // 1_000_000,
         "severity": record.severity_text or "UNSPECIFIED",
-        # Before OTLP had a field for the name, it was an attribute; collectors may still move it.
-        "event": record.event_name or attributes.get("event.name"),
+        "event": otlp.event_name(record),
         "sessionId": attributes.get("typeagent.session.id"),
         "requestId": attributes.get("typeagent.request.id"),
         "correlationId": attributes.get("typeagent.trace.id"),
@@ -46,23 +49,6 @@ def _as_log_line(record: LogRecord, resource: dict[str, Any]) -> dict[str, Any]:
 
 
 def unpack_logs(value: Any) -> Iterator[Entry | Rejection] | None:
-    """The records of an OTLP/JSON logs request. None for any other value."""
-    if isinstance(value, dict) and "resourceLogs" in value:
-        return log_entries(otlp.from_json(value, ExportLogsServiceRequest))
-    return None
-
-
-def unpack_logs_protobuf(content: bytes) -> Iterator[Entry | Rejection] | None:
-    """The records of a saved logs request. None for any other content."""
-    try:
-        request = otlp.from_protobuf(content, ExportLogsServiceRequest)
-    except BadInput:
-        return None
-    # A traces request can parse as a logs request, but then no record has a time.
-    timed = any(
-        record.time_unix_nano or record.observed_time_unix_nano
-        for resource_logs in request.resource_logs
-        for scope_logs in resource_logs.scope_logs
-        for record in scope_logs.log_records
-    )
-    return log_entries(request) if timed else None
+    """The records of a logs request, as parsed JSON or as protobuf. None for any other value."""
+    request = otlp.logs_request(value)
+    return None if request is None else log_entries(request)

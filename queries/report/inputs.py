@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,8 +11,9 @@ import polars as pl
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.traces.index import index_of
+from analytics.traces.scanner import Scanner
 from analytics.traces.stored_spans import SPANS
-from formats.times import HOUR_MS, to_ms
+from formats.times import HOUR_MS
 from formats.traces.spans import Kind
 from queries.report.building import Sources
 from queries.report.weeks import Week
@@ -80,8 +80,9 @@ def read_history(sources: Sources, now: int) -> History:
 @lru_cache(1)
 def _repeat_times(sources: Sources, this_week: Week, total: int) -> list[int]:
     """Worked out again only when their total changes."""
-    findings = sources.repeats(None, this_week.start, limit=total).findings
-    return [to_ms(datetime.fromisoformat(each.later.started_at)) for each in findings]
+    scanner = Scanner(sources.retry_policy, sources.retry_window_hours)
+    repeats = scanner.repeats(sources.workspace, None, this_week.start)
+    return [repeat.later.span.start // 1_000_000 for repeat in repeats]
 
 
 def _tally(slots: Sequence[Slot], week: Week) -> Tally:

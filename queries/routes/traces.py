@@ -9,7 +9,8 @@ from analytics.traces.evidence import Evidence, examine
 from analytics.traces.inputs import load_policy, stored_source
 from analytics.traces.outline import SpanFilter, SpanPage, SpanSort, list_spans
 from analytics.traces.retry import RetryAnalysis
-from analytics.traces.scanner import GroupedFindings, Scanner
+from analytics.traces.scan import RetryFindings
+from analytics.traces.scanner import Scanner
 from analytics.traces.span_detail import SpanDetail, span_detail
 from analytics.traces.stored_outlines import stored_outline
 from analytics.traces.timeline import Timelines, timelines
@@ -76,7 +77,7 @@ def get_traces(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> TracePage:
-    """The stored agent traces that began in the window, searched by name, id and tool."""
+    """The stored agent traces that began in the window, searched by name, id, tool and error."""
     return list_traces(workspace, limit, offset, *window, query, scanner)
 
 
@@ -136,7 +137,7 @@ def get_retry_findings(
     window: Window,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> GroupedFindings:
+) -> RetryFindings:
     """Risky repeats among all stored traces, by the time of the later call."""
     hours = request.app.state.settings.retry_window_hours
     return Scanner(policy, hours).findings(workspace, *window, limit, offset)

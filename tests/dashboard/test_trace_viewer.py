@@ -152,8 +152,8 @@ def test_a_finding_leads_to_its_call_and_on_to_the_conversation(visit, demo):
     page.locator(".line.model.folded").first.click()
     expect(detail).to_contain_text("cache warm-up")
     page.locator(".line.model").last.click()
-    turns = ["assistant", "tool lookup_order", "assistant", "tool issue_refund", "assistant"]
-    expect(detail.locator(".message h4")).to_have_text(["system", "user", *turns])
+    turns = ["assistant", "tool lookup_order", "assistant", "tool issue_refund"]
+    expect(detail.locator(".message h4")).to_have_text(["assistant", "system", "user", *turns])
     assert "about the mugs.\n\nYour $42.50" in detail.inner_text()
     check(page)
 
@@ -174,6 +174,7 @@ def test_on_a_phone_the_failure_is_in_sight_and_a_span_covers_the_timeline(visit
     link(page, "Close").click()
     page.locator(".line.tool").first.click()
     expect(page.locator("#detail")).to_contain_text("1 failed, 40 passed")
-    link(page, "Close").click()
+    expect(page.locator("#detail").get_by_text("In agent")).to_be_in_viewport()
+    page.go_back()
     expect(page.get_by_role("heading", name="Summary")).to_be_attached()
     check(page)

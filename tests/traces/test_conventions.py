@@ -52,7 +52,9 @@ def figures(timeline):
     return timeline.model_calls, timeline.tool_calls, timeline.total_tokens
 
 
-@pytest.mark.parametrize("path", sorted(PRODUCERS.glob("*.json.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(PRODUCERS.glob("[!r]*.json.gz")), ids=lambda path: path.name
+)
 def test_a_real_library_gives_the_calls_that_it_was_scripted_to_make(path):
     content = path.read_bytes()
     timeline = timeline_of(content)
@@ -64,7 +66,7 @@ def test_a_real_library_gives_the_calls_that_it_was_scripted_to_make(path):
     verdict, last = analysis_of(content, policy=COURIERS).verdict, conversations(content)[-1]
     if "content-off" in path.name:
         assert (verdict, last.messages) == ("MEDIUM", [])
-        assert "content capture" in last.lacks
+        assert "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true" in last.lacks
         return
     assert (verdict, last.lacks) == ("HIGH", None)
     system, user, *turns = last.messages

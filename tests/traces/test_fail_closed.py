@@ -76,18 +76,26 @@ HIDDEN = {
     "a tool's type": [span(2, 1, {"langsmith.span.kind": "tool"})],
     "an unknown operation": [span(2, 1, {"gen_ai.operation.name": "run_tool"})],
     "an MCP request": [span(2, 1, {"mcp.method.name": "tools/call"})],
+    "no reply recorded": [model(2, 1, extra={"gen_ai.output.messages": None})],
+    "an agent that shows only its requests": [agent(2, 1), span(3, 2, name="POST /v1/pay")],
+    "an uncovered tool, asked for twice": [model(2, 1, asks="mail"), model(3, 1, asks="mail")],
+    "beside a lesser finding": [
+        tool(2, 1, name="mail"),
+        tool(3, 1, name="mail"),
+        model(4, 1, asks="charge"),
+    ],
     "an unread model call": [span(2, 1, {"acme.usage.promptTokens": 5})],
 }
 
 
 @pytest.mark.parametrize("case", HIDDEN)
 def test_a_write_that_may_be_hidden_gets_no_safe(case):
-    with pytest.raises(BadInput, match="file1: cannot be called safe"):
-        analysis_of(otlp(agent(1), *HIDDEN[case]))
+    with pytest.raises(BadInput, match="file1: cannot be judged"):
+        analysis_of(otlp(agent(1), model(9, 1), *HIDDEN[case]))
 
 
 def test_a_call_in_one_attempt_does_not_answer_a_request_in_the_next():
-    with pytest.raises(BadInput, match="file2: cannot be called safe"):
+    with pytest.raises(BadInput, match="file2: cannot be judged"):
         analysis_of(otlp(tool(1)), otlp(model(1, None, asks="charge", trace=2)))
 
 
@@ -110,7 +118,51 @@ HARMLESS = {
 
 @pytest.mark.parametrize("case", HARMLESS)
 def test_what_hides_no_write_is_safe(case):
-    assert analysis_of(otlp(agent(1), *HARMLESS[case])).verdict == "SAFE"
+    assert analysis_of(otlp(agent(1), model(9, 1), *HARMLESS[case])).verdict == "SAFE"
+
+
+ARGUMENTS = {"invoice": 7}
+RUN_BY_PROVIDER = {
+    "GenAI": {"type": "server_tool_call", "server_tool_call": {"arguments": ARGUMENTS}},
+    "Anthropic": {"type": "mcp_tool_use", "input": ARGUMENTS},
+    "OpenAI": {"type": "mcp_call", "arguments": json.dumps(ARGUMENTS), "output": "ok"},
+    "Vercel": {"type": "tool-call", "input": ARGUMENTS, "providerExecuted": True},
+    "Inspect": {"type": "tool_use", "tool_type": "mcp_call", "arguments": json.dumps(ARGUMENTS)},
+}
+
+
+@pytest.mark.parametrize("dialect", RUN_BY_PROVIDER)
+def test_a_tool_that_the_provider_ran_is_a_call(dialect):
+    def answered(number, parent, id_, **options):
+        part = RUN_BY_PROVIDER[dialect] | {"name": "charge", "id": id_}
+        reply = json.dumps([{"role": "assistant", "parts": [part]}])
+        return model(number, parent, extra={"gen_ai.output.messages": reply}, **options)
+
+    once = [agent(1), answered(2, 1, "a"), answered(3, 2, "a", at=2)]  # by two libraries
+    assert analysis_of(otlp(*once)).verdict == "SAFE"
+    assert analysis_of(otlp(*once, answered(4, 1, "b"))).verdict == "HIGH"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "verdict"),
+    [
+        (("mail", '{"to": "ada"}'), ("mail", '{"to": "ada"}'), "MEDIUM"),
+        (("mail", '{"to": "ada"}'), ("mail", '{"to": "bob"}'), "SAFE"),
+        (("mail", None), ("mail", '{"to": "bob"}'), "MEDIUM"),
+        (("mail", '{"case_id": 1, "say": "a"}'), ("mail", '{"case_id": 1, "say": "b"}'), "MEDIUM"),
+        (("charge", '{"invoice": 7}'), ("billing__Charge", '{"invoice": 7, "x": 1}'), "MEDIUM"),
+        (("charge", '{"invoice": 7}'), ("billing__Charge", '{"invoice": 8}'), "SAFE"),
+    ],
+)
+def test_a_tool_that_the_policy_does_not_cover_may_be_a_write(earlier, later, verdict):
+    attempts = (
+        otlp(tool(n, None, given, name=name)) for n, (name, given) in enumerate((earlier, later), 1)
+    )
+    found = analysis_of(*attempts)
+    assert found.verdict == verdict
+    for finding in found.findings:
+        assert (finding.tool, finding.code) == (later[0], "NOT_COVERED")
+        assert "The nearest name that it covers is" in finding.message
 
 
 def test_unread_spans_are_counted_and_lookalikes_are_warned_of():

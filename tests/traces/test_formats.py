@@ -64,7 +64,7 @@ def test_openinference_messages_are_put_back_together():
         "llm.output_messages.0.message.tool_calls.0.tool_call.function.name": "charge",
     }
     (call,) = spans_of(otlp(span(1, None, attributes)))
-    assert (call.prompt, call.warm_up, call.requested_tools) == ("Help.", True, ("charge",))
+    assert (call.prompt, call.warm_up, call.requested[0].name) == ("Help.", True, "charge")
 
 
 def test_a_response_span_takes_its_tokens_from_its_turn():

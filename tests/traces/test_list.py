@@ -112,14 +112,14 @@ def test_the_way_back_and_the_neighbours_keep_the_filters(api):
     assert beside(1, "previous") == beside(30, "next") == "/traces?search=job&reverse=true"
 
 
-def test_calls_that_cannot_be_correlated_are_one_group(cli, served, tmp_path):
+def test_calls_that_cannot_be_correlated_are_one_finding(cli, served, tmp_path):
     calls = otlp(*(tool(n, None, None, trace=7, at=10**6 + n) for n in range(1, 8)))
     local.load(served.workspace, [calls])
     found = served.get("/v1/retry-findings").json()
-    groups = [(g["verdict"], g["findings"], g["calls"], g["traces"]) for g in found["groups"]]
-    assert (len(found["findings"]), groups) == (7, [("HIGH", 1, 2, 2), ("MEDIUM", 6, 7, 1)])
+    counts = [(f["verdict"], f["repeats"], f["calls"], f["traces"]) for f in found["findings"]]
+    assert (found["medium"], counts) == (6, [("HIGH", 1, 2, 2), ("MEDIUM", 6, 7, 1)])
     assert read(served, "/traces").text.count("Cannot correlate") == 1
-    assert len(read_csv(served, "/traces", csv="findings")) == 7
+    assert len(read_csv(served, "/traces", csv="findings")) == 2
     for command in (["retries"], ["analyze-retry", f"{7:032x}"]):
         assert cli(*command).out.count("CANNOT_CORRELATE") == 1
 

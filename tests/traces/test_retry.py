@@ -5,10 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analytics.traces.repeats import repeats, writes
 from analytics.traces.retry import draft_policy
 from formats.errors import BadInput
 from formats.traces.policy import parse_policy
-from tests.traces.wire import POLICY, analysis_of, encoded, model, otlp, sources, span, tool
+from tests.traces.wire import (
+    POLICY,
+    analysis_of,
+    encoded,
+    model,
+    otlp,
+    sources,
+    span,
+    spans_of,
+    tool,
+)
 
 
 def judged(earlier, later, policy=POLICY):
@@ -35,6 +46,8 @@ def test_a_read_only_tool_or_a_first_call_is_safe():
         '{"status": "already_processed"}',
         '{"already_processed": true}',
         "{'status': 'already_processed', 'at': datetime.date(2026, 5, 11)}",
+        json.dumps([{"text": '{"status": "already_processed"}'}]),
+        json.dumps({"content": [{"type": "text", "text": "already_processed"}], "isError": False}),
         "Receipt(already_processed=True)",
     ],
 )
@@ -113,6 +126,12 @@ def test_attempts_go_in_the_order_given_and_their_calls_by_the_clock():
     assert analysis_of(otlp(refused, charged)).verdict == "HIGH"
 
 
+def test_arguments_under_kwargs_have_names():
+    wrapped = json.dumps({"args": [], "sanitize_inputs_outputs": True, "kwargs": {"invoice": 7}})
+    fields = {"openinference.span.kind": "TOOL", "tool.name": "charge", "input.value": wrapped}
+    assert analysis_of(otlp(span(1, None, fields), span(2, None, fields))).verdict == "HIGH"
+
+
 def test_a_resent_call_is_not_a_second_call():
     assert analysis_of(otlp(tool(1), tool(1)), otlp(tool(1))).verdict == "SAFE"
 
@@ -154,7 +173,9 @@ def test_one_pass_finds_what_comparing_every_pair_finds(calls):
         tool(n, arguments=json.dumps({"invoice": invoice}), result=results[result])
         for n, (invoice, result) in enumerate(calls, 1)
     ]
-    found = {int(f.later.span_id, 16) - 1: f.verdict for f in analysis_of(otlp(*spans)).findings}
+    policy = parse_policy(encoded(POLICY))
+    compared = repeats(writes(spans_of(otlp(*spans)), policy), policy)
+    found = {int(later.span.span_id, 16) - 1: rule.verdict for rule, _, later in compared}
     # The verdicts' alphabetical order is also their order of severity.
     assert found == {n: min(pair(e, calls[n]) for e in calls[:n]) for n in range(1, len(calls))}
 

@@ -61,16 +61,21 @@ def span(number, parent=None, attributes=None, *, trace=1, at=None, name="step",
         "startTimeUnixNano": str(start),
         "endTimeUnixNano": start + 10**9,
         "status": {"code": 2, "message": "timed out"} if failed else {},
-        "attributes": [
-            {"key": key, "value": {"intValue" if type(value) is int else "stringValue": value}}
-            for key, value in (attributes or {}).items()
-            if value is not None
-        ],
+        "attributes": pairs(attributes or {}),
     }
 
 
-def otlp(*spans):
-    return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+def pairs(fields):
+    return [
+        {"key": key, "value": {"intValue" if type(value) is int else "stringValue": value}}
+        for key, value in fields.items()
+        if value is not None
+    ]
+
+
+def otlp(*spans, resource=None):
+    process = {"resource": {"attributes": pairs(resource)}} if resource else {}
+    return {"resourceSpans": [process | {"scopeSpans": [{"spans": list(spans)}]}]}
 
 
 def agent(number, parent=None, name="clerk", **options):
@@ -88,6 +93,22 @@ def model(number, parent, prompt="Help.", asks=None, tokens=(10, 2), extra=None,
         "gen_ai.usage.output_tokens": tokens[1],
     }
     return span(number, parent, attributes | (extra or {}), **options)
+
+
+def turn(number, parent, said, asks="", arguments=None, offers=("charge",), extra=None, **options):
+    """A model call that was sent these (role, text). With `asks` None, no reply is recorded."""
+    sent = [{"role": role, "parts": [{"type": "text", "content": text}]} for role, text in said]
+    parts = [
+        {"type": "tool_call", "name": name, "arguments": arguments} for name in (asks or "").split()
+    ]
+    reply = [{"role": "assistant", "parts": parts}]
+    tools = [{"name": name, "description": f"Does {name}."} for name in offers]
+    fields = {
+        "gen_ai.input.messages": json.dumps(sent),
+        "gen_ai.output.messages": None if asks is None else json.dumps(reply),
+        "gen_ai.tool.definitions": json.dumps(tools),
+    }
+    return model(number, parent, extra=fields | (extra or {}), **options)
 
 
 def tool(number, parent=None, arguments='{"invoice": 7}', result="ok", name="charge", **options):

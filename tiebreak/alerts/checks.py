@@ -6,7 +6,7 @@ from typing import get_args
 from analytics.facts.workspace import Workspace
 from analytics.health.channels import LastEvent, last_events, stopped_channels
 from analytics.health.results import HealthWarning
-from analytics.traces.repeats import Finding
+from analytics.traces.findings import Finding
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.participants import Participant, ended_at, participants

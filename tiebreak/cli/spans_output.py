@@ -38,7 +38,7 @@ def span_page(page: "SpanPage") -> None:
 
 
 def detail(span: "SpanDetail") -> None:
-    say(f"{span.kind} {span.name}", "bold")
+    say(f"{span.kind} {span.name}" + (f", in agent {span.agent}" if span.agent else ""), "bold")
     tokens = "" if span.total_tokens is None else f", {span.total_tokens:,} tokens"
     say(f"Began at +{ms(span.offset_ms)}, took {ms(span.duration_ms)}{tokens}")
     if span.utility_reason:

@@ -10,10 +10,9 @@ from tiebreak.cli.spans_output import label, ms
 if TYPE_CHECKING:
     from analytics.traces.evidence import Evidence
     from analytics.traces.failures import Step
-    from analytics.traces.finding_groups import FindingGroup
-    from analytics.traces.repeats import CallEvidence
+    from analytics.traces.findings import CallEvidence, Finding
     from analytics.traces.retry import RetryAnalysis
-    from analytics.traces.scanner import GroupedFindings
+    from analytics.traces.scan import RetryFindings
     from analytics.traces.timeline import SampleSummary, Timeline, Timelines
     from analytics.traces.trace_list import TracePage, TraceSummary
 
@@ -120,33 +119,33 @@ def retry_analysis(result: "RetryAnalysis") -> None:
         f"Attempt {a.attempt}: {a.name}, tool calls: {a.tool_calls:,}" for a in result.attempts
     )
     if not result.findings:
-        say("No tool that the policy marks as side-effecting was called twice.")
-    _findings(result.groups[:_MOST_SHOWN], result.uncovered_tools)
-    _rest(len(result.groups))
+        say("No tool that may have a side effect was called twice for one operation.")
+    _findings(result.findings[:_MOST_SHOWN], result.uncovered_tools)
+    _rest(len(result.findings))
     _unread(result.unread_spans)
     print_lines(f"Warning: {warning}" for warning in result.warnings)
 
 
-def retry_findings(result: "GroupedFindings") -> None:
+def retry_findings(result: "RetryFindings") -> None:
     if not result.scanned:
         say("Nothing was scanned: give --policy, or set TIEBREAK_RETRY_POLICY.")
         return
     say(
         f"{result.high:,} HIGH and {result.medium:,} MEDIUM among calls at most "
-        f"{result.window_hours:g} hours apart, in {counted(result.total_groups or 0, 'group')}; "
-        f"{len(result.groups):,} shown."
+        f"{result.window_hours:g} hours apart, in {counted(result.total or 0, 'finding')}; "
+        f"{len(result.findings):,} shown."
     )
-    _findings(result.groups, result.uncovered_tools)
+    _findings(result.findings, result.uncovered_tools)
 
 
-def _findings(findings: list["FindingGroup"], uncovered: list[str]) -> None:
+def _findings(findings: list["Finding"], uncovered: list[str]) -> None:
     for finding in findings:
         say()
         say(f"{finding.verdict} {finding.code}: {finding.tool}", _COLOURS[finding.verdict])
         lines = [
             finding.message,
-            f"{finding.findings:,} such findings among {finding.calls:,} calls. One of them:"
-            if finding.findings > 1
+            f"{finding.repeats:,} such repeats among {finding.calls:,} calls. One of them:"
+            if finding.repeats > 1
             else None,
             *_call("earlier", finding.earlier),
             *_call("later", finding.later),
@@ -154,7 +153,7 @@ def _findings(findings: list["FindingGroup"], uncovered: list[str]) -> None:
         print_lines(f"  {line}" for line in (*lines, finding.advice) if line)
     if uncovered:
         say()
-        say(f"Not covered by the policy, so not judged: {', '.join(uncovered)}")
+        say(f"Not covered by the policy: {', '.join(uncovered)}")
 
 
 def _call(side: str, call: "CallEvidence") -> Iterator[str]:

@@ -35,13 +35,14 @@ function markChosen() {
   if (chosenId()) lineOf(chosenId())?.setAttribute("aria-current", "true");
 }
 
-function openSpan(link) {
+function openSpan(link, remember = !chosenId()) {
   const source = new URL(link.href);
   source.pathname = "/trace/span";
   return follow(link.href, source, (page) => {
+    // On a phone a span covers the timeline, so Back must lead there. Further spans replace it.
+    history[remember ? "pushState" : "replaceState"](null, "", link.href);
     find("#detail").replaceWith(find("#detail", page));
     markChosen();
-    history.replaceState(null, "", link.href);
     shown = location.search;
   });
 }
@@ -183,7 +184,13 @@ document.addEventListener("keydown", (event) => {
   act();
 });
 
-addEventListener("popstate", () => location.search === shown || location.reload());
+addEventListener("popstate", () => {
+  if (location.search === shown) return;
+  const closed = new URLSearchParams(shown);
+  closed.delete("span");
+  if (`${closed}` === `${new URLSearchParams(location.search)}`) openSpan(location, false);
+  else location.reload();
+});
 document.addEventListener("DOMContentLoaded", () => {
   settle(chosenLine());
   if (chosenId()) showViewer();

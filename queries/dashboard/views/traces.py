@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 from fastapi import Depends, Query, Response
 from fastapi.responses import RedirectResponse
 
-from analytics.traces.finding_groups import alike, as_group
+from analytics.traces.findings import alike, finding
 from analytics.traces.outline import Outline
 from analytics.traces.repeats import Repeat, Rule
 from analytics.traces.scanner import NO_POLICY
@@ -25,7 +25,7 @@ from queries.routes.traces import CurrentScanner, WantedTraces
 
 router = page_router()
 
-_GROUPS, _LINES = 5, 200
+_FINDINGS, _LINES = 5, 200
 
 
 @router.get("/traces")
@@ -36,9 +36,8 @@ def traces(
     window: Window,
     query: WantedTraces,
 ) -> Response:
-    retries = scanner.findings(workspace, *window, *page.span("findings", _GROUPS))
-    rows = retries.findings if "csv" in page.query else retries.groups
-    page.fetched("findings", rows, retries.total_groups or 0, _GROUPS)
+    retries = scanner.findings(workspace, *window, *page.span("findings", _FINDINGS))
+    page.fetched("findings", retries.findings, retries.total or 0, _FINDINGS)
     unscanned = None if scanner.policy else scanner.problem or NO_POLICY
     if query.findings and unscanned:
         result = list_traces(workspace, 0, 0, *window)
@@ -209,13 +208,10 @@ def _page_of(page: Page, rows: Sequence[Row], line_id: str | None) -> tuple[int,
 
 
 def _own_findings(page: Page, repeats: Sequence[Repeat]) -> None:
-    limit, offset = page.span("findings", _GROUPS)
-    if "csv" in page.query:
-        page.fetched("findings", [repeat.finding() for repeat in repeats[:limit]], len(repeats))
-        return
+    limit, offset = page.span("findings", _FINDINGS)
     groups = alike(repeats)
-    shown = [as_group(group) for group in groups[offset : offset + limit]]
-    page.fetched("findings", shown, len(groups), _GROUPS)
+    shown = [finding(group) for group in groups[offset : offset + limit]]
+    page.fetched("findings", shown, len(groups), _FINDINGS)
 
 
 def _matches_elsewhere(view: TraceView, outline: Outline) -> int:

@@ -8,13 +8,15 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from google.protobuf.json_format import MessageToJson
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 HERE = Path(__file__).parent
 SCRIPT = json.loads((HERE / "script.json").read_text())
 
+_REFUSAL = {"error": {"message": "the model is down"}}
 _turns = iter(SCRIPT["turns"])
-_received = ExportTraceServiceRequest()
+_spans, _logs = ExportTraceServiceRequest(), ExportLogsServiceRequest()
 
 
 def book_courier(parcel_id: str) -> dict:
@@ -25,36 +27,51 @@ def print_label(parcel_id: str) -> dict:
     raise RuntimeError(SCRIPT["error"])
 
 
-def _completion(turn):
-    function = {"name": turn["tool"], "arguments": json.dumps(SCRIPT["arguments"])}
-    calls = [{"id": turn["id"], "type": "function", "function": function}]
-    message = {"role": "assistant", "content": turn["text"], "tool_calls": calls}
-    sent, got = turn["tokens"]
+def completion(text, calls, tokens):
+    """Each call is its id, its tool's name and its arguments."""
+    asked = [
+        {"id": id_, "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
+        for id_, name, given in calls
+    ]
+    message = {"role": "assistant", "content": text, "tool_calls": asked or None}
+    reason, (sent, got) = "tool_calls" if calls else "stop", tokens
     return {
-        "id": f"reply-{turn['id']}",
+        "id": f"reply-{calls[0][0] if calls else 'last'}",
         "object": "chat.completion",
+        "created": 1,
         "model": "m1",
-        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
         "usage": {"prompt_tokens": sent, "completion_tokens": got, "total_tokens": sent + got},
     }
 
 
+def _next_turn(_request):
+    turn = next(_turns)
+    return completion(
+        turn["text"], [(turn["id"], turn["tool"], SCRIPT["arguments"])], turn["tokens"]
+    )
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, reply = self.rfile.read(int(self.headers["Content-Length"])), b""
-        if self.path == "/v1/traces":
-            _received.MergeFromString(body)
-        elif self.path == "/v1/chat/completions":
-            reply = json.dumps(_completion(next(_turns))).encode()
-        self.send_response(200)
+        body, reply = self.rfile.read(int(self.headers["Content-Length"])), {}
+        if self.path == "/v1/chat/completions":
+            reply = self.server.answer(json.loads(body))
+        else:
+            (_logs if self.path == "/v1/logs" else _spans).MergeFromString(body)
+        self.send_response(400 if reply is None else 200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(reply)
+        self.wfile.write(b"" if reply == {} else json.dumps(reply or _REFUSAL).encode())
+
+    def log_message(self, *_):
+        pass
 
 
-def serve():
+def serve(answer=_next_turn):
     """The address of an OpenAI-style model and an OTLP receiver, on loopback."""
     server = HTTPServer(("127.0.0.1", 0), _Handler)
+    server.answer = answer
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
 
@@ -73,9 +90,12 @@ def converse(client, tools):
         ]
 
 
-def save(name):
-    """What was received, less what describes this machine."""
-    for resource_spans in _received.resource_spans:
-        resource_spans.ClearField("resource")
-    text = re.sub(r'File \\"[^"]*/', r'File \\"', MessageToJson(_received, indent=None))
+def save(name, text=None):
+    """This text or else what was received, a request a line, less what describes this machine."""
+    for batch in (*_spans.resource_spans, *_logs.resource_logs):
+        batch.ClearField("resource")
+    requests = (MessageToJson(sent, indent=None) for sent in (_spans, _logs) if sent.ByteSize())
+    text = re.sub(
+        r'File \\+"[^"]*/', lambda path: path[0].partition("/")[0], text or "\n".join(requests)
+    )
     (HERE / f"{name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
