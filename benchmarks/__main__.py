@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import cluster, data, events, history, review, spans
+from benchmarks import cluster, data, events, history, picks, review, spans
 from benchmarks.measuring import row
 
 PARTS = ["events", "history", "review", "spans", "cluster", "scale"]
@@ -30,6 +30,7 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
     if "history" in args.only:
         history.compare(folder, args.events)
     if "review" in args.only:
+        picks.compare(folder, args.events)
         review.compare(folder, args.events)
     if "cluster" in args.only:
         cluster.compare(folder, args.events)

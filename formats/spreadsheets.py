@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from io import StringIO
 from itertools import islice
 from typing import NamedTuple
@@ -13,66 +13,107 @@ from formats.limits import BODY_BYTES, MIB, RECORD_BYTES
 from formats.records import Rejection
 from formats.text_format import listed
 
+# Our CSV files put an apostrophe before what a spreadsheet would run as a formula.
+FORMULA_GUARD = "^'(\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
+
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
-# Our CSV files put an apostrophe before what a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile("^'(?=\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
 
 csv.field_size_limit(RECORD_BYTES)
 
 
 class Row(NamedTuple):
-    cells: list[str]  # of the columns that were asked for, in that order
+    cells: list[str]
     line: int
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     line: int
     separator: str
-    places: list[int]
+    names: list[str]  # case-folded
 
 
 def read_rows(content: bytes, columns: Sequence[str]) -> list[Row | Rejection]:
-    """`columns` are in lower case. An error's message reads on from the file's name."""
+    """The cells of these columns, which are in lower case.
+
+    An error's message reads on from the file's name.
+    """
     if len(content) > BODY_BYTES:
         raise TooLarge(f"is larger than {BODY_BYTES // MIB} MiB; split it")
+    lines = lines_of(content)
+    header = find_header(lines, columns)
+    if not set(columns) <= set(header.names):
+        wanted = listed([f"`{column}`" for column in columns])
+        raise BadInput(f"has no header row that names the columns {wanted}")
+    places = [header.names.index(column) for column in columns]
+    return [
+        Row([re.sub(FORMULA_GUARD, r"\1", row.cells[place]) for place in places], row.line)
+        if isinstance(row, Row)
+        else row
+        for row in rows_below(header, lines, fewest=max(places) + 1)
+    ]
+
+
+def lines_of(content: bytes) -> list[str]:
     if content.startswith(b"PK\x03\x04"):
         raise BadInput("is a workbook; save it as CSV UTF-8")
     try:
-        lines = list(StringIO(content.decode("utf-8-sig"), newline=""))
+        return list(StringIO(content.decode("utf-8-sig"), newline=""))
     except UnicodeDecodeError:
         raise BadInput(NOT_UTF8) from None
-    return list(_rows(lines, _find_header(lines, columns)))
 
 
-def _find_header(lines: list[str], columns: Sequence[str]) -> _Header:
+def find_header(lines: Sequence[str], wanted: Collection[str]) -> Header:
+    """The line near the top that names the most of the wanted columns, or else has most cells."""
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    for number, line in islice(filled, _TITLE_LINES):
-        for separator in _SEPARATORS:
-            names = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
-            if set(columns) <= set(names):
-                return _Header(number, separator, [names.index(each) for each in columns])
-    wanted = listed([f"`{each}`" for each in columns])
-    raise BadInput(f"has no header row that names the columns {wanted}")
+    headers = [
+        Header(number, separator, _names_in(line, separator))
+        for number, line in islice(filled, _TITLE_LINES)
+        for separator in _SEPARATORS
+    ]
+
+    def fit(header: Header) -> tuple[int, bool]:
+        names = set(header.names) - {""}
+        return len(names.intersection(wanted)), len(names) > 1
+
+    return max(headers, key=fit, default=Header(0, ",", []))
 
 
-def _rows(lines: list[str], header: _Header) -> Iterator[Row | Rejection]:
+def _names_in(line: str, separator: str) -> list[str]:
+    cells = csv.reader([line[:RECORD_BYTES]], delimiter=separator, skipinitialspace=True)
+    return [column_name(cell) for cell in next(cells)]
+
+
+def column_name(typed: str) -> str:
+    return typed.strip().casefold()
+
+
+def rows_below(header: Header, lines: Sequence[str], fewest: int) -> Iterator[Row | Rejection]:
+    """Each with at least the `fewest` cells, and no more than the header has."""
+    width = len(header.names)
+    for row in _rows(lines, header):
+        if isinstance(row, Rejection) or fewest <= len(row.cells) <= width:
+            yield row
+        elif len(row.cells) < fewest:
+            yield Rejection("the row has fewer columns than the header", line=row.line)
+        else:
+            reason = "the row has more columns than the header; put its text in double quotes"
+            yield Rejection(reason, line=row.line)
+
+
+def _rows(lines: Sequence[str], header: Header) -> Iterator[Row | Rejection]:
     start = header.line
     while start < len(lines):
-        # A reader for each row, so that a stray quote spoils its own line and no others.
         rest = map(lines.__getitem__, range(start, len(lines)))
         reader = csv.reader(rest, delimiter=header.separator, strict=True, skipinitialspace=True)
-        line = start + 1
+        read = 0
         try:
-            cells = next(reader)
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield Row(cells, start + read + 1)
+                read = reader.line_num
+            return
         except csv.Error as error:
-            yield Rejection(f"the row is not valid CSV ({error}); check its quotes", line=line)
-            start += 1
-            continue
-        start += reader.line_num
-        if not any(map(str.strip, cells)):
-            continue
-        if len(cells) > max(header.places):
-            yield Row([_FORMULA_GUARD.sub("", cells[place]) for place in header.places], line)
-        else:
-            yield Rejection("the row has fewer columns than the header", line=line)
+            # Reading goes on from the next line, so that a stray quote spoils no others.
+            start += read + 1
+            yield Rejection(f"the row is not valid CSV ({error}); check its quotes", line=start)

@@ -1,19 +1,30 @@
 """The queue and the labels as spreadsheets, which `label --file` reads back."""
 
+from analytics.compare.queue import Queue
 from analytics.review.labels import LabelList
-from analytics.review.queue import Queue
+from analytics.review.queue import Queue as StoredQueue
+from formats.labels import OPTION_SEPARATOR
 from queries.export import csv_text
 
 _BOM = "\ufeff"  # without it, Excel does not read the file as UTF-8
 
 
-def queue_csv(queue: Queue) -> str:
-    rows = ((each.text, "", " | ".join(each.options), each.requests) for each in queue.cases)
+def queue_csv(queue: Queue | StoredQueue) -> str:
+    rows = (
+        (case.text, "", OPTION_SEPARATOR.join(case.options), case.requests) for case in queue.cases
+    )
     return _BOM + csv_text(["text", "action", "options", "requests"], rows)
 
 
 def labels_csv(labels: LabelList) -> str:
+    """Of people's labels, which is what a regression set holds."""
     rows = (
-        (each.text, each.action, each.disputed, each.author, each.time) for each in labels.labels
+        (
+            *(label.text, label.action, label.disputed, label.author, label.time),
+            *(label.kind, OPTION_SEPARATOR.join(label.options)),
+        )
+        for label in labels.labels
+        if not label.model
     )
-    return _BOM + csv_text(["text", "action", "disputed", "author", "time"], rows)
+    headings = ["text", "action", "disputed", "author", "time", "kind", "options"]
+    return _BOM + csv_text(headings, rows)

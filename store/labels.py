@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from formats.labels import ACTION, NONE, UNCLEAR, WORDS, Kind
 from formats.records import Collection, Entry, Record
 from formats.times import now_ms
 from store.erasures import erasure_version
@@ -15,16 +16,23 @@ _REMOVALS = "labels/removals"
 
 class StoredLabel(msgspec.Struct, frozen=True, gc=False):
     text: str
-    action: str | None  # None withdraws the author's earlier label
+    action: str | None  # its name, or else the kind. None withdraws the author's earlier label
     author: str
     time: int
+    kind: Kind = ACTION
+    options: tuple[str, ...] | None = None  # those that a `none` rejects
+    model: bool = False  # the author is a model
 
 
 _decode = msgspec.json.Decoder(StoredLabel).decode
 
 
 def label_in(record: Record) -> StoredLabel:
-    return _decode(record.body)
+    label = _decode(record.body)
+    # Format 2 had no kinds, and these two words were never the name of an action.
+    if label.action in (NONE, UNCLEAR) and "kind" not in msgspec.json.decode(record.body):
+        return msgspec.structs.replace(label, kind=WORDS[label.action])
+    return label
 
 
 def add_labels(store: Store, labels: Iterable[StoredLabel]) -> None:

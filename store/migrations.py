@@ -26,6 +26,7 @@ MIGRATIONS = (
         ),
     ),
     Migration(2, creates=(Collection.LABELS,)),
+    Migration(3, creates=()),  # labels have kinds, which an earlier release would misread
 )
 FORMAT_VERSION = MIGRATIONS[-1].version
 

@@ -1,9 +1,10 @@
 """Plain output, which the shipper's own distribution has too. Users' text stays text."""
 
-import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
+
+from formats.text_format import printable as printable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -11,13 +12,6 @@ if TYPE_CHECKING:
     from ingest.outcome import Outcome
 
 _ERRORS_SHOWN = 20
-# Control characters start escape sequences, and the others reorder what is shown.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    """On one line, with anything that a terminal would act on spelled out."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def stream(*, stderr: bool = False) -> TextIO:

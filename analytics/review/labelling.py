@@ -1,39 +1,34 @@
 """Checks labels against the actions that were seen, and stores the good ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache, partial
 
+import msgspec
 import polars as pl
 from pydantic import Field
 
 from analytics.collisions.candidates import without_scores
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.review.labels import NONE, UNCLEAR, match_key, read_labels
+from analytics.review.labels import match_key, meaning_of, read_labels
 from analytics.review.picks import name_of, names_in
 from analytics.review.recent import ask_recent
 from formats.cleaning import clean_text
-from formats.errors import BadInput, NotFound
-from formats.limits import AUTHOR_CHARACTERS, MIB, NAME_CHARACTERS, RECORD_BYTES
+from formats.errors import BadInput, NotFound, TooLarge
+from formats.labels import ACTION, NONE, NOTHING, WORDS, Kind, LabelRow
+from formats.limits import AUTHOR_CHARACTERS, BODY_BYTES, MIB, NAME_CHARACTERS, RECORD_BYTES
 from formats.phrases import phrase_of
+from formats.pick_files import USUAL_COLUMNS, Columns, labels_in, labels_table
 from formats.records import Rejection
 from formats.result import Result
-from formats.spreadsheets import read_rows
 from formats.times import now_ms
 from store.labels import StoredLabel, add_labels
 from store.protocol import Store
 from store.tombstones import read_tombstones
 
 _LISTED_ERRORS = 1000
-
-
-class LabelRow(NamedTuple):
-    text: str
-    action: str
-    line: int = 1
 
 
 class RowError(Result):
@@ -45,41 +40,56 @@ class LabelsStored(Result):
     accepted: int = Field(0, description="Labels that are now on disk")
     duplicates: int = Field(0, description="What the author had already said")
     rejected: int = 0
-    unseen: int = Field(0, description="Of the accepted: no colliding request has had that text")
+    unseen: int = Field(0, description="Of the accepted: no stored request has had that text")
     errors: list[RowError] = Field([], description=f"The first {_LISTED_ERRORS} rejections")
 
 
 class Vocabulary:
-    """Every action that an event names, and the phrases of all collisions."""
+    """The actions that are known, and the phrases that requests have had."""
 
-    def __init__(self, actions: Iterable[str], phrases: Iterable[str]) -> None:
+    def __init__(
+        self,
+        actions: Iterable[str],
+        phrases: Container[str] = (),
+        key: Callable[[str], str] = str.casefold,
+    ) -> None:
+        """`key` is the same for two names of one action."""
         self.actions = frozenset(actions)
-        self.phrases = frozenset(phrases)
-        self._loosely: defaultdict[str, list[str]] = defaultdict(list)
-        for name in sorted(self.actions):
-            self._loosely[match_key(name).casefold()].append(name)
+        self.phrases = phrases
+        self._key = key
+        names = sorted(self.actions, reverse=True)
+        self._spellings = {key(name.casefold()): name for name in names}
+        self._spellings |= {name.casefold(): name for name in names}
         self.nearest = lru_cache(256)(self._nearest)
 
     def has(self, row: LabelRow) -> bool:
-        is_known = row.action in self.actions or row.action in (NONE, UNCLEAR)
+        is_known = row.action in self.actions or row.action in WORDS
         return is_known and phrase_of(row.text) in self.phrases
 
     def spelling(self, typed: str) -> str | None:
-        """As the router spells it. Before any event has arrived, nothing can be checked."""
+        """Of a known action, as the router has it."""
         if typed in self.actions:
             return typed
-        if typed.casefold() in (NONE, UNCLEAR):
-            return typed.casefold()
-        alike = self._loosely.get(match_key(typed).casefold(), [])
-        alike = [each for each in alike if match_key(each) == match_key(typed)] or alike
-        if len(set(map(match_key, alike))) == 1:
-            return alike[0]
-        return None if self.actions else typed
+        folded = typed.casefold()
+        return self._spellings.get(folded) or self._spellings.get(self._key(folded))
+
+    def meaning(self, typed: str, kind: str | None = None) -> tuple[Kind, str]:
+        """Unless its kind is given, a word that is the name of a known action means that action."""
+        word, action = typed.casefold(), self.spelling(typed)
+        if word in WORDS and (kind == word or (kind != ACTION and action is None)):
+            return WORDS[word], word
+        return ACTION, action or typed
+
+    def search(self, typed: str) -> list[str]:
+        """The actions that have each of the words."""
+        words = typed.casefold().split()
+        found = (name for name in self.actions if all(word in name.casefold() for word in words))
+        return sorted(found, key=lambda name: (name.casefold() != typed.casefold(), name))
 
     def _nearest(self, typed: str) -> str:
-        names = {each.casefold(): each for each in (*sorted(self.actions), NONE, UNCLEAR)}
+        names = {name.casefold(): name for name in (*WORDS, *sorted(self.actions))}
         typed = typed.casefold()[:200]
-        without_schema = [each for each in names if each.endswith(f".{typed}")]
+        without_schema = [name for name in names if name.endswith(f".{typed}")]
         return names[(without_schema or get_close_matches(typed, names, 1, 0))[0]]
 
 
@@ -96,20 +106,26 @@ def vocabulary_of(facts: Facts) -> Vocabulary:
     )
     actions = {name for each in lists.to_series() for name in names_in(each)}
     actions.update(*(column.drop_nulls() for column in picks))
-    return Vocabulary(actions, phrases.to_series())
+    return Vocabulary(actions, frozenset(phrases.to_series()), match_key)
 
 
-def rows_of_spreadsheet(content: bytes, name: str) -> list[LabelRow | Rejection]:
-    """A row whose action was left empty is not answered yet, and is passed over."""
-    try:
-        rows = read_rows(content, ("text", "action"))
-    except BadInput as error:
-        raise type(error)(f"{name} {error}") from None
-    return [
-        row if isinstance(row, Rejection) else LabelRow(row.cells[0], row.cells[1], row.line)
-        for row in rows
-        if isinstance(row, Rejection) or row.cells[1].strip()
-    ]
+def rows_of_file(
+    content: bytes, source: str, columns: Columns = USUAL_COLUMNS
+) -> list[LabelRow | Rejection]:
+    if len(content) > BODY_BYTES:
+        raise TooLarge(f"{source} is larger than {BODY_BYTES // MIB} MiB; split it")
+    table = labels_table(content, source, columns)
+    columns.check_found([table])
+    return labels_in(table, columns).listed()
+
+
+class _Posted(msgspec.Struct):
+    text: str
+    action: str
+    kind: Kind | None = None
+    options: list[str] | None = None
+    disputed: bool = False
+    model: bool = False
 
 
 def rows_of_json(value: object) -> list[LabelRow | Rejection]:
@@ -117,55 +133,112 @@ def rows_of_json(value: object) -> list[LabelRow | Rejection]:
     if isinstance(value, dict):
         value = value.get("labels", [value])
     rows: list[LabelRow | Rejection] = []
-    for line, each in enumerate(value if isinstance(value, list) else [value], 1):
-        match each:
-            case {"text": str(text), "action": str(action)}:
-                rows.append(LabelRow(text, action, line))
-            case _:
-                rows.append(Rejection("a label needs the strings `text` and `action`", line=line))
+    for line, item in enumerate(value if isinstance(value, list) else [value], 1):
+        try:
+            label = msgspec.convert(item, _Posted)
+        except msgspec.ValidationError as error:
+            reason = f"a label needs the strings `text` and `action`: {error}"
+            rows.append(Rejection(reason, line=line))
+            continue
+        if not (label.disputed or label.model):
+            rows.append(LabelRow(label.text, label.action, line, label.kind, label.options))
     return rows
 
 
 def record_labels(
-    workspace: Workspace, rows: Sequence[LabelRow | Rejection], author: str, at: int | None = None
+    workspace: Workspace,
+    rows: Sequence[LabelRow | Rejection],
+    author: str,
+    at: int | None = None,
+    *,
+    model: bool = False,
 ) -> LabelsStored:
-    """A bad row costs no other. Where rows share a phrase, the last one stands."""
-    author, vocabulary = (
-        _checked_author(workspace.store, author),
-        ask_recent(workspace, vocabulary_of),
-    )
+    """Checks them against the stored requests."""
+    vocabulary = ask_recent(workspace, vocabulary_of)
     if not all(vocabulary.has(row) for row in rows if isinstance(row, LabelRow)):
         vocabulary = workspace.ask(vocabulary_of)
-    result = LabelsStored()
-    by_phrase: defaultdict[str, list[LabelRow]] = defaultdict(list)
+    return store_labels(workspace.store, vocabulary, rows, author, at, model=model)
+
+
+def store_labels(
+    store: Store,
+    vocabulary: Vocabulary,
+    rows: Sequence[LabelRow | Rejection],
+    author: str,
+    at: int | None = None,
+    *,
+    model: bool = False,
+) -> LabelsStored:
+    """A bad row costs no other. `author` is that of the rows that name none."""
+    author_of = cache(partial(_checked_author, store))
+    author, labels = author_of(author), read_labels(store)
+    rejections = [row for row in rows if isinstance(row, Rejection)]
+    good = []
+    for row in (row for row in rows if isinstance(row, LabelRow)):
+        try:
+            # The search for the nearest action is slow, and only the listed errors need it.
+            checked = _checked(row, vocabulary, suggest=len(rejections) < _LISTED_ERRORS)
+            own_author = None if model or row.author is None else author_of(row.author)
+            good.append(checked._replace(author=own_author))
+        except BadInput as error:
+            rejections.append(Rejection(str(error), line=row.line))
+    last_words, contradictions = without_contradictions(good)
+    rejections = sorted(rejections + contradictions, key=lambda rejection: rejection.line)
+
+    new, now = [], now_ms()  # once, so that a file's labels are always listed in the same order
+    for row in last_words:
+        label = as_label(row, author, now, model=model)
+        before = labels.latest_by(label.author, phrase_of(row.text), model=model)
+        if before is None or not _says_the_same(before, label):
+            new.append(msgspec.structs.replace(label, time=at or _after(before, now)))
+    add_labels(store, new)
+    return LabelsStored(
+        accepted=len(new),
+        duplicates=len(rows) - len(rejections) - len(new),
+        rejected=len(rejections),
+        unseen=sum(phrase_of(label.text) not in vocabulary.phrases for label in new),
+        errors=[RowError(line=row.line, reason=row.reason) for row in rejections[:_LISTED_ERRORS]],
+    )
+
+
+def without_contradictions(rows: Iterable[LabelRow]) -> tuple[list[LabelRow], list[Rejection]]:
+    """Each author's last row of each phrase. Rows that name no author must agree."""
+    groups: defaultdict[tuple[str, str | None], list[LabelRow]] = defaultdict(list)
     for row in rows:
-        checked = row if isinstance(row, Rejection) else _checked(row, vocabulary, result)
-        if isinstance(checked, LabelRow):
-            by_phrase[phrase_of(checked.text)].append(checked)
+        groups[phrase_of(row.text), row.author].append(row)
+    kept: list[LabelRow] = []
+    refused: list[Rejection] = []
+    for (_, author), own in groups.items():
+        if author or len({(row.kind, row.action.casefold()) for row in own}) == 1:
+            kept.append(own[-1])
             continue
-        result.rejected += 1
-        if result.rejected <= _LISTED_ERRORS:
-            result.errors.append(RowError(line=checked.line, reason=checked.reason))
-    labels, new = read_labels(workspace.store), []
-    now = now_ms()  # once, so that a file's labels are always listed in the same order
-    for phrase, own in by_phrase.items():
-        text, action, _ = own[-1]
-        if (before := labels.latest_by(author, phrase)) is None or before.action != action:
-            new.append(StoredLabel(text, action, author, at or _after(before, now)))
-            result.unseen += phrase not in vocabulary.phrases
-    add_labels(workspace.store, new)
-    result.accepted = len(new)
-    result.duplicates = len(rows) - result.rejected - len(new)
-    return result
+        said = ", ".join(f"{row.action[:80]} on line {row.line}" for row in own[:5])
+        reason = (
+            f"the labels of {own[0].text!r:.80} contradict each other: {said}. "
+            "Keep one, or add an `author` column"
+        )
+        refused += (Rejection(reason, line=row.line) for row in own)
+    return kept, refused
 
 
-def withdraw_label(store: Store, text: str, author: str) -> None:
+def as_label(row: LabelRow, author: str, time: int, *, model: bool = False) -> StoredLabel:
+    """Of a row whose kind is known."""
+    kind = WORDS.get(row.kind or "", ACTION)
+    options = tuple(sorted(row.options)) if kind == NONE and row.options else None
+    return StoredLabel(row.text, row.action, row.author or author, time, kind, options, model)
+
+
+def withdraw_label(store: Store, text: str, author: str, *, model: bool = False) -> None:
     """Other authors' labels of the phrase stay. Without any, it is back in the queue."""
     author, labels = _checked_author(store, author), read_labels(store)
-    phrase = phrase_of(clean_text(text))
-    if (own := labels.latest_by(author, phrase)) is None or own.action is None:
+    own = labels.latest_by(author, phrase_of(clean_text(text)), model=model)
+    if own is None or own.action is None:
         raise NotFound(f"{author} has no label of {clean_text(text)!r:.80} to withdraw")
-    add_labels(store, [StoredLabel(own.text, None, author, _after(own, now_ms()))])
+    add_labels(store, [StoredLabel(own.text, None, author, _after(own, now_ms()), model=model)])
+
+
+def _says_the_same(before: StoredLabel, label: StoredLabel) -> bool:
+    return meaning_of(before) == meaning_of(label) and label.options in (None, before.options)
 
 
 def _after(replaced: StoredLabel | None, now: int) -> int:
@@ -173,21 +246,24 @@ def _after(replaced: StoredLabel | None, now: int) -> int:
     return max(now, replaced.time + 1 if replaced else 0)
 
 
-def _checked(row: LabelRow, vocabulary: Vocabulary, result: LabelsStored) -> LabelRow | Rejection:
+def _checked(row: LabelRow, vocabulary: Vocabulary, *, suggest: bool) -> LabelRow:
+    """With its kind, and its action as the router spells it."""
     text, typed = clean_text(row.text).strip(), clean_text(row.action).strip()
+    options = [clean_text(option).strip() for option in row.options or ()]
     if not phrase_of(text):
-        reason = "the text is empty"
-    elif len(text.encode()) > RECORD_BYTES:
-        reason = f"the text is larger than {RECORD_BYTES // MIB} MiB"
-    elif not 0 < len(typed) <= NAME_CHARACTERS:
-        reason = f"the action must be an action's full name, `{NONE}` or `{UNCLEAR}`"
-    elif action := vocabulary.spelling(typed):
-        return LabelRow(text, action, row.line)
-    else:
-        is_listed = result.rejected < _LISTED_ERRORS  # the search for the nearest is slow
-        nearest = vocabulary.nearest(typed) if is_listed else ""
-        reason = f"no event has the action {typed!r:.80}; the nearest is {nearest}"
-    return Rejection(reason, line=row.line)
+        raise BadInput("the text is empty")
+    if len("".join((text, *options)).encode()) > RECORD_BYTES:
+        raise BadInput(f"the label is larger than {RECORD_BYTES // MIB} MiB")
+    if not 0 < len(typed) <= NAME_CHARACTERS:
+        raise BadInput(f"the action must be an action's full name, or one of {', '.join(WORDS)}")
+    # A review of files shows actions that no stored request has.
+    was_shown = typed in options and typed != NOTHING
+    kind, action = vocabulary.meaning(typed, row.kind or (ACTION if was_shown else None))
+    is_unknown = kind == ACTION and action not in vocabulary.actions and not was_shown
+    if is_unknown and vocabulary.actions:
+        nearest = vocabulary.nearest(typed) if suggest else ""
+        raise BadInput(f"no request has the action {typed!r:.80}; the nearest is {nearest}")
+    return LabelRow(text, action, row.line, kind, options or None)
 
 
 def _checked_author(store: Store, typed: str) -> str:

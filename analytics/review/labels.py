@@ -1,17 +1,18 @@
 """Which action each phrase meant, by what its reviewers last said."""
 
 import threading
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
 from analytics.collisions.probes import bare_name
+from formats.labels import ACTION, NONE, UNCLEAR, Kind
 from formats.phrases import phrase_of
 from formats.records import Collection
 from formats.result import Result
@@ -19,8 +20,6 @@ from formats.routing import full_name, split_name
 from formats.times import to_datetime
 from store.labels import StoredLabel, label_in, removal_version
 from store.protocol import CursorLost, Store
-
-NONE, UNCLEAR = "none", "unclear"
 
 
 @lru_cache(4096)
@@ -31,22 +30,29 @@ def match_key(name: str) -> str:
 
 
 class Standing(NamedTuple):
-    action: str  # or NONE or UNCLEAR
-    disputed: bool
+    kind: Kind  # `unclear` while it is disputed
+    action: str  # its name, or else the kind
     opinions: tuple[StoredLabel, ...]  # each author's latest, the newest last
+    disputed: bool = False
+
+    @property
+    def options(self) -> list[str]:
+        """Those that any author has rejected."""
+        return sorted({option for label in self.opinions for option in label.options or ()})
 
     @property
     def key(self) -> str | None:
         """None where the label names no action."""
-        return None if self.action in (NONE, UNCLEAR) else match_key(self.action)
+        return match_key(self.action) if self.kind == ACTION else None
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The labels at one moment. `read_labels` gives the same object until another is stored."""
 
-    standing: Mapping[str, Standing] = field(default_factory=dict)  # by phrase
+    standing: Mapping[str, Standing] = field(default_factory=dict)  # people's, by phrase
     history: Mapping[str, tuple[StoredLabel, ...]] = field(default_factory=dict)
+    disputed: frozenset[str] = frozenset()  # phrases
     # The phrases in the order that their labels arrived. Later moments extend the same list.
     _arrivals: list[str] = field(default_factory=list)
     _arrived: int = 0
@@ -61,49 +67,82 @@ class Labels:
         if not phrases:
             return self
         for phrase in set(phrases):
-            if found := _standing(history[phrase]):
+            if found := standing_of(label for label in history[phrase] if not label.model):
                 standing[phrase] = found
             else:
                 standing.pop(phrase, None)
+        suspects = filter(standing.__contains__, self.disputed.union(phrases))
+        disputed = frozenset(phrase for phrase in suspects if standing[phrase].disputed)
         is_latest = 0 < self._arrived == len(self._arrivals)
         arrivals = self._arrivals if is_latest else self._arrivals[: self._arrived]
         arrivals += phrases
-        return Labels(standing, history, arrivals, len(arrivals))
+        return Labels(standing, history, disputed, arrivals, len(arrivals))
 
     def as_of(self, until: int | None) -> "Labels":
         """Only the labels given before that time."""
         if until is None:
             return self
-        earlier = [each for own in self.history.values() for each in own if each.time < until]
+        earlier = [label for own in self.history.values() for label in own if label.time < until]
         return self if len(earlier) == self._arrived else Labels().plus(earlier)
 
-    def changed_since(self, other: "Labels") -> Iterable[str]:
-        """Every phrase whose label may differ between the two moments."""
-        if other._arrivals is not self._arrivals:
-            return self.standing.keys() | other.standing.keys()
-        start, end = sorted((other._arrived, self._arrived))
-        return set(self._arrivals[start:end])
+    def added_since(self, earlier: "Labels") -> set[str] | None:
+        """The phrases that have had a label since. None unless this moment follows from that."""
+        if earlier._arrivals is not self._arrivals or earlier._arrived > self._arrived:
+            return None
+        return set(self._arrivals[earlier._arrived : self._arrived])
 
-    def latest_by(self, author: str, phrase: str) -> StoredLabel | None:
-        own = (each for each in self.history.get(phrase, ()) if each.author == author)
+    def changed_since(self, other: "Labels") -> Iterable[str]:
+        added = self.added_since(other)
+        return self.standing.keys() | other.standing.keys() if added is None else added
+
+    def latest_by(self, author: str, phrase: str, *, model: bool = False) -> StoredLabel | None:
+        history = self.history.get(phrase, ())
+        own = (label for label in history if label.author == author and label.model == model)
         return max(own, key=_order, default=None)
+
+    @cached_property
+    def of_models(self) -> dict[str, dict[str, Standing]]:
+        """By the model's name, and then by phrase."""
+        found: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
+        for phrase, history in self.history.items():
+            for model in {label.author for label in history if label.model}:
+                own = (label for label in history if label.model and label.author == model)
+                if standing := standing_of(own):
+                    found[model][phrase] = standing
+        return dict(sorted(found.items()))
 
 
 def _order(label: StoredLabel) -> tuple[int, str, str]:
     return label.time, label.author, label.action or ""
 
 
-def _standing(history: Sequence[StoredLabel]) -> Standing | None:
-    """Each author's latest stands, and among authors the most common. A tie is unclear."""
-    latest = {each.author: each for each in sorted(history, key=_order)}
-    opinions = tuple(sorted((each for each in latest.values() if each.action), key=_order))
-    actions = [each.action for each in opinions if each.action]
-    if not actions:
+def meaning_of(label: StoredLabel | Standing) -> tuple[Kind, str]:
+    """The same for two labels that agree."""
+    return label.kind, (label.action or "").casefold()
+
+
+def standing_of(history: Iterable[StoredLabel]) -> Standing | None:
+    """Each author's latest stands, and among authors the most common. A tie is disputed."""
+    latest = {label.author: label for label in sorted(history, key=_order)}
+    opinions = tuple(sorted((label for label in latest.values() if label.action), key=_order))
+    if not opinions:
         return None
-    (key, most), *runner_up = Counter(map(match_key, actions)).most_common(2)
-    if runner_up and runner_up[0][1] == most:
-        return Standing(UNCLEAR, True, opinions)
-    return Standing(next(each for each in actions if match_key(each) == key), False, opinions)
+    support = Counter(meaning_of(label) for label in opinions if label.kind != NONE)
+    nones = [label for label in opinions if label.kind == NONE]
+    against = {meaning: sum(_rejects(none, *meaning) for none in nones) for meaning in support}
+    left = [meaning for meaning, count in support.most_common() if count >= against[meaning]]
+    if not left:
+        return Standing(NONE, NONE, opinions)
+    leader = left[0]
+    rivals = [against[leader], *(support[meaning] for meaning in left[1:])]
+    if support[leader] in rivals:
+        return Standing(UNCLEAR, UNCLEAR, opinions, disputed=True)
+    first = next(label for label in opinions if meaning_of(label) == leader)
+    return Standing(first.kind, first.action or "", opinions)
+
+
+def _rejects(none: StoredLabel, kind: Kind, name: str) -> bool:
+    return kind == UNCLEAR or name in map(str.casefold, none.options or ())
 
 
 @dataclass
@@ -139,13 +178,17 @@ def read_labels(store: Store) -> Labels:
 class Opinion(Result):
     author: str
     action: str
+    kind: Kind
     time: datetime
 
 
 class Label(Result):
     text: str
-    action: str = Field(description="An action's full name, `none` or `unclear`")
-    disputed: bool = Field(description="The authors are tied, so the label is `unclear`")
+    action: str = Field(description="An action's full name, or else the kind")
+    kind: Kind
+    options: list[str] = Field(description="Those that a `none` rejects")
+    disputed: bool = Field(description="The authors are tied, so the phrase counts as unlabelled")
+    model: bool = Field(description="Only models have labelled it, so it counts in no verdict")
     author: str = Field(description="Who labelled it last")
     time: datetime
     opinions: list[Opinion] = Field(description="Each author's latest label, the newest last")
@@ -156,10 +199,14 @@ class LabelList(Result):
 
 
 def ranked(labels: Labels, *, disputed: bool = False) -> list[Standing]:
-    """In the order of `LabelList`."""
+    """In the order of `LabelList`. Where no person has labelled a phrase, the models' stands."""
+    found = [standing for standing in labels.standing.values() if standing.disputed or not disputed]
+    if not disputed:
+        others = labels.history.keys() - labels.standing.keys()
+        found += filter(None, (standing_of(labels.history[phrase]) for phrase in others))
     return sorted(
-        (each for each in labels.standing.values() if each.disputed or not disputed),
-        key=lambda each: (not each.disputed, -each.opinions[-1].time, each.opinions[0].text),
+        found,
+        key=lambda label: (not label.disputed, -label.opinions[-1].time, label.opinions[0].text),
     )
 
 
@@ -169,13 +216,18 @@ def list_labels(store: Store, *, disputed: bool = False) -> LabelList:
 
 def shown(standing: Standing) -> Label:
     opinions = [
-        Opinion(author=each.author, action=each.action, time=to_datetime(each.time))
-        for each in standing.opinions
+        Opinion(
+            author=label.author, action=label.action, kind=label.kind, time=to_datetime(label.time)
+        )
+        for label in standing.opinions
     ]
     return Label(
         text=standing.opinions[0].text,
         action=standing.action,
+        kind=standing.kind,
+        options=standing.options if standing.kind == NONE else [],
         disputed=standing.disputed,
+        model=standing.opinions[0].model,
         author=opinions[-1].author,
         time=opinions[-1].time,
         opinions=opinions,

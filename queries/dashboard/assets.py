@@ -16,7 +16,9 @@ class _CachedForGood(StaticFiles):
         return response
 
 
-_FILES = _CachedForGood(packages=[("queries.dashboard", "static"), ("queries.report", "static")])
+_FILES = _CachedForGood(
+    packages=[(f"queries.{name}", "static") for name in ("dashboard", "document", "report")]
+)
 
 router = APIRouter(include_in_schema=False)
 router.mount("/static", _FILES)

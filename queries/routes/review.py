@@ -9,8 +9,8 @@ from pydantic import ConfigDict, Field
 from analytics.review.labelling import (
     LabelsStored,
     record_labels,
+    rows_of_file,
     rows_of_json,
-    rows_of_spreadsheet,
     withdraw_label,
 )
 from analytics.review.labels import LabelList, list_labels
@@ -114,7 +114,7 @@ def post_labels(
     try:
         rows = rows_of_json(msgspec.json.decode(body))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        rows = rows_of_spreadsheet(body, "the body is not JSON, and as CSV it")
+        rows = rows_of_file(body, "the body")
     result = record_labels(workspace, rows, author)
     if rows and result.rejected == len(rows):
         response.status_code = 400

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analytics.review.labelling import record_labels
 from analytics.similarity.clusters import complete_linkage
 from formats.framing import HEAD_BYTES, is_json_lines
-from store.labels import StoredLabel, add_labels
+from formats.labels import LabelRow
 from tests.explore.shapes import (
     neighborhoods,
     phrase,
@@ -23,7 +24,6 @@ from tests.explore.shapes import (
     translated,
     translation_run,
 )
-from tests.support.events import T0
 from tests.support.local import ingest, load
 
 SCAN = similarity_scan(
@@ -133,7 +133,7 @@ def test_calibration(api, cli, tmp_path):
 def test_a_label_shows_a_wrong_pick(workspace, cli):
     said = {"louder": "b.x", "softer": "a.x", "hm": "unclear"}
     load(workspace, [SCAN, *(tie(n, "a.x", "b.x", request=text) for n, text in enumerate(said))])
-    add_labels(workspace.store, [StoredLabel(*each, "ada", T0) for each in said.items()])
+    record_labels(workspace, [LabelRow(*label) for label in said.items()], "ada")
     first = cli("similar", "--json").json["pairs"][0]
     assert (first["runtime"], first["review"]) == (3, 1)
 

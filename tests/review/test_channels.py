@@ -5,10 +5,10 @@ import io
 
 import pytest
 
+from analytics.review.labelling import rows_of_file
 from analytics.review.picks import Selection
 from analytics.review.queue import review_queue
 from formats.errors import BadInput
-from formats.spreadsheets import read_rows
 from tests.dashboard.reading import Document, read
 from tests.review.traffic import NEW, OLD, THIRD, flip, flips, gain, label
 from tests.support.access import bearer, issue
@@ -64,12 +64,12 @@ def test_a_bad_row_is_named_and_the_rest_are_stored(workspace, cli, tmp_path):
         ("text,action\né,none".encode("utf-16"), "save the file as UTF-8"),
         ("text,action\né,none".encode("cp1252"), "save the file as UTF-8"),
         (b"PK\x03\x04", "save it as CSV"),
-        (b"phrase,label\na,none", "columns `text` and `action`"),
+        (b"phrase,label\na,none", "Name it with --text. Its columns are: phrase, label"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(content, cause):
     with pytest.raises(BadInput, match=cause):
-        read_rows(content, ("text", "action"))
+        rows_of_file(content, "labels.csv")
 
 
 def test_the_terminal_asks_one_key_at_a_time(workspace, capsys, monkeypatch):
@@ -106,7 +106,7 @@ def test_the_api_takes_labels_and_gives_what_the_commands_print(api, cli):
     assert (several["accepted"], several["errors"][0]["line"]) == (1, 2)
     assert api.post("/v1/labels", content="Text;Action\nphrase 2;unclear").json()["accepted"] == 1
     assert api.post("/v1/labels", json=one | {"action": "nope"}).status_code == 400
-    assert "not JSON" in api.post("/v1/labels", content="{").json()["detail"]
+    assert "cut short" in api.post("/v1/labels", content="{").json()["errors"][0]["reason"]
     assert api.post("/v1/labels/withdrawals", json={"text": "phrase 0"}).status_code == 404
     assert api.post("/v1/labels/withdrawals", json={"text": "phrase 1"}).status_code == 204
     for command in ("review", "labels", "flips"):
@@ -133,7 +133,7 @@ def test_a_dispute_is_listed_and_settled_on_the_requests_page(api):
     label(api.workspace, "<b>pause</b>", NEW)
     upload = {"file": ("l.csv", f"text,action\n<b>pause</b>,{OLD}\nx,nope")}
     listed = Document(api.post("/labels", files=upload, data={"author": "bob"})).text
-    assert "Line 3: no event has the action 'nope'" in listed
+    assert "Line 3: no request has the action 'nope'" in listed
     assert f"“<b>pause</b>”ann says {NEW}, bob says {OLD}" in listed
     assert "Disputed" in read(api, "/request", id="r0").text
     form = {"text": "<b>pause</b>", "answer": NEW, "author": "bob", "back": "/request?id=r0"}

@@ -7,8 +7,9 @@ import pytest
 
 from analytics.facts.forgetting import forget
 from analytics.review.erasing import erasing_labels
-from analytics.review.labelling import LabelRow, record_labels, withdraw_label
+from analytics.review.labelling import record_labels, withdraw_label
 from analytics.review.labels import list_labels, read_labels
+from formats.labels import LabelRow
 from formats.times import DAY_MS, now_ms
 from tests.review.traffic import NEW, OLD, THIRD, flip, flips, gain, label
 from tests.support import local
@@ -53,6 +54,51 @@ def test_each_authors_latest_stands_and_among_authors_the_most_common(workspace)
     assert standing(store) == {"pause": NEW}
     first = read_labels(store).history["pause"][1]
     assert read_labels(store).as_of(first.time + 1).standing["pause"].action == OLD
+
+
+def test_a_files_authors_are_weighed_and_rows_without_one_must_agree(cli, tmp_path):
+    rows = [f"1,kim,wake me,{NEW}", f"2,lee,wake me,{NEW}", f"3,max,Wake me!,{OLD}"]
+    (file := tmp_path / "l.csv").write_text("\n".join(["id,x,text,action", *rows]))
+    refused = cli("label", "--file", file, "--json")
+    assert (refused.code, refused.json["accepted"], refused.json["rejected"]) == (1, 0, 3)
+    assert "'wake me' contradict each other" in refused.err
+    file.write_text("\n".join(["id,Annotator,text,action", *rows]))
+    assert cli("label", "--file", file).code == 0
+    (stored,) = cli("labels", "--json").json["labels"]
+    assert (stored["action"], len(stored["opinions"])) == (NEW, 3)
+
+
+def test_a_person_outranks_a_model_whose_labels_are_never_exported_as_peoples(cli):
+    for text in ("pause", "mute"):
+        cli("label", text, OLD, "--model", "ann")
+    cli("label", "pause", NEW, "--author", "ann")
+    listed = cli("labels", "--json").json["labels"]
+    assert {(one["text"], one["action"], one["model"], one["disputed"]) for one in listed} == {
+        ("pause", NEW, False, False),
+        ("mute", OLD, True, False),
+    }
+    assert "mute" not in cli("labels", "--csv").out
+
+
+def test_a_kind_is_kept_apart_from_an_action_of_its_name_even_through_a_file(
+    workspace, cli, tmp_path
+):
+    def kinds():
+        return {
+            one["text"]: (one["kind"], one["options"])
+            for one in cli("labels", "--json").json["labels"]
+        }
+
+    load(workspace, [route("ada", "hm", candidates=(OLD, "none"))])
+    rows = [
+        LabelRow("a", "None"),
+        LabelRow("b", "none", 2, "none", [OLD]),
+        LabelRow("c", "nothing"),
+    ]
+    record_labels(workspace, rows, "ann")
+    assert kinds() == {"a": ("action", []), "b": ("none", [OLD]), "c": ("nothing", [])}
+    (file := tmp_path / "l.csv").write_text(cli("labels", "--csv").out, "utf-8")
+    assert cli("label", "--file", file, "--json").json["duplicates"] == 3
 
 
 def test_the_labels_of_one_file_are_listed_by_their_text(workspace):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from analytics.review.labelling import record_labels, rows_of_spreadsheet
+from analytics.review.labelling import record_labels, rows_of_file
 from analytics.review.picks import Selection
 from analytics.what_if.analysis import what_if
 from analytics.what_if.flips import flips_and_gain
@@ -17,7 +17,7 @@ def test_the_gains_are_those_of_a_separate_reading_of_the_rules(workspace, share
     folder = shared_data / "router"
     expected = json.loads((folder / "expected.json").read_text())["gain"]
     import_file(workspace.store, folder / "routes.jsonl.gz", None)
-    rows = rows_of_spreadsheet((folder / "labels.csv").read_bytes(), "labels.csv")
+    rows = rows_of_file((folder / "labels.csv").read_bytes(), "labels.csv")
     stored = record_labels(workspace, rows, "ann")
     assert (stored.accepted, stored.rejected) == (len(rows), 0)
 

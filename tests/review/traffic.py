@@ -1,8 +1,9 @@
 """Collisions between two actions, of which first-match takes OLD and the strategy NEW."""
 
 from analytics.review.comparison import current_gain
-from analytics.review.labelling import LabelRow, record_labels
+from analytics.review.labelling import record_labels
 from analytics.review.picks import Selection
+from formats.labels import LabelRow
 from formats.times import DAY_MS
 from tests.explore.shapes import counted, tie
 

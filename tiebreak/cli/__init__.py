@@ -16,7 +16,7 @@ _MODULES = {
     "Run": ("demo", "serve"),
     "Take events in": ("importing", "ship", "pull"),
     "Read the figures": ("figures", "events"),
-    "Decide": ("verdicts", "review"),
+    "Decide": ("compare", "review", "verdicts"),
     "Explore": ("what_if", "collisions", "similarity", "tables"),
     "Explain traces": ("runs", "traces"),
     "Administer": ("access", "notify", "upkeep"),

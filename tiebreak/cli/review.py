@@ -2,23 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from formats.text_format import counted
 from tiebreak.cli.common import (
-    AnyExperiment,
     AsJson,
-    Kind,
-    Since,
-    Until,
     login_name,
     opened_store,
     opened_workspace,
 )
-from tiebreak.cli.output import complain, print_json, print_table, say
-from tiebreak.cli.what_if import Priority, selection
+from tiebreak.cli.output import complain, print_json, print_lines, print_table, say
+from tiebreak.cli.what_if import selection
 
 if TYPE_CHECKING:
     from analytics.review.labelling import LabelsStored
@@ -28,33 +24,31 @@ app = typer.Typer()
 
 Author = Annotated[str | None, typer.Option(help="Who labels. Your login name by default.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, which `label --file` reads back.")]
+TextColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--text", metavar="COLUMN", help="The requests' text.", rich_help_panel="Columns of files"
+    ),
+]
+LabelColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--label", metavar="COLUMN", help="The labels.", rich_help_panel="Columns of files"
+    ),
+]
 
 _ERRORS_SHOWN = 50
 
 
-@app.command()
-def review(
-    experiment: AnyExperiment = None,
-    strategy: Annotated[
-        Literal["score-rank", "priority"] | None,
-        typer.Option(help="Review the picks that this would make, not those that were made."),
-    ] = None,
-    priority: Priority = None,
-    kind: Kind = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Annotated[int | None, typer.Option(min=0, help="The most phrases.")] = None,
-    author: Author = None,
-    as_csv: AsCsv = False,
-    as_json: AsJson = False,
+def review_stored(
+    scope: tuple[Any, ...], limit: int | None, author: str | None, as_csv: bool, as_json: bool
 ) -> None:
-    """Say which action each request meant, blind. In a terminal it asks; in a pipe it lists."""
     from analytics.review.queue import review_queue
     from queries.review_csv import queue_csv
     from tiebreak.cli.review_prompt import ask_for_labels
 
     with opened_workspace() as workspace:
-        selected = selection(workspace, experiment, kind, since, until, strategy, priority)
+        selected = selection(workspace, *scope)
         if sys.stdin.isatty() and sys.stdout.isatty() and not (as_csv or as_json):
             ask_for_labels(workspace, selected, author or login_name(), limit)
             return
@@ -62,7 +56,7 @@ def review(
     if as_json:
         print_json(queue)
     elif as_csv:
-        _print_csv(queue_csv(queue))
+        print_csv(queue_csv(queue))
     else:
         _print_queue(queue)
 
@@ -71,36 +65,46 @@ def review(
 def label(
     text: Annotated[str | None, typer.Argument(help="What the user said.")] = None,
     action: Annotated[
-        str | None, typer.Argument(help="The action's full name, `none` or `unclear`.")
+        str | None, typer.Argument(help="The action's full name, `nothing`, `none` or `unclear`.")
     ] = None,
     file: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="CSV with the columns text and action.")
+        Path | None, typer.Option(dir_okay=False, help="A table of texts and their labels.")
     ] = None,
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Take back your label of TEXT.")
     ] = False,
     author: Author = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A model gave these labels, so they count in no verdict."
+        ),
+    ] = None,
     as_json: AsJson = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
 ) -> None:
     """Store which action a phrase meant, or a spreadsheet of such labels."""
     from analytics.review import labelling
-    from formats.limits import BODY_BYTES
+    from formats.labels import LabelRow
+    from formats.pick_files import Columns
+    from formats.tables import read_content
 
     given = (text is not None, action is not None, file is not None, withdraw)
     if given not in ((1, 1, 0, 0), (0, 0, 1, 0), (1, 0, 0, 1)):
         raise typer.BadParameter("give TEXT and ACTION, or --file, or TEXT and --withdraw")
-    author = author or login_name()
+    author, is_model = model or author or login_name(), model is not None
     with opened_workspace() as workspace:
         if withdraw:
-            labelling.withdraw_label(workspace.store, text or "", author)
+            labelling.withdraw_label(workspace.store, text or "", author, model=is_model)
             result = labelling.LabelsStored(accepted=1)
         elif file:
-            with file.open("rb") as opened:
-                rows = labelling.rows_of_spreadsheet(opened.read(BODY_BYTES + 1), str(file))
-            result = labelling.record_labels(workspace, rows, author)
+            columns = Columns(text=text_column, label=label_column)
+            rows = labelling.rows_of_file(read_content(file), str(file), columns)
+            result = labelling.record_labels(workspace, rows, author, model=is_model)
         else:
-            row = labelling.LabelRow(text or "", action or "")
-            result = labelling.record_labels(workspace, [row], author)
+            row = LabelRow(text or "", action or "")
+            result = labelling.record_labels(workspace, [row], author, model=is_model)
     _report(result, file, as_json)
 
 
@@ -121,12 +125,12 @@ def labels(
     if as_json:
         print_json(result)
     elif as_csv:
-        _print_csv(labels_csv(result))
+        print_csv(labels_csv(result))
     elif result.labels:
         rows = (
             (
                 each.text,
-                f"{each.action} (disputed)" if each.disputed else each.action,
+                "disputed" if each.disputed else each.action + " (by a model)" * each.model,
                 ", ".join(
                     by.author if by.action == each.action else f"{by.author} says {by.action}"
                     for by in each.opinions
@@ -143,9 +147,11 @@ def labels(
         )
 
 
-def _print_csv(text: str) -> None:
-    """As bytes, so that it is UTF-8 on Windows too."""
-    sys.stdout.buffer.write(text.encode())
+def print_csv(text: str) -> None:
+    if sys.stdout.isatty():
+        print_lines(text.removeprefix("\ufeff").split("\r\n")[:-1])
+    else:
+        sys.stdout.buffer.write(text.encode())  # UTF-8 on Windows too
 
 
 def _print_queue(queue: "Queue") -> None:
@@ -168,6 +174,6 @@ def _report(result: "LabelsStored", file: Path | None, as_json: bool) -> None:
         say("{:,} accepted, {:,} duplicates, {:,} rejected".format(*counts))
     if result.unseen:
         phrases = counted(result.unseen, "labelled phrase")
-        complain(f"warning: no colliding request has had the text of {phrases} yet.")
+        complain(f"warning: no stored request has had the text of {phrases} yet.")
     if result.rejected:
         raise typer.Exit(1)

@@ -6,11 +6,11 @@ import typer
 
 from analytics.facts.workspace import Workspace
 from analytics.review.comparison import current_gain
-from analytics.review.labelling import LabelRow, record_labels, withdraw_label
-from analytics.review.labels import NONE, UNCLEAR
+from analytics.review.labelling import record_labels, withdraw_label
 from analytics.review.picks import Selection
 from analytics.review.queue import Case, Queue, claim_cases
 from formats.errors import BadInput
+from formats.labels import NONE, UNCLEAR, LabelRow
 from formats.text_format import counted
 from tiebreak.cli.output import say
 from tiebreak.cli.what_if_output import print_gain
@@ -58,7 +58,9 @@ def ask_for_labels(
             done.append(text)
             if key == _SKIP:
                 skipped.add(text)
-            elif errors := record_labels(workspace, [LabelRow(text, action)], author).errors:
+            elif errors := record_labels(
+                workspace, [LabelRow(text, action, options=queue.cases[0].options)], author
+            ).errors:
                 raise BadInput(errors[0].reason)
     finally:
         claim_cases(workspace, selection, reviewer, 0)

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from analytics.facts.workspace import Workspace
-from analytics.review.labelling import LabelRow, record_labels
+from analytics.review.labelling import record_labels
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
+from formats.labels import LabelRow
 from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file
 from queries.report.archive import publish_due

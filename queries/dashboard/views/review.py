@@ -8,10 +8,11 @@ from fastapi.responses import RedirectResponse
 from analytics.collisions.names import action_text
 from analytics.facts.workspace import Workspace
 from analytics.figures.events import RequestStory
-from analytics.review.labelling import LabelRow, record_labels, rows_of_spreadsheet
+from analytics.review.labelling import record_labels, rows_of_file
 from analytics.review.labels import Label, ranked, read_labels, shown
 from analytics.review.queue import experiments_to_review, review_queue
 from formats.errors import BadInput
+from formats.labels import LabelRow
 from formats.phrases import phrase_of
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import own_path
@@ -79,7 +80,7 @@ def upload(
 ) -> Response:
     stored = error = None
     try:
-        rows = rows_of_spreadsheet(file.file.read(), file.filename or "The file")
+        rows = rows_of_file(file.file.read(), file.filename or "The file")
         stored = record_labels(workspace, rows, _author(page, author))
     except BadInput as refusal:
         error = str(refusal)

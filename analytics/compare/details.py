@@ -1,0 +1,196 @@
+"""All that a comparison shows: its gain, and what to fix."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from analytics.compare import wording
+from analytics.compare.comparison import Comparison
+from analytics.compare.gain import Judgement, change_of
+from analytics.compare.outcomes import BOTH_RIGHT, BROKEN, FIXED, NEITHER, WAITING, answers_of
+from analytics.compare.results import (
+    Compared,
+    Comparisons,
+    Expense,
+    ModelsView,
+    Move,
+    OldAndNew,
+    Rules,
+    SharedMistake,
+    pick_name,
+)
+from analytics.compare.size import size_of
+from analytics.review.labels import Labels, Standing
+from analytics.stats.rates import PLACES, rate
+from formats.labels import ACTION, NONE, NOTHING
+from formats.text_format import counted
+
+_LISTED = 200
+_BEST_FIRST = ("better", "no-worse", "undecided", "worse")
+
+_outcome = pl.col("outcome")
+
+
+def judge(comparisons: Sequence[Comparison], labels: Labels, rules: Rules) -> list[Judgement]:
+    rules = replace(rules, new_sides=len(comparisons))
+    return [Judgement(one, one.labelled(labels), rules) for one in comparisons]
+
+
+def compare(comparisons: Sequence[Comparison], labels: Labels, rules: Rules) -> Comparisons:
+    """One old side against each new side."""
+    results = [_compared(judgement, labels) for judgement in judge(comparisons, labels, rules)]
+    return Comparisons(comparisons=sorted(results, key=_rank))
+
+
+def _rank(result: Compared) -> tuple[int, float]:
+    return _BEST_FIRST.index(result.gain.verdict), -(result.gain.change.value or 0)
+
+
+def _compared(judgement: Judgement, labels: Labels) -> Compared:
+    comparison = judgement.comparison
+    pairing, pairs = comparison.pairing, comparison.pairs
+    differing = comparison.differing.with_columns(outcome=judgement.labelled.outcomes)
+    has_labels = bool(labels.standing) or not comparison.given.is_empty()
+    picks = pairs.select("text", "phrase", "old", "new")
+    answered = comparison.answered(picks if has_labels else picks.clear(), labels.standing)
+    moves = _moves(differing)
+    tied = [phrase for phrase, label in labels.standing.items() if label.disputed]
+    disputed = differing.filter(_outcome == WAITING, pl.col("phrase").is_in(tied))["phrase"]
+    result = Compared(
+        old=pairing.old,
+        new=pairing.new,
+        gain=judgement.gain,
+        divergence=pairing.divergence,
+        accuracy=_accuracy(answered),
+        actions=judgement.actions,
+        moves=[Move(**_named(row)) for row in moves.head(_LISTED).iter_rows(named=True)],
+        move_count=len(moves),
+        both_wrong=_both_wrong(answered),
+        expenses=list(_expenses(pairs)),
+        models=[
+            view
+            for model, guesses in labels.of_models.items()
+            if (view := _models_view(judgement, labels, model, guesses))
+        ],
+        lacking=pairs["lacking"].sum(),
+        disputed=disputed.n_unique(),
+        left_out=comparison.left_out,
+        notes=[],
+    )
+    result.notes += _notes(result)
+    return result
+
+
+def _named(row: dict[str, object]) -> dict[str, object]:
+    return row | {side: pick_name(row[side]) for side in ("old", "new")}  # type: ignore[arg-type]
+
+
+def _moves(differing: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    return (
+        differing.group_by("old", "new")
+        .agg(
+            requests=pl.len(),
+            fixed=(_outcome == FIXED).sum(),
+            broken=(_outcome == BROKEN).sum(),
+            unlabelled=(_outcome <= WAITING).sum(),
+            example=pl.coalesce(text.filter(_outcome == BROKEN).first(), text.drop_nulls().first()),
+        )
+        .sort("broken", "requests", "old", "new", descending=[True, True, False, False])
+    )
+
+
+def _accuracy(answered: pl.DataFrame) -> OldAndNew | None:
+    outcomes = answered["outcome"]
+    if outcomes.is_empty() or (outcomes <= WAITING).any():
+        return None
+    old, new = (outcomes.is_in([BOTH_RIGHT, own]).sum() / len(outcomes) for own in (BROKEN, FIXED))
+    return OldAndNew(old=round(old, PLACES), new=round(new, PLACES))
+
+
+def _both_wrong(answered: pl.DataFrame) -> list[SharedMistake]:
+    mistakes = (
+        answered.filter(_outcome == NEITHER)
+        .group_by("label", "old", "new")
+        .agg(requests=pl.len(), example=pl.min("text"))
+        .sort("requests", "label", "old", "new", descending=[True, False, False, False])
+    )
+    return [SharedMistake(**_named(row)) for row in mistakes.head(_LISTED).iter_rows(named=True)]
+
+
+def _expenses(pairs: pl.DataFrame) -> Iterator[Expense]:
+    measures = {
+        "p50-ms": ("elapsed_ms", pl.all().quantile(0.5, "equiprobable")),
+        "p99-ms": ("elapsed_ms", pl.all().quantile(0.99, "equiprobable")),
+        "cost": ("cost", pl.all().mean()),
+        "tokens": ("tokens", pl.all().mean()),
+    }
+    for measure, (column, summary) in measures.items():
+        both = pairs.select(old=f"old_{column}", new=f"new_{column}").drop_nulls()
+        if len(both):
+            yield Expense(
+                measure=measure, requests=len(both), **both.select(summary).row(0, named=True)
+            )
+
+
+def _models_view(
+    judgement: Judgement, labels: Labels, model: str, guesses: Mapping[str, Standing]
+) -> ModelsView | None:
+    comparison, labelled = judgement.comparison, judgement.labelled
+    picks = comparison.differing.select("phrase", "old", "new")
+    guessed = comparison.answered(picks, guesses)["outcome"].to_numpy()
+    outcomes = labelled.outcomes.copy()
+    outcomes[outcomes == WAITING] = guessed[outcomes == WAITING]
+    size = size_of(comparison, labelled._replace(outcomes=outcomes), judgement.rules)
+
+    own = answers_of(guesses).join(picks, on="phrase", how="semi")
+    if own.is_empty():
+        return None
+    people = pl.concat([comparison.given, answers_of(labels.standing)])
+    agree = _agreements(own, people.unique("phrase", keep="first"), comparison)
+    agreement = rate(sum(agree), len(agree), "labels that people gave to the same phrases")
+    return ModelsView(
+        model=model, verdict=size.verdict, change=change_of(size), agreement=agreement
+    )
+
+
+def _agreements(some: pl.DataFrame, others: pl.DataFrame, comparison: Comparison) -> list[bool]:
+    """For each phrase that both have an answer for, whether it is the same."""
+    both = some.join(others, on="phrase").select("kind", "label", "kind_right", "label_right")
+    key = comparison.pairing.key
+    return [
+        kind == other_kind and key(label) == key(other_label)
+        for kind, label, other_kind, other_label in both.iter_rows()
+    ]
+
+
+def _notes(result: Compared) -> Iterator[str]:
+    if result.lacking:
+        lacking = counted(result.lacking, "request")
+        yield f"{result.new} lacks {lacking}, for which it counts as doing nothing."
+    yield from wording.left_out_notes(result.left_out, result.old, result.new)
+    if result.disputed:
+        phrases = counted(result.disputed, "phrase")
+        yield f"Reviewers disagree on {phrases}, which another's answer would settle."
+
+
+def label_notes(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[str]:
+    """What may be amiss in a file of labels."""
+    given = comparisons[0].given
+    if given.is_empty():
+        return
+    known = [name for comparison in comparisons for name in comparison.actions]
+    unknown = given.filter(pl.col("kind") == ACTION, ~pl.col("label").is_in(known))["label"]
+    if len(unknown):
+        yield (
+            f"No side ever picks the action of {counted(len(unknown), 'label')}, such as "
+            f"{unknown.mode().sort()[0]}. Write `{NOTHING}` where no action should be taken."
+        )
+    if vague := len(given.filter(pl.col("kind") == NONE, pl.col("options").is_null())):
+        yield (
+            f"`{NONE}`, in {counted(vague, 'label')}, says only that the picked actions are wrong. "
+            f"Write `{NOTHING}` where no action should be taken."
+        )
+    if overruled := _agreements(given, answers_of(labels.standing), comparisons[0]).count(False):
+        yield f"The file's labels are used in place of {counted(overruled, 'stored label')}."

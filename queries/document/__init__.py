@@ -1,0 +1,1 @@
+"""A result gives one small document, which the terminal, HTML and Markdown all draw."""

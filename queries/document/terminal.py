@@ -1,0 +1,85 @@
+"""A document in a terminal, or as plain lines in a pipe."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from rich import box
+from rich import table as rich_table
+from rich import text as rich_text
+from rich.console import Console, RenderableType
+
+from formats.text_format import printable
+from queries.document import text_chart
+from queries.document.model import (
+    Block,
+    Chart,
+    Document,
+    Figures,
+    Link,
+    Section,
+    Sentence,
+    Span,
+    Table,
+    Text,
+    spans,
+)
+
+_COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": "", None: ""}
+_STYLES = {"strong": "bold", "state": "bold", "muted": "dim", "code": "", None: ""}
+_ROLES = {"lead": "bold", "note": "dim"}
+_CHART_WIDTH = 44
+
+
+def print_document(document: Document, console: Console) -> None:
+    drawing = _Drawing(console)
+    blocks = [Sentence(document.title, "note"), *document.blocks]
+    for part in chain.from_iterable(map(drawing.draw, blocks)):
+        # The terminal wraps a sentence itself, so that it can be copied as one line.
+        console.print(part, soft_wrap=isinstance(part, rich_text.Text))
+
+
+class _Drawing:
+    def __init__(self, console: Console) -> None:
+        self._signs = text_chart.ASCII if console.options.ascii_only else {}
+        self._chart_width = max(12, min(_CHART_WIDTH, console.width // 2))
+
+    def draw(self, block: Block) -> Iterator[RenderableType]:
+        match block:
+            case Sentence(text, role, tone):
+                yield self._text(text, f"{_ROLES.get(role, '')} {_COLOURS[tone]}")
+            case Figures(figures):
+                yield from (self._text(figure.as_line()) for figure in figures)
+            case Table():
+                yield from (self._table(block), *self._note(block.more))
+            case Chart():
+                yield from map(self._text, [(), *text_chart.lines(block, self._chart_width), ()])
+            case Link(label, _, str(command)):
+                yield self._text((f"{label}: ", Span(command, "strong")))
+            case Section(title, blocks, note):
+                yield from [self._text(""), self._text(title, "bold"), *self._note(note)]
+                for inner in blocks:
+                    yield from self.draw(inner)
+
+    def _note(self, text: Text) -> list[RenderableType]:
+        return [self._text(text, "dim")] if text else []
+
+    def _text(self, text: Text, style: str = "") -> rich_text.Text:
+        parts = (
+            (
+                printable(span.text).translate(self._signs),
+                f"{_STYLES[span.style]} {_COLOURS[span.tone]}".strip(),
+            )
+            for span in spans(text)
+        )
+        return rich_text.Text.assemble(*parts, style=style.strip())
+
+    def _table(self, table: Table) -> rich_table.Table:
+        drawn = rich_table.Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
+        for heading in table.headings:
+            name, is_numeric = self._text(heading.removeprefix(">")), heading.startswith(">")
+            drawn.add_column(name, justify="right" if is_numeric else "left", overflow="fold")
+        for row in table.rows:
+            drawn.add_row(*map(self._text, row))
+        return drawn

@@ -1,0 +1,68 @@
+"""Each renderer draws every block, and leaves users' text as text."""
+
+import io
+from types import SimpleNamespace
+
+import pytest
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from queries.document.html import as_html
+from queries.document.markdown import as_markdown
+from queries.document.model import (
+    Chart,
+    Document,
+    Figure,
+    Figures,
+    Interval,
+    Link,
+    Mark,
+    Section,
+    Sentence,
+    Table,
+    code,
+    state,
+)
+from queries.document.terminal import print_document
+from tests.dashboard.reading import Document as Parsed
+
+AWKWARD = ["<script>x</script>", "a | b \\| c", "[x](http://e)", "`` *b* _c_", "- 1", "1. [red]x"]
+
+
+def document(text):
+    table = Table([text, ">N"], [((code(text, "/a?b=1"), state(text, "bad")), 1200)], text)
+    chart = Chart([Interval(name, 2, 1, 3, text) for name in (text, "b")], [Mark(0, text)])
+    inner = [Figures([Figure(text, text, text)]), table, chart, Link(text, "/go", text)]
+    sentences = [Sentence(text, role) for role in ("lead", "body", "alert")]
+    return Document(text, [*sentences, Section(text, inner, text)])
+
+
+def shown(html):
+    return Parsed(SimpleNamespace(text=html)).text
+
+
+def in_terminal(text, encoding="utf-8"):
+    file = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    print_document(document(text), Console(file=file, width=200))
+    return file.buffer.getvalue().decode()
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_text_stays_text(text):
+    markdown = MarkdownIt().enable("table").render(as_markdown(document(text)))
+    assert shown(markdown).count(text) == in_terminal(text).count(text) == 17
+    assert "<a " not in markdown
+    assert shown(str(as_html(document(text)))).count(text) == 15
+
+
+def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
+    drawn = in_terminal("\x1b[2J", "ascii")
+    assert "\x1b" not in drawn
+    assert "|            =============o=============" in drawn
+    assert "1,200" in drawn
+
+
+def test_links_need_the_dashboards_address():
+    assert "[`x`](<https://t.example/a?b=1>)" in as_markdown(document("x"), "https://t.example/")
+    assert '<a href="/a?b=1"><code>x</code></a>' in as_html(document("x"))
+    assert "href" not in as_html(document("x"), None)
