@@ -113,6 +113,8 @@ def _clean(value: Any, path: tuple[str, ...]) -> Any:
     if isinstance(value, str):
         return clean_text(value)
     if isinstance(value, float) and not math.isfinite(value):
+        if path[-1:] == ("score",):  # a model gives these, and the pick still counts
+            return None
         raise BadInput(f"{_name(path)} is {json.dumps(value)}; expected a finite number")
     if not isinstance(value, dict | list):
         return value

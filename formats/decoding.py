@@ -1,5 +1,6 @@
 """The one path from JSON values to records, whichever source they came from."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
@@ -7,7 +8,7 @@ from formats import framing, withheld
 from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, MIB
-from formats.producers import event_entry
+from formats.producers import Check, checks_for, event_entry
 from formats.records import Decoded, Entry, Rejection
 from formats.traces.records import unpack_binary, unpack_document
 from formats.typeagent.otlp_logs import unpack_logs
@@ -17,6 +18,8 @@ from formats.typeagent.scans import unpack_scan, unpack_scan_file
 # Each answers None for a value that is not its kind of container.
 _CONTAINERS = (unpack_logs, unpack_scan, unpack_replays, unpack_document)
 _BINARY_CONTAINERS = (unpack_logs, unpack_binary)
+_CRI_PREFIX = re.compile(rb"[0-9]{4}-\S+ std(?:out|err) [FP] ")
+_UNWRAP = "Send the bare lines, as `docker logs` and `kubectl logs` print them"
 
 
 def decode_stream(stream: BinaryIO) -> Iterator[Decoded]:
@@ -39,9 +42,10 @@ def decode_block(block: framing.Block) -> Iterator[Decoded]:
 
 
 def decode_values(values: Sequence[framing.Value]) -> Decoded:
-    decoded = Decoded()
-    for (line, raw), is_clean in zip(values, are_clean([raw for _, raw in values]), strict=True):
-        if is_clean and (entry := _plain_event(raw)):
+    decoded, raws = Decoded(), [raw for _, raw in values]
+    checks = checks_for(raws)
+    for (line, raw), is_clean in zip(values, are_clean(raws), strict=True):
+        if is_clean and (entry := _plain_event(raw, checks)):
             decoded.entries.append(entry)
             continue
         try:
@@ -51,10 +55,10 @@ def decode_values(values: Sequence[framing.Value]) -> Decoded:
     return decoded
 
 
-def _plain_event(raw: bytes) -> Entry | None:
+def _plain_event(raw: bytes, checks: Sequence[Check]) -> Entry | None:
     """The hot path: a valid event with nothing to mask or mend keeps its own bytes."""
     try:
-        entry = event_entry(raw)
+        entry = event_entry(raw, checks)
     except BadInput:
         return None
     if raw.find(b'": ', 0, 32) > 0:
@@ -68,9 +72,15 @@ def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:
     except BadInput:
         if reason := withheld.reason(raw):
             raise BadInput(reason) from None
+        if _CRI_PREFIX.match(raw):
+            raise BadInput(
+                f"has the prefix of a container's CRI log before it. {_UNWRAP}"
+            ) from None
         if len(raw) > BODY_BYTES and b"\n" not in raw:
             raise TooLarge(f"is too large: a line may have {BODY_BYTES // MIB} MiB") from None
         raise
+    if isinstance(value, dict) and isinstance(value.get("log"), str) and "stream" in value:
+        raise BadInput(f"is wrapped by Docker's json-file log, in `log`. {_UNWRAP}")
     for unpack in _CONTAINERS:
         if (items := unpack(value)) is not None:
             return items

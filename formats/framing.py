@@ -28,7 +28,10 @@ ZIP_MAGIC = b"PK\x03\x04"
 HOLE = b"\0" * 8
 
 _HOLES = re.compile(HOLE + b"+")
-_WHOLE_LINE_OBJECT = re.compile(rb'^\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE)
+# It may follow a log's time stamp. Such lines are refused, but each by itself.
+_WHOLE_LINE_OBJECT = re.compile(
+    rb'^(?:[0-9]{4}-[^\r\n{]{0,80})?\{ ?"[^\r\n]*\}[ \t\r]*$', re.MULTILINE
+)
 _ARRAY_START = re.compile(rb"\s*\[\s*\{")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _scan = json.JSONDecoder(object_pairs_hook=bool).raw_decode  # keeps no object in memory

@@ -1,65 +1,45 @@
-"""The producers of events, and the one way from a record's bytes to its event."""
+"""The formats of events that are taken in. A new one is registered here."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from formats import carried, routes
+from formats import routes
 from formats.errors import BadInput
-from formats.event_limits import check_limits
-from formats.limits import NAME_CHARACTERS
+from formats.event_format import EventFormat
 from formats.records import Collection, Entry
-from formats.routing import ROUTER, TYPEAGENT, Event
 from formats.typeagent import events as typeagent
-from formats.typeagent.vocabulary import KINDS
 
+Check = Callable[[bytes], int | None]
 
-class Producer(NamedTuple):
-    name: str
-    # None for a record of another producer, and `BadInput` for a faulty one of its own.
-    parse: Callable[[bytes], Event | None]
-    shapes: str  # what it reads, for the message about a record that nobody does
-    points: tuple[str, ...]  # those that are known before any event has them
-    # Whether it writes `Route`s. Each record then names its own tester, and ids may be used again.
-    writes_routes: bool = False
-
-
+# These read their events as route and outcome records, and so need no code in `analytics`.
+ROUTE_FORMATS: tuple[EventFormat[routes.RoutersRecord], ...] = (routes.FORMAT,)
 # The first that can read a record has it.
-PRODUCERS = (
-    Producer(ROUTER, routes.parse, routes.SHAPES, (routes.POINT,), writes_routes=True),
-    Producer(TYPEAGENT, typeagent.parse, typeagent.SHAPES, KINDS),
-)
+FORMATS: tuple[EventFormat[Any], ...] = (*ROUTE_FORMATS, typeagent.FORMAT)
 
-KNOWN_POINTS = [point for each in PRODUCERS for point in each.points]
-ROUTE_WRITERS = [each.name for each in PRODUCERS if each.writes_routes]
 UNKNOWN_FORMAT = (
-    f"is in no known format: expected {', '.join(each.shapes for each in PRODUCERS)}, "
+    f"is in no known format: expected {', '.join(format_.shapes for format_ in FORMATS)}, "
     "a scan, probe results or a trace"
 )
 _EVENTS = Collection.EVENTS  # looking up an enum's member is slow before Python 3.12
-_PARSERS = [each.parse for each in PRODUCERS]
+_CHECKS = [format_.check for format_ in FORMATS]
 
 
-def event_entry(body: bytes) -> Entry:
-    event = _parse(body)
-    if len(body) > NAME_CHARACTERS:  # a shorter record cannot pass any limit
-        check_limits(event)
-    return Entry(_EVENTS, event.time, body, None, None, True, event)
+def checks_for(bodies: Sequence[bytes]) -> list[Check]:
+    return [format_.check for format_ in FORMATS if format_.may_have(bodies)]
 
 
-def _parse(body: bytes) -> Event:
+def event_entry(body: bytes, checks: Sequence[Check] = _CHECKS) -> Entry:
     fault = None
-    for parse in _PARSERS:
+    for check in checks:
         try:
-            if (event := parse(body)) is not None:
-                return event
+            if (time := check(body)) is not None:
+                return Entry(_EVENTS, time, body)
         except BadInput as error:
             fault = fault or str(error)
     raise BadInput(fault or UNKNOWN_FORMAT)
 
 
-def parse_stored(body: bytes, time: int) -> Event:
-    """The store also holds Tiebreak's own records, and some that only an earlier release let in."""
-    try:
-        return _parse(body)
-    except BadInput:
-        return carried.parse(body) or typeagent.unnamed_line(body, time)
+def read_event(body: bytes) -> tuple[EventFormat[Any], Any]:
+    """A stored event, with its format."""
+    events = ((format_, format_.read(body)) for format_ in FORMATS)
+    return next((format_, event) for format_, event in events if event is not None)

@@ -6,8 +6,6 @@ from enum import StrEnum
 from msgspec import Struct
 from xxhash import xxh3_128_digest
 
-from formats.routing import Event
-
 
 class Collection(StrEnum):
     """A new one needs a migration, in `store/migrations.py`."""
@@ -40,7 +38,6 @@ class Entry(Struct, gc=False):
     key: str | None = None  # what `Store.find` finds it by, together with its siblings
     identity: bytes | None = None  # what makes it a repeat, where not its content and uploader
     counted: bool = True  # False for a container's own header, which is none of its rows
-    event: Event | None = None  # as it was parsed, so that nothing has to parse it again
 
     def to_record(self, uploader: str | None, received_at: int) -> Record:
         identity = self.identity or (uploader or "").encode() + b"\0" + self.body

@@ -1,25 +1,27 @@
 """Route and outcome records, which any router can write. docs/routers.md describes them."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import astuple, fields
-from xxhash import xxh3_64_intdigest
+from msgspec.structs import asdict, fields
 
 from formats.errors import BadInput
-from formats.limits import MOST_CANDIDATES
-from formats.routing import ROUTER, Candidate, Event, Outcome, Route, split_name
+from formats.event_format import EventFormat, Owner, check_candidates, check_names
+from formats.limits import NAME_CHARACTERS
 from formats.times import parse_timestamp
 from formats.validation import explain
 
-SHAPES = 'a route or an outcome (type "route" or "outcome", time, requestId)'
-CHANNEL = "routes"
-POINT = "router"
+_MARKER = '"type"'
 _LISTED_FAULTS = 12
+# Earlier releases kept these as a router's own fields, whatever they held.
+_ONCE_FREE = ("costUsd", "tokens", "shadow", "session")
 
 Name = Annotated[str, Meta(min_length=1)]
+Amount = Annotated[float, Meta(ge=0)]
 Time = Annotated[
     int | float | str, Meta(description="ISO 8601 with an offset, or milliseconds since 1970")
 ]
@@ -34,126 +36,135 @@ class _Record(Struct, rename="camel", kw_only=True, gc=False):
     time: Time
     request_id: Name | int
     user: Annotated[str | int | None, Meta(description="The tester. Default: the uploader")] = None
+    session: str | int | None = None
 
 
 class RouteRecord(_Record, tag="route", kw_only=True):
-    """One request, the actions in contention, and the one that was taken."""
+    """One request, and the action that was taken."""
 
+    chosen: Annotated[str | None, Meta(description="The action taken. Default: nothing")] = None
     candidates: Annotated[
-        list[Name | ScoredAction],
-        Meta(max_length=MOST_CANDIDATES, description="Two or more distinct ones are a collision"),
-    ]
-    chosen: Annotated[Name | None, Meta(description="The action taken, if any")] = None
+        list[Name | ScoredAction] | None,
+        Meta(description="Two or more distinct ones are a collision"),
+    ] = None
     first_match: Annotated[
-        Name | None, Meta(description="The incumbent router's pick. Default: the first candidate")
+        str | None,
+        Meta(description="The incumbent's pick, or `nothing`. Default: the first candidate"),
     ] = None
     experiment: Annotated[str | None, Meta(description="Default: untagged")] = None
     point: Annotated[str | None, Meta(description="Default: router")] = None
     strategy: Annotated[str | None, Meta(description="Default: default")] = None
     text: str | None = None
-    elapsed_ms: Annotated[float, Meta(ge=0)] | None = None
-    session: str | int | None = None
+    elapsed_ms: Amount | None = None
+    cost_usd: Amount | None = None
+    tokens: Amount | None = None
+    shadow: Annotated[bool | None, Meta(description="The pick was only logged")] = None
 
 
 class OutcomeRecord(_Record, tag="outcome", kw_only=True):
-    """What became of this user's latest route with the same requestId."""
+    """What became of the route with the same requestId."""
 
     success: bool | None = None
     rating: Literal["up", "down", "wrong-action"] | None = None
 
 
-RECORDS: dict[str, type[Struct]] = {"route": RouteRecord, "outcome": OutcomeRecord}
+RoutersRecord = RouteRecord | OutcomeRecord
+RECORDS: dict[str, type[RoutersRecord]] = {"route": RouteRecord, "outcome": OutcomeRecord}
 
-_decode = msgspec.json.Decoder(RouteRecord | OutcomeRecord).decode
-_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(RoutersRecord).decode
 
 
-def parse(raw: bytes) -> Event | None:
-    if raw.rfind(b'"type"') < 0:  # on such short texts, twice as quick as `find`
+def _check(raw: bytes) -> int | None:
+    if (record := _read(raw, stored=False)) is None:
         return None
+    if len(raw) > NAME_CHARACTERS:  # a shorter record cannot pass any limit
+        names = asdict(record).items()
+        check_names({field.replace("_", " "): name for field, name in names if field != "text"})
+        if isinstance(record, RouteRecord):
+            listed = record.candidates or ()
+            check_candidates([one if isinstance(one, str) else one.action for one in listed])
+    return parse_timestamp(record.time, "time")
+
+
+def _read(raw: bytes, stored: bool = True) -> RoutersRecord | None:
     try:
-        record = _decode(raw)
+        record: RoutersRecord = _decode(raw)
     except msgspec.DecodeError:
-        if faults := _faults(raw):
-            raise BadInput("; ".join(faults[:_LISTED_FAULTS])) from None
+        return _read_leniently(raw, stored) if _MARKER.encode() in raw else None
+    return record
+
+
+def _read_leniently(raw: bytes, stored: bool) -> RoutersRecord | None:
+    """As other languages' loggers write it. An error names every field at fault."""
+    try:
+        value = _tidied(msgspec.json.decode(raw, type=dict[str, Any]))
+    except msgspec.DecodeError:
         return None
-    time = parse_timestamp(record.time, "time")
-    return _route(record, time) if isinstance(record, RouteRecord) else _outcome(record, time)
+    if (shape := RECORDS.get(str(value.get("type")))) is None:
+        if value.keys() >= {"time", "requestId"} and not stored:
+            raise BadInput('type: expected "route" or "outcome"')
+        return None
+    faults = dict(_faults(value, shape))
+    for name in faults.keys() & _ONCE_FREE:
+        if stored or isinstance(value[name], dict | list):
+            del value[name], faults[name]
+    if not faults:
+        return msgspec.convert(value, shape, strict=False)
+    if stored:
+        return None
+    raise BadInput("; ".join(list(faults.values())[:_LISTED_FAULTS]))
 
 
-def _text(value: str | int | None) -> str | None:
-    return None if value is None else str(value) or None
+def _tidied(value: dict[str, Any]) -> dict[str, Any]:
+    for name in ("type", "rating"):
+        if isinstance(word := value.get(name), str):
+            value[name] = word.strip().lower() or None
+    for name in ("requestId", "user", "session"):
+        if isinstance(number := value.get(name), float) and number.is_integer():
+            value[name] = int(number)
+    if isinstance(candidates := value.get("candidates"), list):
+        for candidate in candidates:
+            if isinstance(candidate, dict):
+                candidate["score"] = _score(candidate.get("score"))
+    return value
 
 
-def _route(record: RouteRecord, time: int) -> Route:
-    scores = [(c, None) if isinstance(c, str) else (c.action, c.score) for c in record.candidates]
-    names = {name for name, _ in scores}
-    first_match = record.first_match or (scores[0][0] if scores else None)
-    if first_match and first_match not in names:
-        scores.append((first_match, None))
-        names.add(first_match)
-    chosen = split_name(record.chosen) if record.chosen else (None, None)
-    first = split_name(first_match) if first_match else (None, None)
-    route = Route(
-        *(ROUTER, "route", CHANNEL, True, time),
-        *(_text(record.user), _text(record.session), None, str(record.request_id)),
-        event_id=0,
-        kind=record.point or POINT,
-        strategy=record.strategy or "default",
-        classifier=None,
-        elapsed_ms=record.elapsed_ms,
-        request=record.text,
-        note=None,
-        tag=record.experiment,
-        candidates=_encode([Candidate(*split_name(n), score) for n, score in scores]).decode(),
-        chosen_schema=chosen[0],
-        chosen_action=chosen[1],
-        first_match_schema=first[0],
-        first_match_action=first[1],
-        collided=len(names) > 1,
-    )
-    route.event_id = xxh3_64_intdigest(_encode(astuple(route)))  # its copies agree on everything
-    return route
+def _score(written: Any) -> float | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(score := float(written)) and not isinstance(written, bool):
+            return score
+    return None
 
 
-def _outcome(record: OutcomeRecord, time: int) -> Outcome:
-    misrouted = record.rating == "wrong-action"
-    return Outcome(
-        *(ROUTER, "outcome", CHANNEL, True, time),
-        *(_text(record.user), None, None, str(record.request_id)),
-        success=record.success,
-        ended=record.success is not None,
-        acted=bool(record.success),
-        rated=record.rating is not None,
-        rating="down" if misrouted else record.rating,
-        category="wrong-agent" if misrouted else None,
-    )
-
-
-def _faults(raw: bytes) -> list[str]:
-    """Every field at fault, where msgspec stops at the first. Nothing for a foreign record."""
-    try:
-        value = msgspec.json.decode(raw, type=dict[str, Any])
-    except msgspec.DecodeError:
-        return []
-    if record := RECORDS.get(str(value.get("type"))):
-        return list(_faulty_fields(value, record))
-    meant_as_one = value.keys() >= {"time", "requestId"}
-    return ['type: expected "route" or "outcome"'] if meant_as_one else []
-
-
-def _faulty_fields(value: dict[str, Any], record: type[Struct]) -> Iterator[str]:
-    for field in fields(record):
+def _faults(value: dict[str, Any], shape: type[Struct]) -> Iterator[tuple[str, str]]:
+    for field in fields(shape):
         name = field.encode_name
         if name not in value:
-            yield from [f"{name} is missing"] * field.required
+            if field.required:
+                yield name, f"{name} is missing"
             continue
         try:
-            checked = msgspec.convert(value[name], field.type)
+            checked = msgspec.convert(value[name], field.type, strict=False)
             if name == "time":
                 parse_timestamp(checked, name)
+            elif isinstance(checked, float) and not math.isfinite(checked):
+                yield name, f"{name}: expected a finite number"
         except msgspec.DecodeError as error:
             choices = "; expected up, down or wrong-action" if name == "rating" else ""
-            yield explain(error, name) + choices
+            yield name, explain(error, name) + choices
         except BadInput as error:
-            yield str(error)
+            yield name, str(error)
+
+
+def owner_of(record: RoutersRecord, time: int) -> Owner:
+    return Owner(None if record.user is None else str(record.user) or None)
+
+
+FORMAT = EventFormat(
+    name="router",
+    shapes='a route or an outcome (type "route" or "outcome", time, requestId)',
+    marker=_MARKER,
+    check=_check,
+    read=_read,
+    owner=owner_of,
+)

@@ -14,7 +14,6 @@ from formats.producers import UNKNOWN_FORMAT
 from formats.records import Decoded, Rejection
 from ingest.intake import Outcome, take
 from ingest.workers import Workers
-from store.column_cache import ColumnCache
 from store.protocol import Store
 
 # In a folder, only these are looked at. A file named outright is read whatever its name.
@@ -57,14 +56,13 @@ def import_file(
     *,
     may_be_foreign: bool = False,
     workers: Workers[Store] | None = None,
-    cache: ColumnCache | None = None,
 ) -> Outcome:
     """`progress` is told each time how many more of the file's bytes have been read.
 
     With `may_be_foreign` it can raise `ForeignFile`, rather than quarantine what may be private.
     """
     outcome, under_way = Outcome(), deque[Future[Outcome]]()
-    take_piece = partial(_take, uploader=uploader, source=str(path), cache=cache)
+    take_piece = partial(_take, uploader=uploader, source=str(path))
     with ThreadPoolExecutor(_UNDER_WAY) as waiters:
         for number, piece in enumerate(_pieces(path, progress)):
             if may_be_foreign and number == 0 and _is_foreign(piece):
@@ -105,14 +103,8 @@ def _is_foreign(piece: Decoded | Block) -> bool:
     return not first.entries and {each.reason for each in first.rejections} == {UNKNOWN_FORMAT}
 
 
-def _take(
-    store: Store,
-    piece: Decoded | Block,
-    uploader: str | None,
-    source: str,
-    cache: ColumnCache | None,
-) -> Outcome:
+def _take(store: Store, piece: Decoded | Block, uploader: str | None, source: str) -> Outcome:
     outcome = Outcome()
     for decoded in _decoded(piece):
-        outcome.add(take(store, decoded, uploader, source, cache))
+        outcome.add(take(store, decoded, uploader, source))
     return outcome

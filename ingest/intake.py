@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import cast
 
 from formats.cleaning import clean_text
 from formats.quarantine import quarantine_entry
-from formats.records import Collection, Decoded, Entry, Rejection
-from formats.routing import Event
+from formats.records import Collection, Decoded, Entry, Record, Rejection
 from formats.times import now_ms
 from ingest.outcome import LISTED_ERRORS, LineError
 from ingest.outcome import Outcome as Outcome
-from store.column_cache import ColumnCache
 from store.protocol import Store
 from store.scan_names import name_scans
 from store.tombstones import read_tombstones
@@ -19,13 +16,7 @@ from store.tombstones import read_tombstones
 _SCANS = Collection.SCANS
 
 
-def take(
-    store: Store,
-    decoded: Decoded,
-    uploader: str | None,
-    source: str,
-    cache: ColumnCache | None = None,
-) -> Outcome:
+def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> Outcome:
     """When this returns, every record that it counts, but for the erased, is on disk."""
     entries = decoded.entries
     bad = [(each, quarantine_entry(each, source)) for each in decoded.rejections]
@@ -35,7 +26,7 @@ def take(
     counted = [each for each in entries if each.counted]
     if len(counted) < len(entries):
         _insert(store, (each for each in entries if not each.counted), uploader)
-    accepted = _insert(store, counted, uploader, cache)
+    accepted = _insert(store, counted, uploader)
     if scans := [each for each in entries if each.collection is _SCANS]:
         name_scans(store, scans, source)
     _insert(store, (entry for _, entry in bad), uploader)
@@ -59,16 +50,9 @@ def line_error(rejection: Rejection, source: str) -> LineError:
     )
 
 
-def _insert(
-    store: Store, entries: Iterable[Entry], uploader: str | None, cache: ColumnCache | None = None
-) -> int:
-    received_at, accepted = now_ms(), 0
-    by_collection: defaultdict[Collection, list[Entry]] = defaultdict(list)
+def _insert(store: Store, entries: Iterable[Entry], uploader: str | None) -> int:
+    received_at = now_ms()
+    batch: defaultdict[Collection, list[Record]] = defaultdict(list)
     for entry in entries:
-        by_collection[entry.collection].append(entry)
-    for collection, own in by_collection.items():
-        records = [entry.to_record(uploader, received_at) for entry in own]
-        accepted += (new := store.insert(collection, records))
-        if cache and new and collection is Collection.EVENTS:
-            cache.put(records, cast(list[Event], [entry.event for entry in own]))
-    return accepted
+        batch[entry.collection].append(entry.to_record(uploader, received_at))
+    return sum(store.insert(collection, records) for collection, records in batch.items())

@@ -11,7 +11,6 @@ from formats.limits import BODY_BYTES, MIB
 from formats.records import Collection, Decoded, Record
 from formats.times import now_ms
 from ingest.intake import Outcome, take
-from store.column_cache import ColumnCache
 from store.protocol import Store
 from store.tombstones import Tombstones, read_tombstones
 
@@ -29,13 +28,13 @@ class Post(NamedTuple):
     source: str
 
 
-def store_post(store: Store, post: Post, cache: ColumnCache) -> Outcome:
+def store_post(store: Store, post: Post) -> Outcome:
     """Raises `BadInput`, having stored nothing, where the body as a whole cannot be used."""
     with inflated(BytesIO(post.body)) as content:
         body = content.read(BODY_BYTES + 1)
     if len(body) > BODY_BYTES:
         raise TooLarge(BODY_TOO_LARGE)
-    return take(store, post.decode(body), post.uploader, post.source, cache)
+    return take(store, post.decode(body), post.uploader, post.source)
 
 
 def store_together(store: Store, posts: Sequence[Post]) -> list[Outcome | Exception]:

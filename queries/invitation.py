@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from analytics.verdicts.results import Verdict
-from formats.routing import TYPEAGENT
 from formats.typeagent.log_files import LOGGING_VARIABLES
+from formats.typeagent.vocabulary import TYPEAGENT
 
 
 def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str]:

@@ -11,15 +11,14 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.forgetting import SETTLE_SECONDS, purge_derived
-from analytics.facts.raw_events import raw_events_of
+from analytics.facts.producer import record_columns
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from formats.columns import columns_of
+from analytics.figures.filters import EventFilter, matching_events
 from formats.errors import BadInput, NotFound
-from formats.producers import parse_stored
 from formats.records import Collection, Record
 from formats.result import Result
-from formats.times import to_datetime
+from formats.times import DAY_MS, to_datetime
 from queries.report.archive import tally_unchecked
 from store.erasures import erase
 from store.protocol import Store
@@ -119,18 +118,36 @@ def _find(workspace: Workspace, id_: str) -> _Found | None:
 
 def _find_event(workspace: Workspace, event_id: int) -> _Found | None:
     workspace.refresh()
-    times = workspace.ask(_times_of, event_id)
-    for record in workspace.store.scan(Collection.EVENTS) if times else ():
-        if record.time in times:
-            row = raw_events_of([columns_of([record], [parse_stored(record.body, record.time)])])
-            if row["event_id"][0] == event_id:
-                return Collection.EVENTS, record
+    copies = workspace.ask(_copies_of, event_id)
+    for record in workspace.store.scan(Collection.EVENTS) if copies else ():
+        if record.time in copies and record_columns([record])[0].item() in copies[record.time]:
+            return Collection.EVENTS, record
     return None
 
 
-def _times_of(facts: Facts, event_id: int) -> set[int]:
-    own = facts.collisions.filter(event_id=pl.lit(event_id, pl.UInt64))
-    return set(own.select("time").collect()["time"])
+def _copies_of(facts: Facts, event_id: int) -> dict[int, set[int]]:
+    """The `record_id`s of a route's records, by their time."""
+    found = matching_events(facts, EventFilter(scope="all")).filter(id=pl.lit(event_id, pl.UInt64))
+    copies = {}
+    for route in found.collect().iter_rows(named=True):
+        rows = facts.source.tables.on_days(route["producer"], {route["time"] // DAY_MS})
+        same = (
+            "time",
+            "request_id",
+            "point",
+            "strategy",
+            "elapsed_ms",
+            "candidate_details",
+            "user",
+        )
+        names = [name for name in same if name in rows.collect_schema()]
+        own = rows.filter(
+            (pl.col(name) == route[name]) | pl.col(name).is_null()
+            for name in names
+            if route[name] is not None
+        )
+        copies[route["time"]] = set(own.drop_nulls("point").collect()["record_id"])
+    return copies
 
 
 def _all(store: Store) -> Iterator[_Found]:

@@ -1,7 +1,7 @@
 """Similarity and calibration in words, for the terminal and the pages alike."""
 
-from analytics.similarity.calibration import Calibration, Setting
-from analytics.similarity.similar import Basis, SimilarPair
+from analytics.typeagent.similarity.calibration import Calibration, Setting
+from analytics.typeagent.similarity.similar import Basis, SimilarPair
 from formats.text_format import counted, listed
 
 LOWER_BOUND = "Precision is a lower bound: an unlisted pair is only not known to be confused."

@@ -3,12 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from analytics.metrics.catalog import COLLISION_RATE, METRICS, MISROUTE_RATE
-from analytics.metrics.wording import capitalized
+from analytics.metrics.wording import capitalized, quantity
 from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision
-from analytics.verdicts.evidence import Figures
-from analytics.verdicts.outcomes import RequestFigures
 from analytics.verdicts.results import JudgedCriterion, RunRate, Verdict
 from analytics.verdicts.wording import difference_text
 from queries.figures import UNKNOWN, milliseconds, moment, percent, rate_text
@@ -45,16 +42,9 @@ def criterion_detail(criterion: JudgedCriterion) -> str:
 def criterion_value(criterion: JudgedCriterion) -> str:
     if criterion.unit == "count":
         return UNKNOWN if criterion.value is None else f"{criterion.value:,.0f}"
+    if criterion.unit in ("usd", "tokens") and criterion.value is not None:
+        return quantity(criterion.value, criterion.unit)
     return (milliseconds if criterion.unit == "ms" else percent)(criterion.value)
-
-
-def misroutes_text(figures: RequestFigures) -> str:
-    """Unrated is unknown, however many requests there were."""
-    if figures.rated is None or not figures.misroutes.of:
-        return rate_text(figures.misroutes)
-    if figures.rated < MISROUTE_RATE.min_rated:
-        return f"unknown: {figures.rated} of {figures.misroutes.of:,} rated"
-    return f"{rate_text(figures.misroutes)}; {figures.rated:,} rated"
 
 
 def figure_headings(verdict: Verdict) -> list[str]:
@@ -66,7 +56,7 @@ def figure_rows(verdict: Verdict) -> list[tuple[str, ...]]:
     """Under `figure_headings`. A figure that neither side has is left out."""
     sides = [verdict.figures, *([verdict.baseline.figures] if verdict.baseline else [])]
     rows = [
-        *(_rate_row(each) for each in verdict.rates or _stored_rates(verdict)),
+        *(_rate_row(each) for each in verdict.rates),
         ("p99 per request", *(milliseconds(each.request_latency_ms.p99) for each in sides), ""),
         ("Overhead", *(percent(each.overhead.value) for each in sides), ""),
     ]
@@ -87,37 +77,16 @@ def _rate_row(row: RunRate) -> tuple[str, ...]:
 def row_difference(row: RunRate) -> str:
     if row.difference is None:
         return ""
-    return difference_text(row.difference) + ("" if row.difference.testers else ", pooled")
+    method = ", tester by tester" if row.difference.testers else ""
+    return difference_text(row.difference) + method
 
 
 def main_rate(verdict: Verdict) -> MainRate:
-    rates = {each.metric: each for each in verdict.rates or _stored_rates(verdict)}
-    criterion = next((each for each in verdict.criteria if each.metric in rates), None)
-    row = rates[criterion.metric if criterion else COLLISION_RATE.name]
-    by_tester = {
-        each.tester: each.main_rate or _every_repeat(each.figures)[row.metric]
-        for each in verdict.by_tester
-    }
+    row = next(one for one in verdict.rates if one.metric == verdict.main_metric)
+    criterion = next((one for one in verdict.criteria if one.metric == row.metric), None)
+    by_tester = {one.tester: one.main_rate for one in verdict.by_tester}
     limit = criterion.limit if criterion and not criterion.difference else None
     return MainRate(capitalized(row.title), row.rate, row.baseline, by_tester, limit)
-
-
-def _stored_rates(verdict: Verdict) -> list[RunRate]:
-    """For a report that was stored before verdicts had `rates`, and so counted every repeat."""
-    theirs = _every_repeat(verdict.baseline.figures) if verdict.baseline else {}
-    return [
-        RunRate(metric=name, title=METRICS[name].title, rate=rate, baseline=theirs.get(name))
-        for name, rate in _every_repeat(verdict.figures).items()
-    ]
-
-
-def _every_repeat(figures: Figures) -> dict[str, Rate]:
-    return {
-        "collision-rate": figures.collision_rate,
-        "divergence": figures.divergence,
-        "misroute-rate": figures.misroutes,
-        "resolved-rate": figures.clarify.resolved,
-    }
 
 
 def decision_name(decision: Decision) -> str:

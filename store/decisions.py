@@ -9,7 +9,6 @@ from store.state import read_states
 
 _PREFIX = "decision/"
 _FORMAT = 2
-_FORMAT_1_KINDS = ("sign-off", "veto", "note", "status", "withdraw-sign-off", "withdraw-veto")
 
 
 class StoredDecision(msgspec.Struct, frozen=True):
@@ -24,7 +23,7 @@ class StoredDecision(msgspec.Struct, frozen=True):
     format: int = 1
     criterion: str | None = None  # that a waiver is for
     since: int | None = None  # when a backdated run began
-    resumes: bool = False  # it set `running` after a pause, and so began no run
+    resumes: bool = False  # it set `running`, and began no run
 
 
 def read_decisions(store: Store) -> list[StoredDecision]:
@@ -48,11 +47,6 @@ def append_decision(
         decision = decide(log)
         if decision.id:
             return decision
-        decision = msgspec.structs.replace(decision, id=number, format=_format_of(decision))
+        decision = msgspec.structs.replace(decision, id=number, format=_FORMAT)
         if store.put_state(f"{_PREFIX}{number:08}", msgspec.json.encode(decision), None):
             return decision
-
-
-def _format_of(decision: StoredDecision) -> int:
-    """The lowest that holds it, so a node that is not yet upgraded refuses only what it must."""
-    return 1 if decision.kind in _FORMAT_1_KINDS and not decision.resumes else _FORMAT

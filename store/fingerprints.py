@@ -4,11 +4,10 @@ Tombstones keep these, so no hash here may ever change.
 """
 
 import msgspec
-from xxhash import xxh3_64_intdigest
 
-from formats.producers import parse_stored
+from formats.event_format import lasting_hash
+from formats.producers import read_event
 from formats.records import Collection, Record
-from formats.routing import Collision, Route
 
 
 def time_in(record_id: bytes) -> int:
@@ -23,20 +22,8 @@ def fingerprint(collection: Collection, record: Record) -> int:
 def fingerprints_of_copies(collection: Collection, record: Record) -> list[int]:
     """Its own first."""
     if collection is Collection.SCANS:  # the whole scan: with a row missing, a gate could pass
-        return [_hash(msgspec.json.decode(record.body)["survey"])]  # the stored name of its id
+        return [lasting_hash(msgspec.json.decode(record.body)["survey"])]  # its id
     if collection is not Collection.EVENTS:
-        return [_hash(record.id)]
-    event = parse_stored(record.body, record.time)
-    if not isinstance(event, Collision) or isinstance(event, Route):
-        return [_hash(record.body)]
-    # All that an OTel copy knows. Other events can agree on that much, but not on the candidates.
-    known = (event.kind, event.strategy, event.session_id, event.request_id, event.elapsed_ms)
-    lean = _hash((event.time, known))
-    if event.candidates is None:
-        return [lean]
-    candidates = msgspec.json.decode(event.candidates)
-    return [_hash((lean, [(each["schemaName"], each["actionName"]) for each in candidates])), lean]
-
-
-def _hash(value: object) -> int:
-    return xxh3_64_intdigest(msgspec.json.encode(value))
+        return [lasting_hash(record.id)]
+    format_, event = read_event(record.body)
+    return format_.fingerprints(event, record.time) or [lasting_hash(record.body)]

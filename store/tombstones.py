@@ -11,9 +11,10 @@ from msgspec import Struct, field
 
 from formats.batching import slices
 from formats.errors import TooLarge
+from formats.event_format import Owner
 from formats.records import Collection, Entry, Record
 from store.fingerprints import fingerprint, fingerprints_of_copies, time_in
-from store.ownership import Owner, owners_of
+from store.ownership import owners_of
 from store.protocol import State, Store
 from store.state import read_state, update_state
 
@@ -94,11 +95,11 @@ class Tombstones:
         return any(map(self._is_forgotten, owners_of(collection, record)))
 
     def _is_forgotten(self, owner: Owner) -> bool:
-        if owner.trace_id and self.covers_trace(owner.trace_id):
+        if owner.user and self.covers_trace(owner.user):
             return True
         has_trace = next((self._links[each] for each in owner.links if each in self._links), None)
         # Where the tester's traceId is known, a copy that bears another is somebody else's.
-        return has_trace is not None and not (has_trace and owner.trace_id)
+        return has_trace is not None and not (has_trace and owner.user)
 
     def covers_trace(self, trace_id: str) -> bool:
         return self._stored.hashed(trace_id) in self._traces

@@ -56,9 +56,10 @@ class Settings(BaseSettings):
 
     def open_workspace(self) -> "Workspace":
         from analytics.facts.workspace import Workspace
-        from analytics.plan.loading import load_plan
+        from analytics.plan_files import load_plan
+        from analytics.producers import PRODUCERS
 
-        return Workspace(self.open_store(), self.home, load_plan(self.plan))
+        return Workspace(self.open_store(), self.home, load_plan(self.plan), PRODUCERS)
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -9,9 +9,13 @@ from analytics.changes.contributions import OTHERS, contributions, counts
 from analytics.changes.results import Changes, Contributor, Contributors, Move
 from analytics.changes.wording import explain
 from analytics.facts.tables import Facts
-from analytics.figures.focus import Focus, find_rate, focus_of, rate_rows
-from analytics.metrics.catalog import COLLISION_RATE
-from analytics.metrics.groups import NO_PHRASE
+from analytics.figures.filters import find_rate
+from analytics.figures.focus import focus_of
+from analytics.figures.groups import NO_PHRASE, pair, phrase
+from analytics.figures.measures import needs
+from analytics.figures.rows import Focus, sample_rows, vote
+from analytics.figures.tallies import counts as counts_by_day
+from analytics.metrics.catalog import COLLISION_RATE, rated
 from analytics.metrics.model import RateMetric
 from analytics.stats.differences import pooled
 from analytics.stats.rates import PLACES, Rate, rate
@@ -53,32 +57,32 @@ def find_changes(
 ) -> Changes:
     """With a `limit` of 0 it has no contributors, which is far quicker."""
     measured, focus = find_rate(metric), focus_of(facts, experiment, kind, strategy)
-    rows = rate_rows(facts, focus, measured, windows.before_since, windows.until)
-    kept = [
-        "experiment",
-        "day",
-        "time",
-        "request_key",
-        "hit",
-        *(_GROUPS if limit else ("tester", "phrase")),
-    ]
-    rated = pl.col("rated") if measured.min_rated else pl.lit(False)
-    sample = rows.select(*kept, rated=rated, after=pl.col("time") >= windows.since).collect()
+    rows = sample_rows(facts.between(windows.before_since, windows.until), focus, measured)
+    groups = {"tester": pl.col("tester"), "pair": pair(), "phrase": phrase()} if limit else {}
+    if limit and measured is COLLISION_RATE:
+        groups["phrase"] = pl.when("collided").then(phrase()).otherwise(pl.lit(NO_PHRASE))
+    sample = rows.select(
+        **groups,
+        vote=vote(),
+        hit=measured.hit,
+        rated=rated(),
+        after=pl.col("time") >= windows.since,
+    ).collect()
     has_both = sample["after"].n_unique() == 2
     move = _move(sample, focus, measured, "" if has_both else _needs(facts, focus, measured))
     lists: dict[str, list[Contributor]] = {by: [] for by in _GROUPS}
     if has_both and limit:
         for by, found in lists.items():
-            groups = sample.group_by(key=by).agg(**counts())
-            # A request that did not collide has no pair, and its text is not known.
+            totals = sample.group_by(key=by).agg(**counts())
+            # A request that did not collide has no pair, and its text may not be known.
             whole_sample = measured is COLLISION_RATE and by != "tester"
-            for row in contributions(groups, limit, whole_sample=whole_sample).iter_rows(
+            for row in contributions(totals, limit, whole_sample=whole_sample).iter_rows(
                 named=True
             ):
                 links = _links(focus, measured, windows, {by: row["key"]})
                 found.append(
                     Contributor(
-                        **row | _rates(row, f"a {measured.sample} in this window"),
+                        **row | _rates(row, f"a {measured.noun} in this window"),
                         **(dict.fromkeys(links) if row["key"] == OTHERS else links),
                     )
                 )
@@ -86,16 +90,14 @@ def find_changes(
         dict(move)
         | {name: to_datetime(time) for name, time in windows._asdict().items()}
         | _links(focus, measured, windows, {})
-        | {"kind": focus.kind, "contributors": lists}
+        | {"kind": focus.point, "contributors": lists}
     )
 
 
 def _needs(facts: Facts, focus: Focus, metric: RateMetric) -> str:
-    own = facts.of(focus.experiment)
-    seen = pl.concat(each.select("producer").head(1) for each in (own.collisions, own.requests))
-    producers: list[str] = seen.collect().to_series().to_list()
-    planned = facts.plan.find(focus.experiment)
-    return metric.needs_from(max(producers, default=planned.likely_producer if planned else ""))
+    own = facts.of(focus.experiment).daily(counts_by_day)
+    whose = own.select(pl.max("producer"), pl.sum("requests")).row(0, named=True)
+    return needs(facts, metric, whose | {"point": focus.point})
 
 
 def _rates(row: Mapping[str, Any], needs: str) -> dict[str, Rate]:
@@ -141,18 +143,15 @@ def _difference(row: Mapping[str, int]) -> tuple[float, float, float]:
 
 
 def _votes(sample: pl.DataFrame, metric: RateMetric) -> dict[str, int]:
-    rows = sample.lazy().with_columns(pl.col("phrase").replace(NO_PHRASE, None))
-    votes = pl.concat(
-        metric.votes(rows.filter(after=after)).with_columns(after=after) for after in (False, True)
-    )
-    return votes.select(**counts()).collect().row(0, named=True)
+    hit = pl.any("hit") if metric.vote == "any" else pl.all("hit")
+    return sample.group_by("vote", "after").agg(hit).select(**counts()).row(0, named=True)
 
 
 def _links(
     focus: Focus, metric: RateMetric, windows: Windows, group: Mapping[str, str]
 ) -> dict[str, dict[str, str]]:
     strategy = focus.strategy if metric.of_events else None
-    named = {"experiment": focus.experiment, "kind": focus.kind, "strategy": strategy}
+    named = {"experiment": focus.experiment, "kind": focus.point, "strategy": strategy}
     query = {name: value for name, value in named.items() if value}
     query |= {"metric": metric.name, **group}
     start, since, until = map(to_iso, windows)

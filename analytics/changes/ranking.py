@@ -3,7 +3,7 @@
 from analytics.changes.comparing import Windows, find_changes
 from analytics.changes.results import Changes, Contributor, Move
 from analytics.facts.tables import Facts
-from analytics.figures.focus import Focus
+from analytics.figures.rows import Focus
 from analytics.metrics.catalog import RATES
 
 
@@ -20,7 +20,9 @@ def rank_changes(facts: Facts, focus: Focus, windows: Windows) -> list[Changes]:
 def with_contributors(
     facts: Facts, focus: Focus, metric: str, windows: Windows, limit: int
 ) -> Changes:
-    return find_changes(facts, focus.experiment, metric, windows, focus.kind, focus.strategy, limit)
+    return find_changes(
+        facts, focus.experiment, metric, windows, focus.point, focus.strategy, limit
+    )
 
 
 def _clarity(move: Move) -> tuple[bool, float]:

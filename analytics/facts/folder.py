@@ -46,7 +46,7 @@ class _Manifest(msgspec.Struct):
 class DerivedFolder(Generic[Contents]):
     """`Contents` is the caller's own msgspec type: its cursor, and which file holds what."""
 
-    def __init__(self, path: Path, contents: type[Contents], version: int) -> None:
+    def __init__(self, path: Path, contents: type[Contents], version: object) -> None:
         self.path = path
         self._prefix = f"{path}{os.sep}"
         self._contents = contents

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from analytics.facts.people import IdentityLink, People
-from analytics.facts.raw_events import routed
+from analytics.facts.people import People
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from formats.errors import BadInput, NotFound
@@ -64,22 +63,19 @@ def forget(workspace: Workspace, tester: str) -> Forgotten:
     )
 
 
-def _senders(facts: Facts) -> tuple[_Senders, _Senders]:
-    """Of the events that make identity links, and of routes."""
-    routes = facts.raw_events.filter(routed())
-    linked, unlinked = (
-        set(rows.select("uploader", "trace_id").drop_nulls("trace_id").unique().collect().rows())
-        for rows in (facts.observations.lazy(), routes)
-    )
-    return linked, unlinked
+def _senders(facts: Facts) -> tuple[_Senders, Mapping[str, str | None]]:
+    """With the users that uploaders stand for."""
+    links = facts.source.people.links
+    senders = facts.records.select("uploader", "user").drop_nulls("user").unique().collect()
+    return {*senders.rows(), *((name, user) for name, user in links.items() if user)}, links
 
 
-def _identify(tester: str, linked: _Senders, routes: _Senders, given: Mapping[str, str]) -> _Person:
-    senders = linked | routes
-    uploads: list[IdentityLink] = [(uploader, trace) for uploader, trace in senders if uploader]
-    people = People.from_links((uploader, trace) for uploader, trace in linked if uploader)
-    names = people.names(given)
-    own_names = {tester, names.get(people.trace_of.get(tester) or tester, tester)}
+def _identify(
+    tester: str, senders: _Senders, links: Mapping[str, str | None], given: Mapping[str, str]
+) -> _Person:
+    uploads = [(uploader, trace) for uploader, trace in senders if uploader]
+    names = People(links, given).names
+    own_names = {tester, names.get(links.get(tester) or tester, tester)}
     known = {trace for _, trace in senders} | given.keys()
     traces = {trace for trace in known if {trace, names.get(trace)} & own_names}
     others = sorted({trace for name, trace in uploads if name == tester} - traces)
@@ -89,7 +85,7 @@ def _identify(tester: str, linked: _Senders, routes: _Senders, given: Mapping[st
             f"Forget each by traceId: {', '.join(others[:20])}"
         )
     shared = {name for name, trace in uploads if trace not in traces}
-    personal = {name for name, trace in people.trace_of.items() if trace in traces} - shared
+    personal = {name for name, trace in links.items() if trace in traces} - shared
     return _Person(own_names, traces, personal | (own_names - shared))
 
 
@@ -97,7 +93,7 @@ def _has_any(store: Store, tester: str) -> bool:
     """The facts hold only events, and only those that were acknowledged."""
     return any(
         record.uploader == tester
-        or any(owner.trace_id == tester for owner in owners_of(collection, record))
+        or any(owner.user == tester for owner in owners_of(collection, record))
         for collection in Collection
         for record in store.scan(collection)
     )

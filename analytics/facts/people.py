@@ -1,45 +1,41 @@
-"""Who is behind an event: its traceId, or else its uploader."""
+"""Who is behind a record: its user, or else its uploader."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
-
-IdentityLink = tuple[str, str]  # an uploader, and a traceId that their events have
-
-
-def identity_links(rows: pl.DataFrame) -> list[IdentityLink]:
-    """At most two for an uploader, which is enough to know that there are several."""
-    pairs = rows.select("uploader", "trace_id").drop_nulls().unique().sort(pl.all())
-    return pairs.group_by("uploader", maintain_order=True).head(2).rows()
 
 
 @dataclass(frozen=True)
 class People:
-    # An uploader seen with one traceId is that person. One seen with several is shared: None.
-    trace_of: Mapping[str, str | None]
+    # The user that an uploader stands for, or None where several share the name.
+    links: Mapping[str, str | None] = field(default_factory=dict)
+    given_names: Mapping[str, str] = field(default_factory=dict)  # by user
 
-    @classmethod
-    def from_links(cls, links: Iterable[IdentityLink]) -> "People":
-        seen: defaultdict[str, set[str]] = defaultdict(set)
-        for uploader, trace_id in links:
-            seen[uploader].add(trace_id)
-        return cls({name: min(ids) if len(ids) == 1 else None for name, ids in seen.items()})
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By user. A name given outright beats an uploader's, and the least of those wins."""
+        uploaders = sorted(self.links.items(), reverse=True)
+        return {user: name for name, user in uploaders if user} | dict(self.given_names)
 
-    @classmethod
-    def from_observations(cls, observations: pl.DataFrame) -> "People":
-        """Routes make no links: their `user` is the tester's name already."""
-        return cls.from_links(identity_links(observations))
+    def differences(self, other: "People") -> list[str]:
+        """The users and uploaders that the other gives another tester."""
+        return [name for name, _ in self._testers() ^ other._testers()]
+
+    def _testers(self) -> set[tuple[str, str | None]]:
+        linked = ((name, user and self.names[user]) for name, user in self.links.items())
+        return {*self.names.items(), *linked}
 
     def person(self) -> pl.Expr:
-        """A traceId, or the name of an uploader seen with none. Null when nobody is known."""
-        return pl.coalesce("trace_id", renamed(pl.col("uploader"), self.trace_of))
+        """A user, or the name of an uploader seen with none. Null when nobody is known."""
+        return pl.coalesce("user", renamed(pl.col("uploader"), self.links))
 
-    def names(self, given: Mapping[str, str]) -> dict[str, str]:
-        """By traceId. A name given outright beats an uploader's, and the least of those wins."""
-        uploaders = sorted(self.trace_of.items(), reverse=True)
-        return {trace_id: name for name, trace_id in uploaders if trace_id} | dict(given)
+    def columns(self) -> dict[str, pl.Expr]:
+        """`tester` is a name, or `session <id>` where it is `anonymous`."""
+        session = pl.format("session {}", pl.col("session").fill_null("unknown"))
+        tester = pl.coalesce(renamed(self.person(), self.names), session)
+        return {"tester": tester, "anonymous": self.person().is_null()}
 
 
 def renamed(column: pl.Expr, names: Mapping[str, str | None]) -> pl.Expr:

@@ -1,20 +1,20 @@
 """A store together with what is derived from it. The CLI and the service both work through one."""
 
 import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from polars.exceptions import PanicException, PolarsError
 
-from analytics.facts.catalog import VERSION, Catalog
-from analytics.facts.folder import DerivedFolder
-from analytics.facts.refresh import refresh
-from analytics.facts.tables import Facts, FactsOnDisk
+from analytics.facts.daily import DailyCache
+from analytics.facts.derived import Catalog, DerivedTables
+from analytics.facts.producer import Producer
+from analytics.facts.refresh import VERSION, refresh, schemas_of
+from analytics.facts.tables import Facts, Source
 from analytics.plan.model import Plan
 from formats.times import now_ms
-from store.column_cache import ColumnCache
 from store.names import tester_names
 from store.opening import derived_folder
 from store.protocol import Store
@@ -22,7 +22,6 @@ from store.protocol import Store
 P = ParamSpec("P")
 T = TypeVar("T")
 Question = tuple[Any, ...]  # the arguments of `Workspace.ask`
-Precomputed = dict[Question, Callable[[FactsOnDisk], Any]]  # with a way to each answer
 
 _REMEMBERED_ANSWERS = 64
 _UNREADABLE = (PolarsError, PanicException, OSError)
@@ -31,12 +30,10 @@ _UNREADABLE = (PolarsError, PanicException, OSError)
 class _Snapshot:
     """The facts of one refresh, with the answers that they have given."""
 
-    def __init__(self, version: object, source: FactsOnDisk, queries: Precomputed) -> None:
+    def __init__(self, version: object, facts: Facts, questions: Sequence[Question]) -> None:
         self.version = version
-        self.precomputed = {question: answer(source) for question, answer in queries.items()}
-        self._recent = lru_cache(_REMEMBERED_ANSWERS)(
-            lambda ask, *a, **kw: ask(source.whole, *a, **kw)
-        )
+        self.precomputed = {(ask, *args): ask(facts, *args) for ask, *args in questions}
+        self._recent = lru_cache(_REMEMBERED_ANSWERS)(lambda ask, *a, **kw: ask(facts, *a, **kw))
 
     def answer(self, *question: Any, **kwargs: Any) -> Any:
         if not kwargs and question in self.precomputed:
@@ -45,23 +42,24 @@ class _Snapshot:
 
 
 class Workspace:
-    def __init__(self, store: Store, home: Path, plan: Plan) -> None:
+    def __init__(self, store: Store, home: Path, plan: Plan, producers: Sequence[Producer]) -> None:
         self.store = store
         self.plan = plan
         self.plan_source: Callable[[], Plan] = lambda: self.plan  # asked by each refresh
         self.derived = derived_folder(store, home)
-        self.column_cache = ColumnCache.of(store, home)
         # Answered by each refresh before its facts are served, so that no reader waits for them.
-        self.precomputed_queries: Precomputed = {}
+        self.precomputed: list[Question] = []
         self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
-        self._folder = DerivedFolder(self.derived / "events", Catalog, VERSION)
+        self._producers = producers
+        self._tables = DerivedTables(self.derived / "events", VERSION, schemas_of(producers))
+        self._daily = DailyCache()
         self._snapshot: _Snapshot | None = None
         self.refreshed_at: int | None = None  # when the last finished refresh began
         self._refreshing = threading.RLock()
 
     def derive(self, rebuild: bool) -> Catalog:
         """The heavy half of a refresh: from the store to the facts on disk."""
-        return refresh(self.store, self._folder, self.column_cache, rebuild=rebuild)
+        return self._tables.update(self.store, partial(refresh, self._producers), rebuild=rebuild)
 
     def refresh(self, *, rebuild: bool = False) -> None:
         try:
@@ -78,8 +76,9 @@ class Workspace:
             plan, names = self.plan_source(), tester_names(self.store)
             version = (catalog.revision, plan, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
-                source = FactsOnDisk(self._folder, catalog, plan, names)
-                snapshot = _Snapshot(version, source, self.precomputed_queries)
+                tables = self._tables.open(catalog)
+                facts = Facts(Source(tables, self._producers, plan, names, self._daily))
+                snapshot = _Snapshot(version, facts, self.precomputed)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
                 self._snapshot, self.plan = snapshot, plan
             self.refreshed_at = started
@@ -91,8 +90,8 @@ class Workspace:
         return cast(int, self.refreshed_at)
 
     def _is_damaged(self) -> bool:
-        with self._refreshing, self._folder.locked():
-            return self._folder.load(verify=True) is None
+        with self._refreshing:
+            return self._tables.is_damaged()
 
     def ask(
         self, question: Callable[Concatenate[Facts, P], T], *args: P.args, **kwargs: P.kwargs

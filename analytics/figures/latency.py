@@ -4,8 +4,7 @@ import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.figures.summary import Latency, known_experiment
-from analytics.metrics.expressions import quantile
+from analytics.figures.measures import Latency
 from formats.result import Result
 
 # 1, 2, 5, 10, 20 and so on, from 10 microseconds to 50 seconds: even steps on a log scale.
@@ -30,11 +29,12 @@ def latency_distribution(
     since: int | None = None,
     until: int | None = None,
 ) -> LatencyDistribution:
-    facts = facts.of(experiment and known_experiment(facts, experiment)).between(since, until)
-    events = facts.collisions if kind is None else facts.collisions.filter(kind=kind)
+    facts = facts.of(experiment and facts.known(experiment)).between(since, until)
+    events = facts.collisions if kind is None else facts.collisions.filter(point=kind)
     elapsed = pl.col("elapsed_ms")
     timed = events.select(elapsed).drop_nulls().collect()
-    latency = timed.select(count=pl.len(), p50=quantile(elapsed, 0.5), p99=quantile(elapsed, 0.99))
+    p50, p99 = (elapsed.quantile(q, "equiprobable") for q in (0.5, 0.99))  # the nearest rank
+    latency = timed.select(count=pl.len(), p50=p50, p99=p99)
     places = pl.Series(_EDGES).search_sorted(timed["elapsed_ms"], side="right")
     counts = dict(places.value_counts().iter_rows())
     bounds = list(zip([0, *_EDGES], [*_EDGES, None], strict=True))

@@ -7,27 +7,42 @@ from typing import Literal
 import polars as pl
 
 from analytics.facts.tables import Facts
+from analytics.figures import tallies
+from analytics.routes import schema_of
+from formats.errors import NotFound
 
 Field = Literal["experiment", "kind", "strategy", "tester", "schema", "producer"]
 
-_OF_REQUESTS_TOO = ("experiment", "tester", "producer")
-_SCHEMA = r'"schemaName":"(?:[^"\\]|\\.)*"'
 _COMPARED, _LONGEST = 1000, 100  # difflib is quadratic, and names are free text
 
 
-def names_seen(facts: Facts, field: Field, rows: int | None = None) -> tuple[str, ...]:
-    """The commonest first, after the plan's experiments. `rows` limits how many are read."""
-    name = pl.col(field)
+def names_seen(facts: Facts, field: Field) -> tuple[str, ...]:
+    """The commonest first, after the plan's experiments."""
     if field == "schema":
-        found = pl.col("candidates").str.extract_all(_SCHEMA).explode().drop_nulls()
-        seen = facts.collisions.slice(0, rows).select(schema=found)
-        name = name.str.strip_prefix('"schemaName":').str.json_decode(pl.String)
+        names = facts.collisions.select(pl.col("candidates").explode()).group_by("candidates").len()
+        seen = names.select(name=schema_of(pl.col("candidates")), uses="len").collect()
     else:
-        tables = [facts.collisions, *([facts.requests] * (field in _OF_REQUESTS_TOO))]
-        seen = pl.concat(table.slice(0, rows).select(field) for table in tables)
-    counts = seen.group_by(field).len().collect().sort("len", field, descending=[True, False])
-    planned = [each.id for each in facts.plan.experiments] if field == "experiment" else []
-    return tuple(dict.fromkeys([*planned, *counts.select(name).to_series()]))
+        rows = facts.daily(tallies.activity if field == "tester" else tallies.counts)
+        uses = pl.sum_horizontal("requests", "events")
+        seen = rows.select(name="point" if field == "kind" else field, uses=uses)
+    counts = seen.drop_nulls("name").group_by("name").sum().cast({"name": pl.String})
+    commonest = counts.sort("uses", "name", descending=[True, False])["name"].to_list()
+    planned = [one.id for one in facts.plan.experiments] if field == "experiment" else []
+    return tuple(dict.fromkeys([*planned, *commonest]))
+
+
+def at_point(facts: Facts, kind: str | None) -> pl.Expr:
+    """Raises `NotFound` for a mistyped point, which would else read as "nothing collides"."""
+    if kind is None:
+        return pl.lit(True)
+    known = [point for producer in facts.source.producers for point in producer.points]
+    seen = names_seen(Facts(facts.source), "kind")
+    if kind not in (*known, *seen, *(planned.point for planned in facts.plan.experiments)):
+        there_are, hint = ", ".join(sorted(seen[:20]) or known), did_you_mean(kind, (*seen, *known))
+        raise NotFound(
+            f"no event has the point {kind!r}; there are {there_are}{hint and '.'}{hint}"
+        )
+    return pl.col("point") == kind
 
 
 def spelled(typed: str, names: Collection[str]) -> str | None:

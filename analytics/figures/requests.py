@@ -1,24 +1,25 @@
-"""The requests that a figure counts, from the same rows as the figure itself."""
+"""The requests that a figure counts, and the story of one of them."""
 
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 import polars as pl
 from pydantic import Field
 
-from analytics.facts.as_of import as_of
+from analytics.facts.producer import STEPS
+from analytics.facts.refresh import rows_at_home
 from analytics.facts.tables import Facts
-from analytics.figures.events import EventFilter, hits_in_window, is_of
-from analytics.figures.focus import around, focus_of
-from analytics.metrics.catalog import METRICS
-from analytics.metrics.model import CountMetric, RateMetric
-from analytics.metrics.scope import scope_of
-from formats.errors import BadInput
+from analytics.figures.events import DEFAULT_PAGE, CollisionEvent, event_of
+from analytics.figures.filters import EventFilter, counted_metric, is_of, sample_matching
+from analytics.figures.rows import vote
+from analytics.metrics.model import RateMetric
+from analytics.routes import WRONG_ACTION
+from formats.errors import NotFound
 from formats.result import Result
-from formats.routing import full_name
-from formats.times import to_datetime
+from formats.times import DAY_MS, to_datetime
 
-_ORDER = ("time", "request_key")
+_ORDER = ("time", "id")
+_RATINGS = {"up": "rated good", "down": "rated bad", WRONG_ACTION: "rated as the wrong action"}
 
 
 class ListedRequest(Result):
@@ -26,15 +27,34 @@ class ListedRequest(Result):
     timestamp: datetime
     experiment: str
     tester: str
-    request: str | None = Field(description="Its text, which only a collision carries")
-    collisions: int
-    picked: str | None = Field(description="By its last collision")
-    event_id: str | None = Field(description="Of its last collision")
+    request: str | None = Field(description="Its text")
+    picked: str | None
+    event_id: str
 
 
 class RequestPage(Result):
     total: int
     requests: list[ListedRequest]
+
+
+class Step(Result):
+    """Something that happened to a request, other than its routing."""
+
+    timestamp: datetime
+    name: str
+    detail: str = Field(description="The command, the action and how it went, or the rating")
+
+
+class OtherRequest(Result):
+    tester: str
+    timestamp: datetime
+
+
+class RequestStory(Result):
+    request_id: str
+    collisions: list[CollisionEvent] = Field(description="Or its route, where none collided")
+    steps: list[Step]
+    others: list[OtherRequest] = Field([], description="Up to 50 other requests with this id")
 
 
 def list_requests(
@@ -45,74 +65,97 @@ def list_requests(
     With `judged` they are counted as a verdict does: as they stood at `until`, and without repeats.
     """
     if wanted.metric is None:
-        own = facts.of(wanted.experiment and facts.plan.spelling(wanted.experiment))
-        rows = own.between(wanted.since, wanted.until).requests
-        rows = rows.filter(True if wanted.tester is None else is_of(wanted.tester))
+        rows = wanted.narrow(facts).requests
+        if wanted.kind is not None:
+            rows = rows.filter(
+                (pl.col("point") == wanted.kind) | pl.col("switched_off").is_not_null()
+            )
     else:
-        rows = _judged_hits(facts, wanted) if judged else hits_in_window(facts, wanted).rows
-        rows = rows.filter(True if wanted.tester is None else pl.col("tester") == wanted.tester)
-    keys = rows.select(*_ORDER, "experiment", "tester").collect()
-    page = keys.top_k(offset + limit, by=_ORDER).sort(_ORDER, descending=True).slice(offset)
-    described = _described(facts, page).iter_rows(named=True) if len(page) else ()
-    return RequestPage(total=len(keys), requests=[_listed(row) for row in described])
-
-
-def counted_metric(name: str | None) -> RateMetric | CountMetric:
-    countable = {
-        each.name: each for each in METRICS.values() if isinstance(each, RateMetric | CountMetric)
-    }
-    if found := countable.get((name or "").strip().lower()):
-        return found
-    raise BadInput(f"metric {name!r:.60} counts no requests; these do: {', '.join(countable)}")
-
-
-def _judged_hits(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
-    metric = counted_metric(wanted.metric)
-    if wanted.experiment is None:
-        raise BadInput(f"the metric {metric.name} needs an experiment")
-    id_, kind, strategy = focus_of(facts, wanted.experiment, wanted.kind, wanted.strategy)
-    run = as_of(facts.of(id_), wanted.until).between(wanted.since, None)
-    rows = metric.rows(
-        scope_of(run, {id_: kind or ""}, {id_: strategy or ""}, facts.plan.time_zone)
+        metric = counted_metric(wanted.metric)
+        rows = sample_matching(facts.at_the_time(wanted.until) if judged else facts, wanted, metric)
+        if judged and isinstance(metric, RateMetric) and metric.vote:
+            rows = rows.with_columns(vote=vote())
+            rows = rows.filter(
+                metric.hit.all().over("vote") if metric.vote == "all" else metric.hit
+            )
+            rows = rows.sort(_ORDER).unique("vote", keep="last")
+        rows = rows.filter(metric.hit)
+    shown = ("request_id", "experiment", "tester", "text", "chosen")
+    total, newest = pl.collect_all(
+        [rows.select(pl.len()), rows.select(*_ORDER, *shown).top_k(offset + limit, by=_ORDER)]
     )
-    if isinstance(metric, RateMetric):
-        newest_hit = pl.col(_ORDER).sort_by("hit", *_ORDER).last()
-        rows = metric.votes(rows, newest_hit)
-    return rows.filter("hit")
-
-
-def _described(facts: Facts, page: pl.DataFrame) -> pl.DataFrame:
-    near = around(facts, *page.select(pl.min("time"), end=pl.max("time")).row(0))
-    key = pl.col("request_key")
-    on_page = key.is_in(page["request_key"].implode())
-    received = near.requests.filter(on_page).group_by(key).agg(received_id=pl.first("request_id"))
-    # An event outside any request stands for one.
-    own_key = pl.when(pl.col("request_id").is_null()).then("event_id").otherwise(key)
-    collided = (
-        near.collisions.with_columns(request_key=own_key)
-        .filter(on_page)
-        .sort("time", "event_id")
-        .group_by(key)
-        .agg(
-            pl.first("request_id"),
-            pl.col("request").first(ignore_nulls=True),
-            pl.last("event_id", "chosen_schema", "chosen_action"),
-            collisions=pl.len(),
+    page = (
+        newest.sort(_ORDER, descending=True)
+        .slice(offset)
+        .select(
+            *shown[:3],
+            timestamp=pl.col("time").cast(pl.Datetime("ms", "UTC")),
+            request="text",
+            picked=pl.col("chosen").replace("", None),
+            id="id",
         )
     )
-    for more in pl.collect_all([received, collided]):
-        page = page.join(more, on="request_key", how="left", maintain_order="left")
-    return page
+    listed = [
+        ListedRequest(**row, event_id=f"{row['id']:016x}") for row in page.iter_rows(named=True)
+    ]
+    return RequestPage(total=total.item(), requests=listed)
 
 
-def _listed(row: dict[str, Any]) -> ListedRequest:
-    return ListedRequest(
-        request_id=row["request_id"] or row["received_id"],
-        timestamp=to_datetime(row["time"]),
-        experiment=row["experiment"],
-        tester=row["tester"],
-        request=row["request"],
-        collisions=row["collisions"] or 0,
-        picked=row["chosen_schema"] and full_name(row["chosen_schema"], row["chosen_action"]),
-        event_id=f"{row['event_id']:016x}" if row["collisions"] else None,
+def request_story(
+    facts: Facts, request_id: str, tester: str | None = None, at: int | None = None
+) -> RequestStory:
+    """Everything known about one request, oldest first.
+
+    Several can have one id. Of those, or of the tester's, it is the nearest to `at`, or the latest.
+    """
+    own = facts.where(pl.col("request_id") == request_id, *([is_of(tester)] if tester else []))
+    distance = (pl.col("time") - at).abs() if at is not None else -pl.col("time")
+    requests = (
+        pl.concat([own.routes, own.collisions])
+        .group_by("request_key")
+        .agg(pl.min("tester", "time", "producer", "home"), distance=distance.min())
+        .sort("distance", "tester", "request_key")
+        .collect()
     )
+    if requests.is_empty():
+        whose = f" of {tester}" if tester else ""
+        raise NotFound(f"no request{whose} has the requestId {request_id!r}")
+    key, _, began, producer, home, _ = requests.row(0)
+    its = pl.col("request_key") == pl.lit(key, pl.UInt64)
+    own = replace(facts.between(home * DAY_MS, None), conditions=(its,))
+    routed = own.routes.filter(~pl.col("collided"), pl.col("point").is_not_null())
+    events = pl.concat([own.collisions, routed]).sort(_ORDER).collect()
+    steps = steps_of(facts, producer, home, began, pl.col("request_id") == request_id).filter(its)
+    others = requests.slice(1, DEFAULT_PAGE).select("tester", "time").iter_rows()
+    return RequestStory(
+        request_id=request_id,
+        collisions=[event_of(row) for row in events.iter_rows(named=True)],
+        steps=[
+            Step(timestamp=to_datetime(time), name=name, detail=detail)
+            for time, name, detail in steps.select("time", "name", "detail").iter_rows()
+        ],
+        others=[OtherRequest(tester=name, timestamp=to_datetime(time)) for name, time in others],
+    )
+
+
+def steps_of(facts: Facts, name: str, home: int, began: int, with_its_id: pl.Expr) -> pl.DataFrame:
+    """The producer's own account of the day's requests, and the outcomes that it leaves out."""
+    producer = facts.producer(name)
+    own, outcomes = (
+        STEPS.to_frame(),
+        facts.between(began - DAY_MS, None).outcomes.filter(with_its_id),
+    )
+    if producer.works_in_steps:
+        own = producer.steps(
+            rows_at_home(producer, facts.source.tables, {home}).filter(with_its_id)
+        )
+        outcomes = outcomes.filter(pl.col("home") != home)
+    said = pl.concat_str(
+        pl.col("success").replace_strict({True: "succeeded", False: "failed"}, default=None),
+        pl.col("rating").replace_strict(_RATINGS, default=None),
+        separator=", ",
+        ignore_nulls=True,
+    )
+    told = outcomes.select("request_key", "time", name=pl.lit("outcome"), detail=said).collect()
+    steps = pl.concat([own, told], how="diagonal")
+    return steps.sort("time", "name", descending=[False, True])

@@ -1,38 +1,19 @@
 """Each experiment's collision rate, latency and divergence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
 import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.metrics.expressions import count_testers, counts_at, quantile
-from analytics.stats.rates import Rate, rate
-from formats.errors import NotFound
+from analytics.figures import tallies
+from analytics.figures.histograms import quantiles
+from analytics.figures.measures import Latency, Row, at_points, latency_of, rate_of
+from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE
+from analytics.stats.rates import Rate
 from formats.result import Result
-from formats.routing import STATIC
 
-NEEDS_REQUESTS = (
-    "request events, which collision-events.jsonl lacks: send TypeAgent's OTel log file, its OTLP "
-    "logs or its database log too"
-)
-NEEDS_DETECTION = "requests made while `telemetry emit` and this point's `detect` were on"
-NEEDS_ROUTES = "routes at this point"
-NEEDS_ANY = "requests, of which none has arrived"
-NEEDS_NOTHING = "nothing: static collisions are found at start-up, not per request"
-NEEDS_PICKS = (
-    "events with both chosen and firstMatchCandidate, which OTel copies and abstentions lack"
-)
-
-Key = tuple[Any, ...]
-
-
-class Latency(Result):
-    count: int = Field(description="Events that have elapsedMs")
-    p50: float | None
-    p99: float | None
+_POINT = ["experiment", "point"]
 
 
 class Strategy(Result):
@@ -45,7 +26,7 @@ class Point(Result):
     kind: str
     events: int
     collision_rate: Rate = Field(description="Requests with a collision of this kind")
-    latency_ms: Latency
+    latency_ms: Latency = Field(description="Of the events")
     strategies: list[Strategy]
 
 
@@ -63,156 +44,62 @@ class Summary(Result):
 
 def summarize(facts: Facts, since: int | None = None, until: int | None = None) -> Summary:
     """The experiments that have data."""
-    figures = figures_by(facts.between(since, until), ["experiment"])
-    return Summary(experiments=[experiment for _, experiment in figures])
+    facts = facts.between(since, until)
+    counts = facts.daily(tallies.counts)
+    testers = tallies.count_testers(facts.daily(tallies.activity))
+    latencies = quantiles(facts.daily(tallies.event_times), _POINT)
+    points = (
+        at_points(facts, counts, ["experiment"]).drop_nulls("point").join(latencies, _POINT, "left")
+    )
+    strategies = (
+        counts.drop_nulls("strategy")
+        .group_by(*_POINT, "strategy")
+        .agg(pl.sum("events", *DIVERGENCE.sums()), pl.max("producer"))
+    )
+    strategies_at: defaultdict[tuple[str, str], list[Strategy]] = defaultdict(list)
+    for row in strategies.sort("strategy").iter_rows(named=True):
+        divergence = rate_of(facts, DIVERGENCE, row)
+        strategies_at[row["experiment"], row["point"]].append(
+            Strategy(**row | {"divergence": divergence})
+        )
+    points_of: defaultdict[str, list[Point]] = defaultdict(list)
+    read = (*_POINT, "producer", "requests", *COLLISION_RATE.sums(), "count", "p50", "p99")
+    for row in points.select(read).sort("point").iter_rows(named=True):
+        own = strategies_at.pop((row["experiment"], row["point"]), [])
+        points_of[row["experiment"]].append(_point(facts, row, own))
+    totals = counts.group_by("experiment").agg(pl.sum("events", "requests")).sort("experiment")
+    return Summary(
+        experiments=[
+            Experiment(
+                id=id_,
+                events=events,
+                requests=requests,
+                testers=testers[id_],
+                points=points_of[id_],
+            )
+            for id_, events, requests in totals.iter_rows()
+            if events or requests
+        ]
+    )
 
 
 def summarize_one(
     facts: Facts, experiment: str, since: int | None = None, until: int | None = None
 ) -> Experiment:
     """All zeros for one that is known but has no data in the window."""
-    experiment = known_experiment(facts, experiment)
-    found = summarize(facts.of(experiment), since, until).experiments
-    if found:
+    experiment = facts.known(experiment)
+    if found := summarize(facts.of(experiment), since, until).experiments:
         return found[0]
     planned = facts.plan.find(experiment)
-    points = [_point({"kind": planned.point}, [], NEEDS_ANY)] if planned else []
+    points = [_point(facts, {"point": planned.point}, [])] if planned else []
     return Experiment(id=experiment, events=0, requests=0, testers=0, points=points)
 
 
-def known_experiment(facts: Facts, experiment: str) -> str:
-    """Its id, spelled as the plan does. Raises `NotFound` unless the plan or the data has it."""
-    if planned := facts.plan.find(experiment):
-        return planned.id
-    own = facts.of(experiment)
-    rows = pl.concat(table.select("experiment").head(1) for table in (own.collisions, own.requests))
-    if rows.collect().is_empty():
-        raise NotFound(f"neither the plan nor the data has an experiment {experiment!r}")
-    return experiment
-
-
-class Tallies(NamedTuple):
-    """Counts for each tester, which are few enough to regroup freely. Those of two periods add."""
-
-    picks: pl.DataFrame
-    requests: pl.DataFrame
-    hits: pl.DataFrame
-
-
-def tally(facts: Facts, by: Sequence[str]) -> Tallies:
-    sender, diverged = ("trace_id", "uploader", "session_id"), pl.col("diverged")
-    passed = ("point", "switched_off")
-    tallies = [
-        facts.collisions.group_by(*by, "kind", "strategy", *sender).agg(
-            events=pl.len(), hits=diverged.sum(), of=diverged.count()
-        ),
-        facts.requests.group_by(*by, *passed, *sender).agg(requests=pl.len()),
-        facts.colliding.filter("received").group_by(*by, "kind", *passed).agg(hits=pl.len()),
-    ]
-    return Tallies(*pl.collect_all(tallies))
-
-
-def by_point(facts: Facts, by: Sequence[str], tallies: Tallies, **figures: pl.Expr) -> pl.DataFrame:
-    """Aggregates that need every collision's value at once, for each group and kind."""
-    point = [*by, "kind"]
-    # By number, since polars would otherwise hold the names of every row: thrice the memory.
-    points = tallies.picks.select(point).unique().with_row_index()
-    numbered = facts.collisions.join(points.lazy(), on=point, nulls_equal=True)
-    return points.join(numbered.group_by("index").agg(**figures).collect(), "index").drop("index")
-
-
-def figures_by(facts: Facts, by: Sequence[str]) -> Iterator[tuple[Key, Experiment]]:
-    """The figures of each group, in order. The first of the `by` columns is `experiment`."""
-    tallies, elapsed = tally(facts, by), pl.col("elapsed_ms")
-    p50, p99 = quantile(elapsed, 0.5), quantile(elapsed, 0.99)
-    latencies = by_point(facts, by, tallies, count=elapsed.count(), p50=p50, p99=p99)
-    return figures_of(facts, by, tallies, latencies)
-
-
-def figures_of(
-    facts: Facts, by: Sequence[str], tallies: Tallies, latencies: pl.DataFrame
-) -> Iterator[tuple[Key, Experiment]]:
-    point, (picks, requests, hits) = [*by, "kind"], tallies
-    senders = pl.concat([picks, requests], how="diagonal").lazy().with_columns(**facts.testers)
-    testers = count_testers(senders, by).sort(by).collect()
-    requests = requests.group_by(*by, "point", "switched_off").agg(pl.sum("requests"))
-    strategies = (
-        picks.group_by(*point, "strategy").agg(pl.sum("events", "hits", "of")).sort("strategy")
-    )
-    routed = requests.select(*by, kind="point").drop_nulls("kind").unique()
-    points = _with_quiet_points(facts, testers.select(by), routed, latencies)
-    points = _with_rates(points, routed, requests, hits)
-    points_of, requests_of = _rows_by(points.sort("kind"), by), _rows_by(requests, by)
-    strategies_of = _rows_by(strategies, point)
-    # Rows are let go as they are used, so that both forms are never held whole.
-    for *group, tester_count in testers.iter_rows():
-        key = tuple(group)
-        received = requests_of.pop(key, [])
-        total = sum(row["requests"] for row in received)
-        needs = NEEDS_ROUTES if all(row["point"] for row in received) else NEEDS_DETECTION
-        own = [
-            _point(
-                row, strategies_of.pop((*key, row["kind"]), []), needs if total else NEEDS_REQUESTS
-            )
-            for row in points_of.pop(key, [])
-        ]
-        events = sum(each.events for each in own)
-        yield (
-            key,
-            Experiment(id=key[0], events=events, requests=total, testers=tester_count, points=own),
-        )
-
-
-def _with_quiet_points(
-    facts: Facts, groups: pl.DataFrame, routed: pl.DataFrame, points: pl.DataFrame
-) -> pl.DataFrame:
-    """An experiment has the plan's own point, and those of its routes, though nothing collided."""
-    planned = pl.DataFrame(
-        [(each.id, each.point) for each in facts.plan.experiments],
-        schema={"experiment": pl.String, "kind": pl.String},
-        orient="row",
-    )
-    own = pl.concat([groups.join(planned, on="experiment"), routed]).unique()
-    return points.join(own, on=own.columns, how="full", coalesce=True)
-
-
-def _with_rates(
-    points: pl.DataFrame, routed: pl.DataFrame, requests: pl.DataFrame, hits: pl.DataFrame
-) -> pl.DataFrame:
-    point = routed.columns
-    by, counted = point[:-1], counts_at(pl.col("kind"))
-    routes = requests.join(routed, left_on=[*by, "point"], right_on=point).rename({"point": "kind"})
-    unrouted = requests.filter(pl.col("point").is_null())
-    others = points.join(routed, on=point, how="anti").join(unrouted, on=by)
-    passed = pl.concat(each.select(*point, "requests") for each in (routes, others.filter(counted)))
-    of = passed.group_by(point).agg(of=pl.sum("requests"))
-    hits = hits.filter(counted).group_by(point).agg(pl.sum("hits"))
-    return points.join(of, on=point, how="left").join(hits, on=point, how="left")
-
-
-def _rows_by(frame: pl.DataFrame, by: Sequence[str]) -> dict[Key, list[dict[str, Any]]]:
-    rows = defaultdict(list)
-    for row in frame.iter_rows(named=True):
-        rows[tuple(row[column] for column in by)].append(row)
-    return rows
-
-
-def _point(row: dict[str, Any], strategies: list[dict[str, Any]], needs: str) -> Point:
+def _point(facts: Facts, row: Row, strategies: list[Strategy]) -> Point:
     return Point(
-        kind=row["kind"],
-        events=sum(each["events"] for each in strategies),
-        collision_rate=rate(
-            row.get("hits") or 0,
-            row.get("of") or 0,
-            NEEDS_NOTHING if row["kind"] == STATIC else needs,
-        ),
-        latency_ms=Latency(count=row.get("count") or 0, p50=row.get("p50"), p99=row.get("p99")),
-        strategies=[
-            Strategy(
-                strategy=each["strategy"],
-                events=each["events"],
-                divergence=rate(each["hits"], each["of"], NEEDS_PICKS),
-            )
-            for each in strategies
-        ],
+        kind=row["point"],
+        events=sum(strategy.events for strategy in strategies),
+        collision_rate=rate_of(facts, COLLISION_RATE, row),
+        latency_ms=latency_of(row),
+        strategies=strategies,
     )

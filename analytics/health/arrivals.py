@@ -8,7 +8,6 @@ from analytics.facts.tables import Facts
 from analytics.health.channels import BEHIND_MS
 from analytics.health.testers import SILENT_MS
 from formats.arrivals import Arrivals, Flow
-from formats.routing import ROUTER, STATIC
 from formats.times import HOUR_MS, to_datetime
 
 
@@ -31,16 +30,23 @@ class OwnRecords(NamedTuple):
 
 def own_records(facts: Facts, uploader: str) -> OwnRecords:
     """What came under this name, and through other channels from the person whom it names."""
-    ids = {"uploader": uploader, "trace_id": None, "session_id": None}
-    who = pl.DataFrame([ids], dict.fromkeys(ids, pl.String)).select(**facts.testers)
+    ids = {"uploader": uploader, "user": None, "session": None}
+    who = pl.DataFrame([ids], dict.fromkeys(ids, pl.String)).select(**facts.source.people.columns())
     tester, shared = who["tester"].item(), who["anonymous"].item()
-    # A shared name is still one person's where an admin gave it to their traceIds.
+    # A shared name is still one person's where an admin gave it to their ids.
     own = pl.col("tester") == (uploader if shared else tester)
     own = own if shared else own | (pl.col("uploader") == uploader)
     events, requests = facts.collisions.filter(own), facts.requests.filter(own)
-    rateable = facts.raw_events.filter(own, "sees_ratings")
-    ratings = rateable.drop_nulls("rating").group_by("trace_id", "request_id").agg(pl.max("time"))
-    tables = (events, events.filter(pl.col("kind") != STATIC), requests, ratings, rateable)
+    rateable = facts.records.filter(own, "sees_ratings")
+    ratings = rateable.drop_nulls("rating").group_by("user", "request_id").agg(pl.max("time"))
+    at_startup = [point for producer in facts.source.producers for point in producer.startup_points]
+    tables = (
+        events,
+        events.filter(~pl.col("point").is_in(at_startup)),
+        requests,
+        ratings,
+        rateable,
+    )
     both = pl.concat(each.select("time", "experiment", "producer") for each in (events, requests))
     latest, *tallies = pl.collect_all(
         [both.top_k(1, by="time"), *(each.select(pl.len(), pl.max("time")) for each in tables)]
@@ -49,7 +55,7 @@ def own_records(facts: Facts, uploader: str) -> OwnRecords:
     return OwnRecords(
         uploader,
         shared and latest.is_empty(),
-        producer == ROUTER,
+        producer is not None and not facts.producer(producer).uploader_is_user,
         experiment,
         *(Tally(*each.row(0)) for each in tallies),
     )

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from analytics.facts.merging import is_collision
 from analytics.facts.tables import Facts
 from analytics.health.testers import SILENT_MS
 from formats.times import DAY_MS
@@ -21,20 +20,32 @@ class LastEvent(NamedTuple):
     missed_until: int  # the tester's latest event, by any channel, of a kind that this one carries
 
 
-def last_events(facts: Facts) -> list[LastEvent]:
+def tally_channels(facts: Facts) -> pl.DataFrame:
+    # A router's users come and go, so it is their uploader that is expected to go on.
+    personal = [producer.name for producer in facts.source.producers if producer.uploader_is_user]
+    sender = pl.when(pl.col("producer").is_in(personal)).then("tester")
     # A clock that runs ahead must not make the other channels look stopped.
-    time, collision = pl.min_horizontal("time", "received_at"), is_collision()
-    latest = (
-        facts.raw_events.filter(~pl.col("anonymous"))
+    records = facts.records.filter(~pl.col("anonymous")).select(
+        "day",
+        "channel",
+        "name",
+        tester=pl.coalesce(sender, "uploader", pl.format("the {}", "producer")),
+        time=pl.min_horizontal("time", "received_at"),
+    )
+    return records.group_by("day", "channel", "tester", "name").agg(pl.max("time")).collect()
+
+
+def last_events(facts: Facts) -> list[LastEvent]:
+    names = facts.daily(tally_channels).group_by("channel", "tester", "name").agg(pl.max("time"))
+    # A channel that has only one kind of event misses only those.
+    of_that_kind, of_any = (pl.max("time").over("tester", *more) for more in (["name"], []))
+    is_narrow = pl.len().over("channel", "tester") == 1
+    rows = (
+        names.with_columns(elsewhere=pl.when(is_narrow).then(of_that_kind).otherwise(of_any))
         .group_by("channel", "tester")
-        .agg(last=time.max(), last_collision=time.filter(collision).max(), only=collision.all())
+        .agg(pl.max("time", "elsewhere"))
     )
-    # TypeAgent's file has only collisions, so a day of requests that never collide is no sign.
-    elsewhere = pl.when("only").then(pl.max("last_collision").over("tester"))
-    rows = latest.select(
-        "channel", "tester", "last", elsewhere.otherwise(pl.max("last").over("tester"))
-    )
-    return list(map(LastEvent._make, rows.sort("channel", "tester").collect().iter_rows()))
+    return list(map(LastEvent._make, rows.sort("channel", "tester").iter_rows()))
 
 
 def stopped_channels(

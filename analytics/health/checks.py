@@ -1,16 +1,20 @@
 """Runs every check, and says which warnings go beside which verdict."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.health import ratings, setup, testers
-from analytics.health.activity import producers_of
+from analytics.figures import tallies
+from analytics.health import setup, testers
+from analytics.health.advice import Advisor
 from analytics.health.results import HealthWarning, gravest_first
+from analytics.health.unmatched import unmatched_outcomes
 from analytics.plan.model import Plan, Status
-from formats.routing import TYPEAGENT, UNTAGGED
+from analytics.stats.differences import MANY_TESTERS
+from formats.routing import UNTAGGED
 from formats.text_format import counted
 
 
@@ -20,16 +24,17 @@ class Checkup:
 
     warnings: list[HealthWarning]
     last_seen: list[testers.LastSeen]
-    testers_of: Mapping[str, list[str]]  # by experiment
+    members: set[tuple[str, str]]  # each experiment with its testers whom a general warning names
 
     def general(self) -> list[HealthWarning]:
         return [each for each in self.warnings if each.experiment is None]
 
     def silent_outside(self, plan: Plan, now: int) -> Iterator[HealthWarning]:
         """Under a tag that the plan lacks. A tester without any tag has left the rollout."""
-        for seen in self.last_seen:
-            if seen.experiment != UNTAGGED and not plan.find(seen.experiment):
-                yield from testers.silent_tester(seen, now, planned=False)
+        strays = (one for one in self.last_seen if not plan.find(one.experiment))
+        tagged = (one for one in strays if one.experiment != UNTAGGED)
+        silent = (w for one in tagged for w in testers.silent_tester(one, now, planned=False))
+        return islice(silent, MANY_TESTERS)
 
     def warnings_for(self, experiment: str, status: Status, now: int) -> list[HealthWarning]:
         own = [each for each in self.warnings if each.experiment == experiment]
@@ -37,32 +42,27 @@ class Checkup:
             for seen in self.last_seen:
                 if seen.experiment == experiment:
                     own += testers.silent_tester(seen, now)
-        members = self.testers_of.get(experiment, ())
-        return gravest_first(own + [each for each in self.general() if each.tester in members])
+        own += [each for each in self.general() if (experiment, each.tester) in self.members]
+        return gravest_first(own)
 
 
-def check_up(facts: Facts, current: Facts, activity: pl.DataFrame, until: int | None) -> Checkup:
-    """`current` holds the current runs.
-
-    It and `activity` end at `until`. `facts` does not, since a fast clock dates events past it.
-    """
-    runs = activity.filter("in_run", pl.col("own_point").is_not_null())
-    producers = producers_of(activity, facts.plan)
-    typeagents = [each for each in facts.plan.experiments if producers[each.id] == TYPEAGENT]
+def check_up(runs: Facts, activity: pl.DataFrame) -> Checkup:
+    """Of the current runs, with their `tallies.activity`."""
+    counts = runs.daily(tallies.counts)
     warnings = [
-        *setup.cannot_diverge(typeagents),
-        *setup.no_denominator(runs),
-        *ratings.no_ratings(current),
-        *testers.two_experiments(activity),
-        *setup.other_strategy(runs),
-        *setup.other_point(runs),
-        *testers.dominant_tester(runs, facts.plan),
-        *setup.context_weight(runs),
-        *testers.clock_skew(facts, until),
-        *setup.outside_the_plan(activity),
+        *unmatched_outcomes(runs.in_runs(())),
+        *setup.no_ratings(runs, counts),
+        *setup.against_the_plan(runs, counts, activity),
+        *setup.outside_the_plan(runs, counts, activity),
+        *testers.dominant_tester(activity, runs.plan),
+        *testers.clock_skew(runs),
     ]
-    members = runs.group_by("experiment").agg(pl.col("tester").unique())
-    return Checkup(warnings, testers.last_seen(activity), dict(members.iter_rows()))
+    for producer in runs.source.producers:
+        if isinstance(producer, Advisor):
+            warnings += producer.warnings(runs, activity.filter(producer=producer.name))
+    named = [one.tester for one in warnings if one.tester and not one.experiment]
+    seen = activity.filter(pl.col("tester").is_in(named)).select("experiment", "tester").unique()
+    return Checkup(warnings, testers.last_seen(runs, activity), set(seen.iter_rows()))
 
 
 def quarantine_warnings(lines: int) -> list[HealthWarning]:

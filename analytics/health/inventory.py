@@ -2,17 +2,21 @@
 
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
+from analytics.figures import tallies
 from formats.quarantine import parse_bad_line
 from formats.records import Collection
 from formats.result import Result
 from formats.times import to_datetime
 from store.protocol import Store
+
+TESTERS_LISTED = 200
 
 
 class StoredEvents(Result):
@@ -36,7 +40,13 @@ class Tester(Result):
 
 
 class Testers(Result):
-    testers: list[Tester]
+    testers: list[Tester] = Field(description="By name")
+    total: int = Field(description="On all pages")
+
+
+class SoFar(NamedTuple):
+    testers: int
+    last_seen: datetime
 
 
 class QuarantinedLine(Result):
@@ -60,8 +70,8 @@ def _moment(ms: pl.Expr) -> pl.Expr:
 
 def take_inventory(facts: Facts) -> Inventory:
     """Includes the events that no analysis reads."""
-    # A record can be read twice, but then into the same partition.
-    counts = facts.raw_events.group_by("name", "channel", "partition").agg(
+    # A record can be read twice, but then into the same day.
+    counts = facts.records.group_by("name", "channel", "home").agg(
         pl.max("time", "received_at"), records=pl.n_unique("record_id")
     )
     totals = counts.group_by("name", "channel").agg(
@@ -72,25 +82,41 @@ def take_inventory(facts: Facts) -> Inventory:
     return Inventory(events=totals.sort("name", "channel").collect().to_dicts())
 
 
-def list_testers(facts: Facts) -> Testers:
-    columns = ("tester", "trace_id", "time")
-    # A copy from nobody known may have merged with one that has a traceId, so ask the events.
+def list_testers(
+    facts: Facts, limit: int = TESTERS_LISTED, offset: int = 0, named: tuple[str, ...] | None = None
+) -> Testers:
+    """`named` narrows it to those with one of these names or ids."""
+    # A copy from nobody known may have merged with one that names its user, so ask the routes.
+    unknown = facts.routes.filter("anonymous").select("tester").unique()
+    records = facts.records
     seen = pl.concat(
-        [
-            facts.raw_events.filter(~pl.col("anonymous")).select(*columns, "channel"),
-            facts.collisions.filter("anonymous").select(*columns, "channel"),
-        ]
+        [records.filter(~pl.col("anonymous")), records.join(unknown, "tester", "semi")]
     )
-    spans = seen.group_by("tester", "trace_id", "channel").agg(
-        first=pl.min("time"), last=pl.max("time")
+    if named is not None:
+        seen = seen.filter(pl.any_horizontal(pl.col("tester", "user").is_in(named)))
+    spans = (
+        seen.group_by("tester", "user", "channel")
+        .agg(first=pl.min("time"), last=pl.max("time"))
+        .collect()
     )
-    testers = spans.group_by("tester").agg(
-        trace_ids=pl.col("trace_id").drop_nulls().unique().sort(),
-        channels=pl.col("channel").unique().sort(),
-        first_seen=_moment(pl.min("first")),
-        last_seen=_moment(pl.max("last")),
+    names = spans["tester"].unique().sort()
+    testers = (
+        spans.filter(pl.col("tester").is_in(names.slice(offset, limit).implode()))
+        .group_by("tester")
+        .agg(
+            trace_ids=pl.col("user").drop_nulls().unique().sort(),
+            channels=pl.col("channel").unique().sort(),
+            first_seen=_moment(pl.min("first")),
+            last_seen=_moment(pl.max("last")),
+        )
     )
-    return Testers(testers=testers.sort("tester").collect().to_dicts())
+    return Testers(testers=testers.sort("tester").to_dicts(), total=len(names))
+
+
+def arrivals_so_far(facts: Facts) -> SoFar | None:
+    activity = facts.daily(tallies.activity)
+    testers, last = activity.select(pl.n_unique("tester"), _moment(pl.max("last"))).row(0)
+    return SoFar(testers, last) if testers else None
 
 
 def list_quarantine(store: Store, offset: int = 0, limit: int = 50) -> Quarantine:

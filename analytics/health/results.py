@@ -16,6 +16,7 @@ EventQuery = Annotated[
 Check = Literal[
     "silent-tester",
     "quarantine",
+    "unmatched-outcomes",
     "no-denominator",
     "no-ratings",
     "other-strategy",
@@ -32,6 +33,9 @@ _COUNT_EVENTS = (
     *("other-strategy", "dominant-tester", "unplanned", "untagged", "other-point"),
     "context-weight",
 )
+
+
+NAMED = 5  # of the testers in one warning, and of the warnings of one kind in an experiment
 
 
 class Sender(Result):

@@ -1,187 +1,140 @@
-"""Signs that assistants are not set up as the plan says. Each reads `activity_of`'s rows."""
+"""Signs that routers are not set up as the plan says. Each reads `tallies.counts`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
-from analytics.figures.summary import NEEDS_DETECTION, NEEDS_REQUESTS
-from analytics.health.activity import at_own_point
-from analytics.health.results import HealthWarning, Sender, event_query
-from analytics.metrics.catalog import DIVERGENCE
-from analytics.metrics.expressions import counts_at
-from analytics.plan.model import PlannedExperiment
-from formats.routing import STATIC, TYPEAGENT, UNTAGGED
+from analytics.facts.tables import Facts
+from analytics.figures.names import did_you_mean
+from analytics.figures.rows import own_point, own_strategy, planned_focuses
+from analytics.health.advice import advisor_of
+from analytics.health.results import NAMED, Check, HealthWarning, Sender, event_query
+from analytics.metrics.catalog import MISROUTE_RATE
+from analytics.plan.model import Plan
+from formats.routing import UNTAGGED
 from formats.text_format import counted, listed
 
-CONTEXT_WEIGHT = "context-weight"
-NAMED = 5  # of each kind of stray value, the commonest; tags and strategies are free text
+PATIENCE = 20  # requests; most go unrated, so fewer say nothing
 
-_strategy = pl.col("strategy")
-_totals = (pl.sum("events"), pl.min("first"))
-_typeagent = pl.col("producer") == TYPEAGENT
-# Those who can be asked to change a setting. A router's users cannot.
-_senders = pl.col("tester").filter(_typeagent).unique().sort()
+_TOTALS = (pl.sum("events", "requests"), pl.min("first"), pl.max("producer"))
 
 
-def cannot_diverge(typeagents: Iterable[PlannedExperiment]) -> Iterator[HealthWarning]:
-    for each in typeagents:
-        if not each.can_diverge and any(c.metric is DIVERGENCE for c in each.success):
+def no_ratings(runs: Facts, counts: pl.DataFrame) -> Iterator[HealthWarning]:
+    """Most of a router's users never rate, so it is only told when none does."""
+    crowds = [one.name for one in runs.source.producers if not one.uploader_is_user]
+    own = counts.filter(
+        pl.col("producer").is_in(crowds), pl.col("experiment").is_in(rated(runs.plan))
+    )
+    totals = own.group_by("experiment").agg(
+        pl.sum("rated"), pl.min("first"), ratable=pl.sum(f"{MISROUTE_RATE.name} of")
+    )
+    silent = totals.filter(pl.col("ratable") >= PATIENCE, rated=0).sort("experiment")
+    for experiment, _, first, requests in silent.iter_rows():
+        yield HealthWarning(
+            check="no-ratings",
+            experiment=experiment,
+            count=requests,
+            message=f"Nobody has rated any of {counted(requests, 'request')}.",
+            advice="Send outcome records with a `rating`, or misroutes go unseen.",
+            events=event_query(experiment=experiment, scope="all", since=first),
+        )
+
+
+def rated(plan: Plan) -> list[str]:
+    """The experiments whose ratings a criterion reads, baselines included."""
+    return [
+        id_
+        for planned in plan.experiments
+        if any(criterion.metric is MISROUTE_RATE for _, criterion in planned.criteria)
+        for id_ in filter(None, (planned.id, planned.baseline))
+    ]
+
+
+def against_the_plan(
+    runs: Facts, counts: pl.DataFrame, activity: pl.DataFrame
+) -> Iterator[HealthWarning]:
+    focuses, point, strategy = planned_focuses(runs.plan), pl.col("point"), pl.col("strategy")
+    beside = [
+        name
+        for one in runs.source.producers
+        for name in advisor_of(runs, one.name).strategies_beside
+    ]
+    strays: dict[Check, tuple[str, pl.Expr]] = {
+        "other-strategy": (
+            "strategy",
+            (point == own_point(focuses))
+            & (strategy != own_strategy(focuses))
+            & ~strategy.is_in(beside),
+        ),
+        "other-point": ("point", point != own_point(focuses)),
+    }
+    for check, (field, is_stray) in strays.items():
+        keys = ["experiment", *dict.fromkeys(("point", field))]
+        groups = counts.filter(is_stray, pl.col("events") > 0).group_by(keys).agg(_TOTALS)
+        ordered = groups.sort(-pl.col("events").cast(pl.Int64), *keys)
+        for row in ordered.filter(pl.int_range(pl.len()).over("experiment") < NAMED).iter_rows(
+            named=True
+        ):
+            planned, where = runs.plan.require(row["experiment"]), {key: row[key] for key in keys}
+            who, senders = _senders(activity.filter(pl.col("events") > 0), where)
+            verb = "used" if field == "strategy" else "came from"
+            events, meant = counted(row["events"], "event"), getattr(planned, field)
             yield HealthWarning(
-                check="cannot-diverge",
-                experiment=each.id,
-                message=f"{each.strategy} on {each.point} always picks what first-match picks.",
-                advice="Spend no testers on it: try another strategy at this point.",
+                check=check,
+                experiment=planned.id,
+                count=row["events"],
+                message=f"{events} {verb} {row[field]}, not the plan's {meant}.",
+                advice=advisor_of(runs, row["producer"]).how_to_correct(
+                    field, who, planned, row[field]
+                ),
+                events=event_query(kind=where.pop("point"), since=row["first"], **where),
+                senders=senders,
             )
 
 
-def no_denominator(runs: pl.DataFrame) -> Iterator[HealthWarning]:
-    testers = (
-        runs.filter(_typeagent, pl.col("own_point") != STATIC)
-        .group_by("experiment", "tester")
-        .agg(
-            pl.col("events").filter(at_own_point()).sum(),
-            pl.sum("requests"),
-            watched=pl.col("requests").filter(counts_at(pl.col("own_point"))).sum(),
-            first=pl.min("first"),
-        )
-        .filter(pl.col("watched") == 0, pl.col("events") + pl.col("requests") > 0)
-    )
-    for experiment, tester, events, requests, _, first in _commonest(testers).iter_rows():
-        sent = (
-            f"made {counted(requests, 'request')}, all with detection off"
-            if requests
-            else f"sent {counted(events, 'collision event')} but no requests"
-        )
-        yield HealthWarning(
-            check="no-denominator",
-            experiment=experiment,
-            tester=tester,
-            count=requests or events,
-            message=f"{tester} {sent}, and so is in no collision rate.",
-            advice=f"A rate needs {NEEDS_DETECTION if requests else NEEDS_REQUESTS}.",
-            events=event_query(experiment=experiment, tester=tester, since=first),
-        )
-
-
-def other_strategy(runs: pl.DataFrame) -> Iterator[HealthWarning]:
-    # context-weight is on by default and runs before any strategy, so it is no mistake.
-    stray = runs.filter(
-        at_own_point(), _strategy != pl.col("own_strategy"), _strategy != CONTEXT_WEIGHT
-    )
-    groups = stray.group_by("experiment", "kind", "strategy", "own_strategy").agg(
-        *_totals, _senders
-    )
-    for experiment, kind, strategy, planned, events, first, who in _commonest(groups).rows():
-        yield HealthWarning(
-            check="other-strategy",
-            experiment=experiment,
-            count=events,
-            message=f"{counted(events, 'event')} used {strategy}, not the plan's {planned}.",
-            advice=(
-                f"Have {_names(who)} run `@config collision {kind} strategy {planned}`."
-                if who
-                else "Give the route records and the plan the same `strategy`."
-            ),
-            events=event_query(experiment=experiment, kind=kind, strategy=strategy, since=first),
-            senders=_named(who),
-        )
-
-
-def other_point(runs: pl.DataFrame) -> Iterator[HealthWarning]:
-    stray = runs.filter(~at_own_point())
-    groups = stray.group_by("experiment", "kind", "own_point").agg(*_totals, _senders)
-    for experiment, kind, planned, events, first, who in _commonest(groups).iter_rows():
-        remedy = (
-            f"Have {_names(who)} check for a setting left from another experiment"
-            if who
-            else "Give the route records and the plan the same `point`"
-        )
-        yield HealthWarning(
-            check="other-point",
-            experiment=experiment,
-            count=events,
-            message=f"{counted(events, 'event')} came from {kind}, not the plan's {planned}.",
-            advice=f"No criterion reads them. {remedy}.",
-            events=event_query(experiment=experiment, kind=kind, since=first),
-            senders=_named(who),
-        )
-
-
-def context_weight(runs: pl.DataFrame) -> Iterator[HealthWarning]:
-    first_in_line = runs.filter(
-        _typeagent, at_own_point(), _strategy == CONTEXT_WEIGHT, _strategy != pl.col("own_strategy")
-    )
-    groups = first_in_line.group_by("experiment", "kind", "own_strategy").agg(
-        pl.sum("decided"), pl.min("first")
-    )
-    for experiment, kind, planned, decided, first in groups.filter(pl.col("decided") > 0).rows():
-        yield HealthWarning(
-            check="context-weight",
-            experiment=experiment,
-            count=decided,
-            message=f"context-weight decided {counted(decided, 'collision')} before {planned} ran.",
-            advice=f"They say nothing about {planned}, yet count in its latency and misroutes.",
-            events=event_query(
-                experiment=experiment,
-                kind=kind,
-                strategy=CONTEXT_WEIGHT,
-                decided="true",
-                since=first,
-            ),
-        )
-
-
-def outside_the_plan(activity: pl.DataFrame) -> Iterator[HealthWarning]:
+def outside_the_plan(
+    runs: Facts, counts: pl.DataFrame, activity: pl.DataFrame
+) -> Iterator[HealthWarning]:
+    ids = tuple(planned.id for planned in runs.plan.experiments)
     tags = (
-        activity.filter(pl.col("own_point").is_null())
+        counts.filter(~pl.col("experiment").is_in(ids))
         .group_by("experiment")
-        .agg(pl.sum("events", "requests"), _senders)
+        .agg(*_TOTALS, routed=pl.col("switched_off").is_null().any())
         .sort("events", "requests", "experiment", descending=[True, True, False])
     )
-    untagged = pl.col("experiment") == UNTAGGED
-    for _, events, requests, who in tags.filter(untagged, pl.col("events") > 0).iter_rows():
-        yield HealthWarning(
-            check="untagged",
-            count=events,
-            message=f"{_both(events, requests)} had no experiment tag, so no verdict uses them.",
-            advice=(
-                f"Have {_names(who)} run `@config collision telemetry experimentId ID`."
-                if who
-                else "Give each route record an `experiment`."
-            ),
-            events=event_query(experiment=UNTAGGED),
-            senders=_named(who),
+    # An assistant's requests outside any experiment are nothing unusual.
+    untagged = tags.filter("routed", experiment=UNTAGGED)
+    commonest = tags.filter(pl.col("experiment") != UNTAGGED).head(NAMED)
+    for row in pl.concat([untagged, commonest]).iter_rows(named=True):
+        tag, (who, senders) = (
+            row["experiment"],
+            _senders(activity, {"experiment": row["experiment"]}),
         )
-    for tag, events, requests, who in tags.filter(~untagged).head(NAMED).iter_rows():
+        advice = advisor_of(runs, row["producer"]).how_to_correct("experiment", who, None, tag)
+        message = f"{_both(row)} had no experiment tag, so no verdict uses them."
+        if tag != UNTAGGED:
+            meant = did_you_mean(tag, ids)
+            message = f"The tag {tag!r:.80}, on {_both(row)}, is not in the plan.{meant}"
+            advice = f"Have {who} correct it, or else add it to the plan." if meant else advice
         yield HealthWarning(
-            check="unplanned",
-            count=events,
-            message=f"The tag {tag!r:.80}, on {_both(events, requests)}, is not in the plan.",
-            advice=(
-                f"Add it to the plan to get a verdict, or have {_names(who)} correct it."
-                if who
-                else "A verdict needs it in a plan: `tiebreak plan init --for router` writes one."
-            ),
+            check="untagged" if tag == UNTAGGED else "unplanned",
+            count=row["events"],
+            message=message,
+            advice=advice,
             events=event_query(experiment=tag),
-            senders=_named(who),
+            senders=senders,
         )
 
 
-def _names(testers: list[str]) -> str:
+def _senders(activity: pl.DataFrame, where: dict[str, str]) -> tuple[str, list[Sender]]:
+    """The first few in words, and for `forget` to find."""
+    testers = activity.filter(**where)["tester"].unique().cast(pl.String)
+    named = testers.bottom_k(NAMED).sort().to_list()
     others = [counted(len(testers) - NAMED, "other")] if len(testers) > NAMED else []
-    return listed([*testers[:NAMED], *others])
+    return listed([*named, *others] or ["its testers"]), [Sender(tester=name) for name in named]
 
 
-def _named(testers: list[str]) -> list[Sender]:
-    return [Sender(tester=each) for each in testers[:NAMED]]
-
-
-def _both(events: int, requests: int) -> str:
-    counts = {"event": events, "request": requests}
+def _both(row: dict[str, Any]) -> str:
+    counts = {"event": row["events"], "request": row["requests"]}
     return " and ".join(counted(number, noun) for noun, number in counts.items() if number)
-
-
-def _commonest(groups: pl.DataFrame) -> pl.DataFrame:
-    ordered = groups.sort(-pl.col("events"), *groups.drop("events", cs.list()).columns)
-    return ordered.filter(pl.int_range(pl.len()).over("experiment") < NAMED)

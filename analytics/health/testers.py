@@ -6,11 +6,12 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.health.activity import at_own_point
-from analytics.health.results import HealthWarning, event_query
+from analytics.figures import tallies
+from analytics.figures.rows import Focus, own_point
+from analytics.figures.tallies import count_testers
+from analytics.health.results import NAMED, HealthWarning, event_query
 from analytics.plan.model import Plan
 from analytics.stats.differences import MANY_TESTERS
-from formats.routing import TYPEAGENT, UNTAGGED
 from formats.text_format import counted
 from formats.times import DAY_MS, HOUR_MS
 
@@ -26,56 +27,21 @@ class LastSeen(NamedTuple):
     time: int
 
 
-def two_experiments(activity: pl.DataFrame) -> Iterator[HealthWarning]:
-    """Within one day, a tester's events in one experiment lie between some in another.
-
-    A route names its own experiment, and a router may well assign each request afresh.
-    """
-    spans = (
-        activity.filter("in_run", pl.col("experiment") != UNTAGGED, pl.col("producer") == TYPEAGENT)
-        .group_by("tester", "day", "experiment", planned=pl.col("own_point").is_not_null())
-        .agg(pl.min("first"), pl.max("last"))
+def dominant_tester(activity: pl.DataFrame, plan: Plan) -> Iterator[HealthWarning]:
+    shared = tuple(
+        Focus(one.id, one.point, None) for one in plan.experiments if one.min_testers > 1
     )
-    overlaps = (
-        spans.filter("planned")
-        .join(spans, on=["tester", "day"], suffix="_other")
-        .filter(
-            pl.col("experiment") != pl.col("experiment_other"),
-            pl.col("first") < pl.col("last_other"),
-            pl.col("first_other") < pl.col("last"),
-        )
-        .group_by("experiment", "tester")
-        .agg(
-            pl.min("experiment_other"),
-            pl.n_unique("day"),
-            since=pl.min_horizontal("first", "first_other").min(),
-        )
-        .sort("experiment", "tester")
-    )
-    for experiment, tester, other, days, since in overlaps.iter_rows():
-        yield HealthWarning(
-            check="two-experiments",
-            experiment=experiment,
-            tester=tester,
-            count=days,
-            message=f"{tester} was in {experiment} and {other} at once, on {counted(days, 'day')}.",
-            advice="One's settings may have shaped the other's events. Keep to one at a time.",
-            events=event_query(tester=tester, since=since),
-        )
-
-
-def dominant_tester(runs: pl.DataFrame, plan: Plan) -> Iterator[HealthWarning]:
-    shared = [each.id for each in plan.experiments if each.min_testers > 1]
     testers = (
-        runs.filter(at_own_point(), pl.col("experiment").is_in(shared))
-        .group_by("experiment", "kind", "tester")
+        activity.filter(pl.col("events") > 0)
+        .filter(pl.col("point") == own_point(shared))
+        .group_by("experiment", "point", "tester")
         .agg(pl.sum("events"), pl.min("first"))
         .with_columns(total=pl.sum("events").over("experiment"))
         .filter(
             pl.col("total") >= DOMINANT_SAMPLE, pl.col("events") / pl.col("total") > DOMINANT_SHARE
         )
     )
-    for experiment, kind, tester, events, first, total in testers.iter_rows():
+    for experiment, kind, tester, events, first, total in sorted(testers.iter_rows()):
         yield HealthWarning(
             check="dominant-tester",
             experiment=experiment,
@@ -87,14 +53,18 @@ def dominant_tester(runs: pl.DataFrame, plan: Plan) -> Iterator[HealthWarning]:
         )
 
 
-def last_seen(activity: pl.DataFrame) -> list[LastSeen]:
+def last_seen(runs: Facts, activity: pl.DataFrame) -> list[LastSeen]:
     """Those who were last seen in a current run. A session of nobody known is bound to end."""
     # Of a crowd of users, some are always away.
-    few = pl.n_unique("tester").over("experiment") < MANY_TESTERS
-    known = activity.filter(~pl.col("anonymous")).with_columns(few=few)
-    latest = known.sort("last", "experiment").group_by("tester").last()
-    rows = latest.filter("in_run", "few").select("tester", "experiment", "last").sort("tester")
-    return [LastSeen(*row) for row in rows.iter_rows()]
+    few = [id_ for id_, count in count_testers(activity).items() if count < MANY_TESTERS]
+    watched = activity.filter(pl.col("experiment").is_in(few), ~pl.col("anonymous"))
+    if watched.is_empty():
+        return []
+    ever = runs.in_runs(()).daily(tallies.activity) if runs.starts else activity
+    theirs = ever.filter(pl.col("tester").is_in(watched["tester"].unique().implode()))
+    latest = theirs.select("tester", "experiment", "last").sort("last", "experiment")
+    keys = latest.unique("tester", keep="last").join(watched, latest.columns, "semi")
+    return [LastSeen(*row) for row in sorted(keys.iter_rows())]
 
 
 def silent_tester(seen: LastSeen, now: int, *, planned: bool = True) -> Iterator[HealthWarning]:
@@ -112,17 +82,30 @@ def silent_tester(seen: LastSeen, now: int, *, planned: bool = True) -> Iterator
         )
 
 
-def clock_skew(facts: Facts, until: int | None) -> Iterator[HealthWarning]:
+def _tally_skew(facts: Facts) -> pl.DataFrame:
     lead = pl.col("time") - pl.col("received_at")
-    skewed = facts.raw_events.filter((lead > AHEAD_MS) | (lead < -BEHIND_MS))
-    if until is not None:
-        skewed = skewed.filter(pl.min_horizontal("time", "received_at") < until)
-    groups = skewed.group_by("tester", ahead=lead > 0).agg(
-        pl.n_unique("record_id"), most=lead.abs().max(), first=pl.min("time"), last=pl.max("time")
+    skewed = facts.records.filter((lead > AHEAD_MS) | (lead < -BEHIND_MS))
+    return (
+        skewed.group_by("day", "tester", ahead=lead > 0)
+        .agg(
+            records=pl.n_unique("record_id"),
+            most=lead.abs().max(),
+            first=pl.min("time"),
+            last=pl.max("time"),
+            known=pl.min_horizontal("time", "received_at").min(),
+        )
+        .collect()
     )
-    for tester, ahead, records, most, first, last in (
-        groups.sort("tester", "ahead").collect().rows()
-    ):
+
+
+def clock_skew(facts: Facts) -> Iterator[HealthWarning]:
+    """A fast clock dates records past the window's end, so it is their arrival that counts."""
+    days = Facts(facts.source).daily(_tally_skew).filter(pl.col("known") < (facts.until or 2**62))
+    groups = days.group_by("tester", "ahead").agg(
+        pl.sum("records"), pl.max("most"), pl.min("first"), pl.max("last")
+    )
+    gravest = groups.top_k(NAMED, by=["records", "tester"]).sort("tester", "ahead")
+    for tester, ahead, records, most, first, last in gravest.iter_rows():
         when = "after" if ahead else "before"
         yield HealthWarning(
             check="clock-skew",

@@ -5,16 +5,19 @@ from typing import TypeVar
 
 import polars as pl
 
-from analytics.metrics.expressions import misrouted
 from analytics.metrics.model import (
     CountMetric,
     ManualMetric,
+    MeasuredMetric,
     Metric,
     QuantileMetric,
     RateMetric,
     RatioMetric,
+    Scope,
 )
-from analytics.metrics.scope import Scope
+from analytics.metrics.wording import Unit
+from analytics.routes import WRONG_ACTION, misrouted
+from formats.routing import FIRST_MATCH
 
 _M = TypeVar("_M", bound=Metric)
 
@@ -33,46 +36,20 @@ def _declared(name: str) -> Metric:
     return METRICS[name]
 
 
-def rated() -> pl.Expr:
-    return pl.col("in_database") & pl.col("rating").is_not_null()
+# A tie-break touches only the requests that collide, and its harm would drown in the rest.
+_EVERY_SCOPE: tuple[Scope, ...] = ("all", "point", "colliding")
 
-
-def resolved_within_two() -> pl.Expr:
-    return pl.col("rounds").is_between(1, 2) & pl.col("resolved")
-
-
-def _requests(scope: Scope) -> pl.LazyFrame:
-    collided = scope.colliding.filter("received").select("request_key", "phrase", hit=True)
-    requests = scope.requests.select("experiment", "tester", "day", "time", "request_key")
-    joined = requests.join(collided, on="request_key", how="left")
-    return joined.with_columns(pl.col("hit").fill_null(False))
-
-
-def _picks(scope: Scope, strategy: pl.Expr) -> pl.LazyFrame:
-    diverged = pl.col("diverged")
-    picks = scope.collisions.filter(pl.col("strategy") == strategy, diverged.is_not_null())
-    # An event outside any request stands for one.
-    request = pl.when(pl.col("request_id").is_null()).then("event_id").otherwise("request_key")
-    return picks.with_columns(hit=diverged, request_key=request)
-
-
-_ASKED = pl.col("rounds") > 0
+_asked, _delay = pl.col("rounds") > 0, pl.col("delay_ms")
+_has_both_picks = pl.col("diverged").is_not_null()
 _NEEDS_ROUNDS = "requests in which the user was asked to clarify"
-_NEEDS_PICKS = (
-    "events with both chosen and firstMatchCandidate, which OTel copies and abstentions lack"
-)
 
 COLLISION_RATE = _declare(
     RateMetric(
         name="collision-rate",
         title="collision rate",
-        sample="request",
-        rows=_requests,
-        needs="route records at this point",
-        typeagent_needs=(
-            "request events, which collision-events.jsonl lacks, made while `telemetry emit` and "
-            "this point's `detect` were on"
-        ),
+        counts=pl.col("received") & pl.col("watched"),
+        hit=pl.col("collided"),
+        needs="routes at this point",
     )
 )
 
@@ -80,12 +57,12 @@ DIVERGENCE = _declare(
     RateMetric(
         name="divergence",
         title="divergence",
-        sample="event",
-        rows=lambda scope: _picks(scope, pl.col("own_strategy")),
+        noun="event",
+        of_events=True,
+        counts=_has_both_picks & pl.col("of_own_strategy"),
+        hit=pl.col("diverged"),
         vote="all",
-        needs="colliding routes of the plan's strategy that have `chosen`",
-        typeagent_needs=f"the plan's strategy's {_NEEDS_PICKS}",
-        events={"strategy": "{strategy}", "diverged": "true"},
+        needs="colliding routes of the plan's strategy",
     )
 )
 
@@ -93,19 +70,14 @@ MISROUTE_RATE = _declare(
     RateMetric(
         name="misroute-rate",
         title="misroutes",
-        sample="colliding request",
-        rows=lambda scope: scope.colliding.filter("in_database").with_columns(
-            hit=misrouted().fill_null(False), rated=rated()
-        ),
+        scopes=_EVERY_SCOPE,
+        counts=pl.col("ratable") & ~pl.col("shadow"),
+        hit=misrouted(),
+        bad_outcome=pl.col("rating") == WRONG_ACTION,
         vote="any",
         min_rated=10,
         under_reported=True,
-        needs="colliding routes, and outcomes with a `rating`",
-        typeagent_needs=(
-            "ratings, which only TypeAgent's database log carries (`@config log db on`)"
-        ),
-        events={"misrouted": "true"},
-        examples="misroutes",
+        needs="outcomes with a `rating`",
     )
 )
 
@@ -113,12 +85,13 @@ FAILURE_RATE = _declare(
     RateMetric(
         name="failure-rate",
         title="failures",
-        sample="colliding request",
-        rows=lambda scope: scope.colliding.drop_nulls("failed").with_columns(hit="failed"),
+        scopes=_EVERY_SCOPE,
+        counts=pl.col("failed").is_not_null(),
+        hit=pl.col("failed"),
+        bad_outcome=~pl.col("success") & ~pl.col("cancelled"),
         vote="any",
-        needs="colliding routes, and outcomes with `success`",
-        typeagent_needs="colliding requests with their ends, which collision-events.jsonl lacks",
-        examples="failures",
+        expected=~pl.col("shadow"),
+        needs="outcomes with `success`",
     )
 )
 
@@ -126,8 +99,10 @@ RESOLVED_RATE = _declare(
     RateMetric(
         name="resolved-rate",
         title="resolution within two rounds",
-        sample="clarify request",
-        rows=lambda scope: scope.colliding.filter(_ASKED).with_columns(hit=resolved_within_two()),
+        noun="clarify request",
+        scopes=("colliding",),
+        counts=_asked,
+        hit=pl.col("resolved") & (pl.col("rounds") <= 2),
         vote="all",
         needs=_NEEDS_ROUNDS,
     )
@@ -137,12 +112,14 @@ P99 = _declare(
     QuantileMetric(
         name="p99-ms",
         title="p99",
-        sample="colliding request",
-        quantile=0.99,
-        rows=lambda scope: scope.colliding.drop_nulls("elapsed_ms").with_columns(
-            value="elapsed_ms"
-        ),
-        needs="colliding requests with `elapsedMs`",
+        scopes=_EVERY_SCOPE,
+        counts=_delay.is_not_null(),
+        value=_delay,
+        percent=99,
+        least_excess=50,
+        expected=pl.col("collided") | pl.col("switched_off").is_null(),
+        margin=1,
+        needs="routes with `elapsedMs`",
     )
 )
 
@@ -150,24 +127,43 @@ OVERHEAD = _declare(
     RatioMetric(
         name="overhead",
         title="overhead",
-        sample="colliding request",
-        rows=lambda scope: scope.colliding.drop_nulls(["elapsed_ms", "duration_ms"]).with_columns(
-            part="elapsed_ms", whole="duration_ms"
-        ),
+        unit="share",
+        scopes=("colliding",),
+        counts=pl.col("collided") & _delay.is_not_null() & pl.col("duration_ms").is_not_null(),
+        part=_delay,
+        whole=pl.col("duration_ms"),
         needs="colliding routes with `elapsedMs`, and their outcomes",
-        typeagent_needs="colliding requests with both request:received and request:completed",
     )
 )
+
+
+def _mean(name: str, title: str, unit: Unit, column: str, field: str) -> RatioMetric:
+    return RatioMetric(
+        name=name,
+        title=title,
+        unit=unit,
+        counts=pl.col(column).is_not_null(),
+        part=pl.col(column),
+        whole=pl.lit(1),
+        expected=pl.lit(True),
+        margin=0.2,
+        needs=f"routes with `{field}`",
+    )
+
+
+COST = _declare(_mean("cost", "cost of a request", "usd", "cost_usd", "costUsd"))
+TOKENS = _declare(_mean("tokens", "tokens for a request", "tokens", "tokens", "tokens"))
 
 CLARIFY_LOOPS = _declare(
     CountMetric(
         name="clarify-loops",
         title="clarify loops",
-        sample="clarify request",
-        rows=lambda scope: scope.with_loops().filter(_ASKED).with_columns(hit="loops"),
+        noun="clarify request",
+        scopes=("colliding",),
+        counts=_asked,
+        hit=pl.col("loops"),
         verb="looped, asking the same question again",
         needs=_NEEDS_ROUNDS,
-        examples="loops",
     )
 )
 
@@ -175,13 +171,13 @@ FIRST_MATCH_DIVERGED = _declare(
     CountMetric(
         name="first-match-diverged",
         title="diverging first-match events",
-        sample="first-match event",
+        noun="first-match event",
         per_request=False,
-        rows=lambda scope: _picks(scope, pl.lit("first-match")),
+        of_events=True,
+        counts=_has_both_picks & (pl.col("strategy") == FIRST_MATCH),
+        hit=pl.col("diverged"),
         verb="picked something other than the first match",
-        needs="first-match routes that have `chosen`",
-        typeagent_needs=f"first-match {_NEEDS_PICKS}",
-        events={"strategy": "first-match", "diverged": "true"},
+        needs="colliding first-match routes",
     )
 )
 
@@ -198,4 +194,9 @@ VETO = _declare(
     ManualMetric(name="veto", title="veto", per_request=False, role="abort", verb="vetoed")
 )
 
-RATES = tuple(each for each in METRICS.values() if isinstance(each, RateMetric))
+MEASURED = tuple(metric for metric in METRICS.values() if isinstance(metric, MeasuredMetric))
+RATES = tuple(metric for metric in MEASURED if isinstance(metric, RateMetric))
+
+
+def rated() -> pl.Expr:
+    return MISROUTE_RATE.counts & pl.col("rating").is_not_null()

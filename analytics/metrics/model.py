@@ -1,16 +1,14 @@
 """The kinds of metric. `catalog` has the metrics themselves."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
-from analytics.metrics.scope import Scope
 from analytics.metrics.wording import Unit
-from formats.routing import TYPEAGENT
 
-_hit = pl.col("hit")
+# Which of an experiment's requests: all, those at its point, or those that collided there.
+Scope = Literal["all", "point", "colliding"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -18,7 +16,7 @@ class Metric:
     name: str  # as a plan writes it
     title: str  # as a sentence does
     per_request: bool = True  # so a point that is found at start-up lacks it
-    unit: ClassVar[Unit] = "count"
+    unit: Unit = "count"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,69 +29,92 @@ class ManualMetric(Metric):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MeasuredMetric(Metric):
-    """Computed from the events."""
+    """Computed from the rows that `analytics.metrics.rows` gives."""
 
-    # Its sample: one row for each, with `experiment`, `tester`, `day`, `time` and `request_key`.
-    rows: Callable[[Scope], pl.LazyFrame]
-    sample: str  # what one row is
+    counts: pl.Expr  # which of them are in its sample
+    noun: str = "request"  # what one is
     needs: str  # what would supply a sample
-    typeagent_needs: str | None = None  # where TypeAgent's testers can be told more
-    # What narrows GET /v1/events to its hits. `{strategy}` is the experiment's own.
-    events: Mapping[str, str] = field(default_factory=dict)
-    examples: str | None = None  # what its hits are called, where the newest are worth opening
+    of_events: bool = False  # its rows are collisions, and not requests
+    scopes: tuple[Scope, ...] = ("all",)  # a criterion is judged on each of these
+    # The rows that should be in its sample. One that is not may be one that went wrong, so a
+    # guardrail stays open while more are missing than in the baseline.
+    expected: pl.Expr | None = None
+    margin: float = 0.05  # of a guardrail against the baseline, unless the plan gives another
 
-    def needs_from(self, producer: str) -> str:
-        return (producer == TYPEAGENT and self.typeagent_needs) or self.needs
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RateMetric(MeasuredMetric):
-    """The share of its rows with `hit`. They also have a `phrase`, which may be null."""
-
-    unit: ClassVar[Unit] = "share"
-    # Where set, a tester's repeats of a phrase in a day are one vote: a hit if any or all are.
-    vote: Literal["any", "all"] | None = None
-    min_rated: int = 0  # of its rows with `rated`, below which no hits would mean nothing
-    # Few hits get reported, so the baseline's rate must be shown not to double. Gain, which labels
-    # measure directly, can stand in for it.
-    under_reported: bool = False
-
-    @property
-    def of_events(self) -> bool:
-        """Whether its rows are collision events, and not requests."""
-        return self.sample == "event"
-
-    def votes(self, rows: pl.LazyFrame, *more: pl.Expr) -> pl.LazyFrame:
-        """One row for each vote, with its `hit` and any `more` aggregates."""
-        if self.vote is None:
-            return rows
-        alone = pl.when(pl.col("phrase").is_null()).then("request_key")
-        return rows.group_by("experiment", "tester", "day", "phrase", alone=alone).agg(
-            *more, hit=_hit.any() if self.vote == "any" else _hit.all()
+    def sample(self, scope: Scope) -> str:
+        return (
+            f"colliding {self.noun}"
+            if (scope, self.noun) == ("colliding", "request")
+            else self.noun
         )
+
+    def sums(self) -> dict[str, pl.Expr]:
+        """What is added up over rows, and then over days or any other groups."""
+        return {f"{self.name} of": self.counts}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CountMetric(MeasuredMetric):
-    """How many of its rows have `hit`."""
+    """How many of its sample are a `hit`."""
 
-    verb: str  # what a hit did
+    hit: pl.Expr
+    verb: str = ""  # what a hit did
+
+    def sums(self) -> dict[str, pl.Expr]:
+        return super().sums() | {self.name: self.counts & self.hit}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RateMetric(CountMetric):
+    """The share of its sample that is a `hit`."""
+
+    unit: Unit = "share"
+    # Where set, a person's repeats of a phrase in a day are one vote: a hit if any or all are.
+    vote: Literal["any", "all"] | None = None
+    min_rated: int = 0  # requests, below which no hits would mean nothing
+    # Few hits get reported, so the baseline's rate must be shown not to double. Gain, which labels
+    # measure directly, can stand in for it.
+    under_reported: bool = False
+    bad_outcome: pl.Expr | None = None  # the outcomes that make a request a hit
+
+    def votes(self, vote: pl.Expr) -> dict[str, pl.Expr]:
+        """As `sums`, but true of one row for each vote."""
+
+        def first(rows: pl.Expr) -> pl.Expr:
+            return (rows & pl.when(rows).then(vote).is_first_distinct()).cast(pl.Int32)
+
+        if self.vote is None:
+            return self.sums()
+        of = first(self.counts)
+        if self.vote == "any":
+            return {f"{self.name} of": of, self.name: first(self.counts & self.hit)}
+        return {f"{self.name} of": of, self.name: of - first(self.counts & ~self.hit)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class QuantileMetric(MeasuredMetric):
-    """Of its rows' `value`. It is proven through the share of them that lie past a limit."""
+    """Of its sample's `value`. It is proven through the share of them that lie past a limit."""
 
-    unit: ClassVar[Unit] = "ms"
-    quantile: float
+    unit: Unit = "ms"
+    value: pl.Expr
+    percent: int
+    least_excess: float  # of its limit over the baseline's
 
     @property
     def tail(self) -> float:
-        return round(1 - self.quantile, 9)
+        return (100 - self.percent) / 100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RatioMetric(MeasuredMetric):
-    """Its rows' summed `part` over their summed `whole`. It has no interval."""
+    """Its sample's summed `part` over its summed `whole`. It has no interval."""
 
-    unit: ClassVar[Unit] = "share"
+    part: pl.Expr
+    whole: pl.Expr
+
+    def sums(self) -> dict[str, pl.Expr]:
+        own = pl.when(self.counts)
+        return super().sums() | {
+            self.name: own.then(self.part),
+            f"{self.name} whole": own.then(self.whole).cast(pl.Float64),
+        }

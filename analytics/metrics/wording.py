@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-Unit = Literal["share", "ms", "count"]
+Unit = Literal["share", "ms", "count", "usd", "tokens"]
 
 
 def quantity(value: float, unit: Unit) -> str:
     """To three digits, without trailing zeros."""
     number = value * 100 if unit == "share" else value
     digits = f"{number:,.0f}" if number >= 100 else f"{float(f'{number:.3g}'):f}".rstrip("0")
-    return digits.rstrip(".") + {"share": "%", "ms": " ms", "count": ""}[unit]
+    return {"share": "{}%", "ms": "{} ms", "usd": "${}"}.get(unit, "{}").format(digits.rstrip("."))
 
 
 def share_text(share: float) -> str:

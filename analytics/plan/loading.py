@@ -1,20 +1,26 @@
 """Reads a plan file, and names everything that is wrong with it."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
 
 import msgspec
 
-from analytics.metrics.catalog import METRICS, RATES, VETO
+from analytics.metrics.catalog import (
+    COST,
+    FAILURE_RATE,
+    METRICS,
+    MISROUTE_RATE,
+    P99,
+    RATES,
+    TOKENS,
+    VETO,
+)
 from analytics.metrics.model import ManualMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
 from analytics.plan.model import (
     BASELINE,
-    MARGIN,
     Basis,
     Comparison,
     Criterion,
@@ -29,12 +35,10 @@ from analytics.plan.tables import (
     read_table,
     suggestion,
 )
-from formats.errors import BadInput, TooLarge
-from formats.limits import MIB
-from formats.routing import ROUTER, STATIC, TYPEAGENT, UNTAGGED, experiment_of
+from formats.errors import BadInput
+from formats.routing import UNTAGGED, experiment_of
 
 FORMAT_VERSION = 1
-PLAN_BYTES = MIB
 
 _COMPARISONS: dict[str, Comparison] = {
     "over": "over",
@@ -42,32 +46,13 @@ _COMPARISONS: dict[str, Comparison] = {
     "at_least": "at-least",
     "at_most": "at-most",
 }
-_TEMPLATES = {TYPEAGENT: "built_in.toml", ROUTER: "router.toml"}
+_WITH_A_BASELINE = (*RATES, P99, COST, TOKENS)
+_MEAN_SAMPLE = 30  # on which a cost is observed, unless the plan gives another
 _NOT_ZONES = {"localtime", "Factory"}  # files among the system's zones that polars refuses
 _VETO = Criterion("veto", VETO, "manual")
 
 
-def built_in_plan(producer: str = TYPEAGENT) -> str:
-    return files("analytics.plan").joinpath(_TEMPLATES[producer]).read_text("utf-8")
-
-
-def load_plan(path: Path | None) -> Plan:
-    """The built-in plan where there is no path."""
-    if path is None:
-        return parse_plan(built_in_plan(), "the built-in plan")
-    try:
-        with path.open("rb") as file:
-            content = file.read(PLAN_BYTES + 1)
-        if len(content) > PLAN_BYTES:
-            raise TooLarge(f"{path}: a plan is at most 1 MiB")
-        return parse_plan(content.decode("utf-8-sig"), str(path))
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: the plan is not UTF-8; save it as UTF-8") from None
-    except OSError as error:
-        raise BadInput(f"{path}: cannot read the plan: {error.strerror}") from None
-
-
-def parse_plan(text: str, source: str) -> Plan:
+def parse_plan(text: str, source: str, startup_points: Collection[str]) -> Plan:
     try:
         top = _top_table(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
@@ -91,7 +76,9 @@ def parse_plan(text: str, source: str) -> Plan:
     experiments: list[PlannedExperiment] = []
     for number, table in enumerate(top.experiments, 1):
         with checking(f"experiment {table.get('id') or f'number {number}'}"):
-            experiments.append(_experiment(table, top, criteria, Plan(tuple(experiments))))
+            experiments.append(
+                _experiment(table, top, criteria, Plan(tuple(experiments)), startup_points)
+            )
     if problems:
         raise BadInput("\n".join(problems))
     return Plan(tuple(experiments), top.time_zone, top.deliberate_pairs)
@@ -102,8 +89,11 @@ def _top_table(document: dict[str, Any]) -> PlanTable:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise Fault("format", f"this Tiebreak reads up to {FORMAT_VERSION}; upgrade Tiebreak")
     top = read_table(document, PlanTable)
-    if top.time_zone != "UTC" and top.time_zone not in available_timezones() - _NOT_ZONES:
-        raise Fault("time_zone", f"{top.time_zone!r} is not an IANA name such as Europe/Paris")
+    if top.time_zone != "UTC":
+        zones = {zone.casefold(): zone for zone in available_timezones() - _NOT_ZONES}
+        if (zone := zones.get(top.time_zone.strip().casefold())) is None:
+            raise Fault("time_zone", f"{top.time_zone!r} is not an IANA name such as Europe/Paris")
+        top.time_zone = zone
     return top
 
 
@@ -131,18 +121,16 @@ def _criterion(name: str, written: object) -> Criterion:
         raise Fault(keys[1], f"a criterion has one limit, and this one has `{keys[0]}` already")
     if not keys and table.observed_on is None:
         raise Fault("over", "missing; give over, under, at_least, at_most or observed_on")
-    if isinstance(metric, RatioMetric) and table.observed_on is None:
+    if isinstance(metric, RatioMetric) and metric.unit == "share" and table.observed_on is None:
         cause = f"missing; {metric.name} has no interval, so it cannot be proven"
         raise Fault("observed_on", cause)
     comparison = limit = None
     if keys:
         comparison, limit = _COMPARISONS[keys[0]], getattr(table, keys[0])
         _check_limit(keys[0], limit, metric)
-    if table.margin is not None:
-        if limit != BASELINE or table.observed_on:
-            raise Fault("margin", 'only a proven criterion whose limit is "baseline" has one')
-        _check_limit("margin", table.margin, metric)
-    sample = table.observed_on or (1 if metric.unit == "count" else None)
+    sample = table.observed_on or {"count": 1, "usd": _MEAN_SAMPLE, "tokens": _MEAN_SAMPLE}.get(
+        metric.unit
+    )
     return Criterion(
         name,
         metric,
@@ -151,26 +139,52 @@ def _criterion(name: str, written: object) -> Criterion:
         limit,
         sample,
         table.description,
-        table.margin or MARGIN,
+        _margin(table, metric, comparison, limit),
     )
+
+
+def _margin(
+    table: CriterionTable, metric: MeasuredMetric, comparison: Comparison | None, limit: object
+) -> float:
+    if table.margin is None:
+        # A goal to be quicker or cheaper than the baseline has no slack unless it is given some.
+        has_slack = comparison in ("over", "at-least") or isinstance(metric, RateMetric)
+        return metric.margin if has_slack else 0
+    if limit != BASELINE:
+        raise Fault("margin", 'only a criterion whose limit is "baseline" has one')
+    if isinstance(metric, RateMetric) and table.observed_on:
+        raise Fault("margin", "a rate that is observed has none")
+    if isinstance(metric, RateMetric) and not table.margin:
+        raise Fault("margin", "no sample can rule out all harm to a rate; give one above 0")
+    _check_limit("margin", table.margin, metric)
+    return table.margin
 
 
 def _check_limit(key: str, limit: float | str, metric: Metric) -> None:
     if isinstance(limit, str):
-        if not isinstance(metric, RateMetric):
-            rates = ", ".join(each.name for each in RATES)
-            raise Fault(key, f"only {rates} can be compared with the baseline")
+        if metric not in _WITH_A_BASELINE:
+            names = ", ".join(each.name for each in _WITH_A_BASELINE)
+            raise Fault(key, f"only {names} can be compared with the baseline")
     elif metric.unit == "share" and limit > 1:
         advice = f"write {limit:g}% as {limit / 100:g}"
         raise Fault(key, f"{metric.name} is a share from 0 to 1; {advice}")
 
 
 def _experiment(
-    written: dict[str, Any], top: PlanTable, criteria: Mapping[str, Criterion], earlier: Plan
+    written: dict[str, Any],
+    top: PlanTable,
+    criteria: Mapping[str, Criterion],
+    earlier: Plan,
+    startup_points: Collection[str],
 ) -> PlannedExperiment:
     table = read_table(written, ExperimentTable)
     _check_id(table.id, earlier)
     success, abort = (_criteria(table, key, top, criteria) for key in ("success", "abort"))
+    for key, own in (("success", success), ("abort", abort)):
+        for each in own if table.point in startup_points else ():
+            if each.metric.per_request:
+                cause = f"{each.id} reads {each.metric.name}, which {table.point} does not have"
+                raise Fault(key, cause)
     if not any(each.metric is VETO for each in abort):
         abort += (_VETO,)  # a veto that was recorded must never be ignored
     resolved: dict[str, Any] = {
@@ -179,8 +193,18 @@ def _experiment(
         "min_days": table.min_days or top.min_days,
         "success": success,
         "abort": abort,
+        "watched": _unguarded(abort) if table.baseline else (),
     }
     return PlannedExperiment(**msgspec.structs.asdict(table) | resolved)
+
+
+def _unguarded(guardrails: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
+    guarded = {guardrail.metric for guardrail in guardrails if guardrail.rises}
+    return tuple(
+        Criterion(metric.name, metric, "proven", "over", BASELINE, margin=metric.margin)
+        for metric in (MISROUTE_RATE, FAILURE_RATE, P99)
+        if metric not in guarded
+    )
 
 
 def _check_id(id_: str, earlier: Plan) -> None:
@@ -219,8 +243,6 @@ def _criteria(
         if each.limit == BASELINE and table.baseline is None:
             raise Fault("baseline", f"missing, and criterion {each.id} compares with it")
         metric = each.metric
-        if table.point == STATIC and metric.per_request:
-            raise Fault(key, f"{each.id} reads {metric.name}, which static does not have")
         if isinstance(metric, ManualMetric) and metric.role != key:
             raise Fault(key, f"{each.id} is a {metric.name}, which belongs in the other list")
         if key == "abort" and isinstance(metric, MeasuredMetric) and each.comparison is None:

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from analytics.metrics.model import Metric
 from formats.errors import NotFound
-from formats.routing import ROUTER, TYPEAGENT
 
 Status = Literal["planned", "running", "complete", "aborted", "blocked"]
 Comparison = Literal["over", "under", "at-least", "at-most"]
@@ -15,8 +14,6 @@ Role = Literal["success", "abort"]
 
 BASELINE: Literal["baseline"] = "baseline"
 MARGIN = 0.05
-
-TYPEAGENT_POINTS = ("static", "grammarMatch", "llmSelect", "fuzzy")
 
 
 class Criterion(Struct, frozen=True):
@@ -27,7 +24,9 @@ class Criterion(Struct, frozen=True):
     limit: float | Literal["baseline"] | None = None
     min_sample: int | None = None  # of an observed criterion
     description: str | None = None
-    margin: float = MARGIN  # the harm that a guardrail against the baseline has to rule out
+    # Against the baseline: the harm to a rate that has to be ruled out, or else the share by which
+    # the limit exceeds the baseline's value.
+    margin: float = MARGIN
 
     @property
     def rises(self) -> bool:
@@ -50,6 +49,8 @@ class PlannedExperiment(Struct, frozen=True):
     min_days: int = 3
     success: tuple[Criterion, ...] = ()
     abort: tuple[Criterion, ...] = ()
+    # Guardrails against the baseline that the plan lacks. Proven harm then holds a promotion.
+    watched: tuple[Criterion, ...] = ()
 
     @property
     def criteria(self) -> list[tuple[Role, Criterion]]:
@@ -57,15 +58,8 @@ class PlannedExperiment(Struct, frozen=True):
         return [(role, each) for role, own in roles.items() for each in own]
 
     @property
-    def likely_producer(self) -> str:
-        """For as long as no data says."""
-        return TYPEAGENT if self.point in TYPEAGENT_POINTS else ROUTER
-
-    @property
-    def can_diverge(self) -> bool:
-        """In TypeAgent, whose score-rank for llmSelect is the same code as its first-match."""
-        same_code = (self.point, self.strategy) == ("llmSelect", "score-rank")
-        return self.strategy != "first-match" and not same_code
+    def checked(self) -> list[tuple[Role, Criterion]]:
+        return [*self.criteria, *(("abort", criterion) for criterion in self.watched)]
 
 
 class Plan(Struct, frozen=True):

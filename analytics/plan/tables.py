@@ -42,7 +42,7 @@ class CriterionTable(Struct):
     at_most: Limit = None
     observed_on: Count | None = None
     description: Name | None = None
-    margin: Annotated[float, Meta(gt=0, le=10**9)] | None = None
+    margin: Annotated[float, Meta(ge=0, le=10**9)] | None = None
 
 
 class ExperimentTable(Struct):

@@ -21,7 +21,7 @@ def describe(criterion: Criterion, role: Role, baseline: str | None) -> str:
     if criterion.description or not isinstance(metric, MeasuredMetric):
         return criterion.description or capitalized(metric.title)
     if criterion.comparison is None:
-        sample = counted(criterion.min_sample or 1, metric.sample)
+        sample = counted(criterion.min_sample or 1, metric.sample(metric.scopes[0]))
         return capitalized(f"{metric.title} measured on {sample}")
     if (metric.unit, criterion.comparison, criterion.limit) == ("count", "over", 0):
         return f"Any {metric.title}"

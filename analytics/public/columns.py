@@ -60,11 +60,35 @@ _WHO: tuple[_Column, ...] = (
 )
 _SOURCE: tuple[_Column, ...] = (
     ("request_key", "text", "Names one request. Join on this"),
-    ("producer", "text", "`typeagent` or `router`"),
+    ("producer", "text", "Whose record it came from, such as `router`"),
 )
 _PHRASE: _Column = ("phrase", "text", "The text, whatever its case, spacing and closing marks")
 
 _ALL = (
+    _table(
+        "routes",
+        "One row for each request and point, with what became of it",
+        ("route_id", "text", "The route's id, as in the API"),
+        ("timestamp", "timestamp", "When the request was made"),
+        _EXPERIMENT,
+        ("point", "text", "Null for a request that passed every point without a collision"),
+        ("strategy", "text", "The strategy that ran"),
+        *_WHO,
+        *_SOURCE,
+        ("text", "text", "What the user said, with secrets masked"),
+        _PHRASE,
+        ("collided", "boolean", "It had two or more candidates"),
+        ("chosen", "text", "The action taken. Null where none was"),
+        ("first_match", "text", "The incumbent's pick. Null where it takes none, or is not known"),
+        ("diverged", "boolean", "The two picks differ; null unless both are known"),
+        ("shadow", "boolean", "The pick was only logged"),
+        ("elapsed_ms", "number", "Time spent routing"),
+        ("cost_usd", "number", "What routing it cost"),
+        ("tokens", "number", "Tokens that routing it used"),
+        ("failed", "boolean", "Null where its end is not known, or it was cancelled"),
+        ("rating", "text", "The latest: `up`, `down`, `wrong-action` or null"),
+        ("misrouted", "boolean", "Its rating blames the pick. Null where none could be seen"),
+    ),
     _table(
         "collisions",
         "One row for each collision event, its copies merged",

@@ -3,59 +3,58 @@
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.metrics.catalog import rated, resolved_within_two
-from analytics.metrics.expressions import counts_at, local_day, misrouted
-from analytics.metrics.scope import by_experiment
-from analytics.plan.model import TYPEAGENT_POINTS
+from analytics.figures.rows import own_point, own_strategy, planned_focuses
+from analytics.metrics import catalog
+from analytics.metrics.model import CountMetric
 
-_CELL = ("day", "experiment", "kind", "tester")
-_kind = pl.col("kind")
+_CELL = ("day", "experiment", "point", "tester")
+_point = pl.col("point")
+
+
+def _sums(metric: CountMetric, of: str, hits: str) -> dict[str, pl.Expr]:
+    return {of: metric.counts.sum(), hits: (metric.counts & metric.hit).sum()}
 
 
 def daily_counts(facts: Facts) -> pl.LazyFrame:
     """A day's rows depend on that day alone, so that it can be mirrored by itself."""
-    day = {"day": local_day(facts.plan.time_zone)}
-    planned = facts.plan.experiments
-    point = by_experiment({each.id: each.point for each in planned}, pl.String)
-    strategy = by_experiment({each.id: each.strategy for each in planned}, pl.String)
-    other_strategy = ((_kind == point) & (pl.col("strategy") != strategy)).fill_null(False)
+    focuses = planned_focuses(facts.plan)
+    strays = (_point == own_point(focuses)) & (pl.col("strategy") != own_strategy(focuses))
     events = (
-        facts.collisions.with_columns(**day, pick=pl.when(~other_strategy).then("diverged"))
+        facts.collisions.with_columns(of_own_strategy=~strays.fill_null(False))
         .group_by(_CELL)
-        .agg(events=pl.len(), picks=pl.count("pick"), diverged=pl.sum("pick"))
+        .agg(events=pl.len(), **_sums(catalog.DIVERGENCE, "picks", "diverged"))
     )
     outcomes = (
-        facts.colliding.with_columns(**day)
+        facts.routes.filter("collided")
+        .with_columns(watched=facts.watches(_point))
         .group_by(_CELL)
         .agg(
-            collided=(pl.col("received") & counts_at(_kind)).sum(),
-            ratable=pl.sum("in_database"),
-            rated=rated().sum(),
-            misrouted=misrouted().sum(),
-            ended=pl.count("failed"),
-            failed=pl.sum("failed"),
-            asked=(pl.col("rounds") > 0).sum(),
-            resolved=resolved_within_two().sum(),
+            collided=catalog.COLLISION_RATE.counts.sum(),
+            rated=catalog.rated().sum(),
+            **_sums(catalog.MISROUTE_RATE, "ratable", "misrouted"),
+            **_sums(catalog.FAILURE_RATE, "ended", "failed"),
+            **_sums(catalog.RESOLVED_RATE, "asked", "resolved"),
         )
     )
-    requests = _requests(facts.requests.with_columns(**day), events, point)
+    requests = _requests(facts, events, own_point(focuses))
     counts = pl.concat([requests, events, outcomes], how="diagonal_relaxed")
     return counts.group_by(_CELL).sum().sort(_CELL)
 
 
-def _requests(requests: pl.LazyFrame, events: pl.LazyFrame, planned: pl.Expr) -> pl.LazyFrame:
+def _requests(facts: Facts, events: pl.LazyFrame, planned: pl.Expr) -> pl.LazyFrame:
     """At every point that they passed, whether or not anything collided there."""
-    group = ["day", "experiment"]
-    counts = requests.group_by(*group, "tester", "point", "switched_off").agg(requests=pl.len())
-    unrouted = counts.filter(pl.col("point").is_null())
-    groups = unrouted.select(group).unique()
-    points = pl.concat(
-        [
-            groups.join(pl.LazyFrame({"kind": TYPEAGENT_POINTS}), how="cross"),
-            groups.with_columns(kind=planned).drop_nulls(),
-            events.select(*group, "kind"),
-        ]
+    group, passes_all = ["day", "experiment"], pl.col("switched_off").is_not_null()
+    counts = facts.requests.group_by(*_CELL, "producer", "switched_off").agg(requests=pl.len())
+    everywhere = counts.filter(passes_all).drop("point")
+    groups = everywhere.select(*group, "producer").unique()
+    known = [(one.name, point) for one in facts.source.producers for point in one.points]
+    points = [
+        groups.join(pl.LazyFrame(known, ["producer", "point"], orient="row"), on="producer"),
+        groups.with_columns(point=planned).drop_nulls(),
+        events,
+    ]
+    passed = everywhere.join(
+        pl.concat(one.select(*group, _point) for one in points).unique(), group
     )
-    passed = unrouted.join(points.unique(), on=group).filter(counts_at(_kind))
-    routes = counts.drop_nulls("point").with_columns(kind="point")
-    return pl.concat(each.select(*_CELL, "requests") for each in (routes, passed))
+    rows = (counts.filter(~passes_all), passed.filter(facts.watches(_point)))
+    return pl.concat(own.select(*_CELL, "requests") for own in rows)

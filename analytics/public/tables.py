@@ -5,31 +5,36 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.collisions.candidates import action_pairs, without_scores
-from analytics.collisions.probes import Rule
-from analytics.collisions.scans import tier_list
-from analytics.collisions.stored import ProbeRun, StaticScan, baseline_scan, newest_probe_run
-from analytics.facts.raw_events import CANDIDATES
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.figures.summary import known_experiment
-from analytics.metrics.expressions import misrouted
-from analytics.metrics.groups import pair
-from analytics.public.actions import actions_taken
+from analytics.figures.actions import actions_taken
+from analytics.figures.groups import pair
+from analytics.figures.pairs import action_pairs
 from analytics.public.columns import TABLES, TYPES
 from analytics.public.daily import daily_counts
 from analytics.public.judgements import VerdictRow, label_rows, verdict_row, verdict_rows
 from analytics.review.labels import Labels, read_labels
+from analytics.routes import WRONG_ACTION, action_of, misrouted, schema_of
+from analytics.typeagent.candidates import counters
+from analytics.typeagent.collisions.stored import (
+    ProbeRun,
+    StaticScan,
+    baseline_scan,
+    newest_probe_run,
+)
+from analytics.typeagent.collisions.tables import probe_phrases, scan_pairs
 from analytics.verdicts.current import current_verdicts
 
 _HEX = [f"{byte:02x}" for byte in range(256)]
-_CANDIDATE_FIELDS = {
-    "schemaName": "schema_name",
-    "actionName": "action_name",
-    "matchedCount": "matched_count",
-    "nonOptionalCount": "non_optional_count",
-    "wildcardCharCount": "wildcard_char_count",
-    "priorityRank": "priority_rank",
+# What the older tables call the facts' columns.
+_PUBLISHED_AS = {
+    "timestamp": pl.col("time"),
+    "kind": pl.col("point"),
+    "session_id": pl.col("session"),
+    "request": pl.col("text"),
+    "in_database": pl.col("ratable"),
+    **{f"{pick}_schema": schema_of(pl.col(pick)) for pick in ("chosen", "first_match")},
+    **{f"{pick}_action": action_of(pl.col(pick)) for pick in ("chosen", "first_match")},
 }
 
 
@@ -68,26 +73,33 @@ def scope_of(
 def public_tables(
     facts: Facts, scope: Scope, names: Collection[str] = tuple(TABLES)
 ) -> dict[str, pl.LazyFrame]:
-    experiment = scope.experiment and known_experiment(facts, scope.experiment)
-    own = pl.lit(True) if experiment is None else pl.col("experiment") == experiment
+    experiment = scope.experiment and facts.known(scope.experiment)
     facts = facts.of(experiment).between(scope.since, scope.until)
-    events = facts.collisions.with_columns(event_id=_hexadecimal(pl.col("event_id")))
+    events = facts.collisions.with_columns(event_id=_hexadecimal(pl.col("id")))
+    own_point = pl.when(pl.col("switched_off").is_null()).then("point")
     rows: dict[str, Callable[[], pl.LazyFrame]] = {
+        "routes": lambda: _routes(facts),
         "collisions": lambda: events.with_columns(pair=pair()),
         "candidates": lambda: _candidates(events),
-        "pairs": lambda: action_pairs(events.with_columns(without_scores())),
-        "requests": lambda: facts.requests,
-        "colliding_requests": lambda: facts.colliding.with_columns(
-            misrouted=pl.when("in_database").then(misrouted().fill_null(False))
+        "pairs": lambda: action_pairs(facts, events),
+        "requests": lambda: facts.requests.with_columns(
+            own_point, pl.col("switched_off").fill_null("")
         ),
-        "actions": lambda: actions_taken(facts, scope.since, scope.until).filter(own),
+        "colliding_requests": lambda: _colliding(facts),
+        "actions": lambda: actions_taken(facts),
         "daily": lambda: daily_counts(facts),
         "labels": lambda: label_rows(scope.labels or Labels()),
         "verdicts": lambda: verdict_rows(scope.verdicts, experiment),
-        "scan_pairs": lambda: _scan_pairs(scope.scan, facts),
-        "probe_phrases": lambda: _probe_phrases(scope.probe_run),
+        "scan_pairs": lambda: scan_pairs(scope.scan, facts.plan),
+        "probe_phrases": lambda: probe_phrases(scope.probe_run),
     }
     return {name: _published(name, rows[name]()) for name in names}
+
+
+def as_collisions(events: pl.LazyFrame) -> pl.LazyFrame:
+    """Any routes, with the columns of `collisions`."""
+    rows = events.with_columns(event_id=_hexadecimal(pl.col("id")), pair=pair())
+    return _published("collisions", rows)
 
 
 def _published(name: str, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -95,10 +107,35 @@ def _published(name: str, rows: pl.LazyFrame) -> pl.LazyFrame:
     columns, given = TABLES[name].columns, rows.collect_schema()
     if not given:
         return pl.LazyFrame(schema={each.name: TYPES[each.type] for each in columns})
-    rows = rows.rename({"time": "timestamp"}, strict=False)
     if "request_key" in given:
-        rows = rows.with_columns(request_key=_hexadecimal(pl.col("request_key")))
-    return rows.select(pl.col(each.name).cast(TYPES[each.type]) for each in columns)
+        has_request = pl.col("request_id").is_not_null()
+        rows = rows.with_columns(
+            request_key=pl.when(has_request).then(_hexadecimal(pl.col("request_key")))
+        )
+    return rows.select(
+        (pl.col(each.name) if each.name in given else _PUBLISHED_AS[each.name])
+        .cast(TYPES[each.type])
+        .alias(each.name)
+        for each in columns
+    )
+
+
+def _routes(facts: Facts) -> pl.LazyFrame:
+    return facts.routes.with_columns(
+        pl.col("chosen", "first_match").replace("", None),
+        route_id=_hexadecimal(pl.col("id")),
+        elapsed_ms="delay_ms",
+        misrouted=pl.when("ratable").then(misrouted()),
+    )
+
+
+def _colliding(facts: Facts) -> pl.LazyFrame:
+    return facts.routes.filter("collided", pl.col("request_id").is_not_null()).with_columns(
+        elapsed_ms="delay_ms",
+        misrouted=pl.when("ratable").then(misrouted()),
+        rating=pl.col("rating").replace(WRONG_ACTION, "down"),
+        category=pl.when(misrouted()).then(pl.lit("wrong-agent")).otherwise("category"),
+    )
 
 
 def _hexadecimal(number: pl.Expr) -> pl.Expr:
@@ -108,37 +145,12 @@ def _hexadecimal(number: pl.Expr) -> pl.Expr:
 
 
 def _candidates(events: pl.LazyFrame) -> pl.LazyFrame:
+    name, places = pl.col("candidates"), pl.int_ranges(1, pl.col("candidates").list.len() + 1)
+    more = counters(pl.col("candidate_details"), name.list.len())
     return (
-        events.filter(pl.col("candidates") != "[]")
-        .with_columns(pl.col("candidates").str.json_decode(CANDIDATES))
-        .with_columns(position=pl.int_ranges(1, pl.col("candidates").list.len() + 1))
-        .explode("candidates", "position")
-        .unnest("candidates")
-        .rename(_CANDIDATE_FIELDS)
+        events.filter(name.list.len() > 0)
+        .with_columns(position=places, counters=more, score="scores")
+        .explode("candidates", "score", "position", "counters")
+        .unnest("counters")
+        .with_columns(schema_name=schema_of(name), action_name=action_of(name))
     )
-
-
-def _scan_pairs(scan: StaticScan | None, facts: Facts) -> pl.LazyFrame:
-    rows = [dict(each, time=scan.time) for each in tier_list(scan, facts.plan)] if scan else []
-    return pl.LazyFrame(rows, infer_schema_length=None)
-
-
-def _probe_phrases(run: ProbeRun | None) -> pl.LazyFrame:
-    if run is None:
-        return pl.LazyFrame()
-    rows = []
-    for phrase in run.rows:
-        top = phrase.rows[0] if phrase.rows else None
-        rows.append(
-            {
-                "time": run.time,
-                "phrase": phrase.phrase_text,
-                "expected_schema": phrase.schema_name,
-                "expected_action": phrase.action_name,
-                "top_schema": top and top.schema_name,
-                "top_action": top and top.action_name,
-                "delta_to_next": top and top.delta_to_next,
-                "verdict": Rule().verdict(phrase),
-            }
-        )
-    return pl.LazyFrame(rows, infer_schema_length=None)

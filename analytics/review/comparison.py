@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from analytics.collisions.candidates import without_scores
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.metrics.expressions import local_day
 from analytics.review.gain import (
     BROKEN,
     FIXED,
@@ -28,7 +26,7 @@ from analytics.review.gain import (
     lead_to_beat,
 )
 from analytics.review.labels import Labels, Standing, match_key, read_labels
-from analytics.review.picks import Selection, last_picks, name_of, picked_events
+from analytics.review.picks import Selection, last_picks, name_of, picked_events, without_scores
 
 _CANDIDATE_LISTS = 20  # of one phrase, from which its options are drawn
 
@@ -141,7 +139,7 @@ def _differing(picks: pl.LazyFrame, time_zone: str) -> pl.LazyFrame:
     return picks.filter("diverged").select(
         *("experiment", "phrase", "request", "tester", "time", "event_id"),
         without_scores(),
-        day=local_day(time_zone),
+        day=pl.col("time").cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(time_zone).dt.date(),
         picked=name_of("chosen"),
         first_match=name_of("first_match"),
     )

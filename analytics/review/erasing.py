@@ -58,5 +58,5 @@ def _labels(workspace: Workspace) -> list[tuple[Record, bool]]:
 
 
 def _typed_among(facts: Facts, phrases: frozenset[str]) -> frozenset[str]:
-    texts = facts.raw_events.select("request").drop_nulls().unique().collect().to_series()
+    texts = facts.records.select("text").drop_nulls().unique().collect().to_series()
     return phrases.intersection(map(phrase_of, texts))

@@ -9,11 +9,10 @@ import msgspec
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.candidates import without_scores
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
+from analytics.figures.actions import actions_taken
 from analytics.review.labels import match_key, meaning_of, read_labels
-from analytics.review.picks import name_of, names_in
 from analytics.review.recent import ask_recent
 from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound, TooLarge
@@ -94,19 +93,13 @@ class Vocabulary:
 
 
 def vocabulary_of(facts: Facts) -> Vocabulary:
-    events = facts.raw_events
-    lists, picks, phrases = pl.collect_all(
-        [
-            events.select(without_scores()).drop_nulls().unique(),
-            events.select(
-                "action", chosen=name_of("chosen"), first=name_of("first_match")
-            ).unique(),
-            facts.collisions.select("phrase").drop_nulls().unique(),
-        ]
-    )
-    actions = {name for each in lists.to_series() for name in names_in(each)}
-    actions.update(*(column.drop_nulls() for column in picks))
-    return Vocabulary(actions, frozenset(phrases.to_series()), match_key)
+    routes = pl.concat([facts.routes, facts.collisions])
+    names = [routes.select(name=pl.col(column)) for column in ("chosen", "first_match")]
+    names.append(routes.select(name=pl.col("candidates").explode()))
+    names.append(actions_taken(facts).select(name="action"))
+    actions = pl.concat(names).unique().filter(pl.col("name") != "").collect()["name"]
+    phrases = facts.collisions.select("phrase").drop_nulls().unique().collect()
+    return Vocabulary(set(actions), frozenset(phrases.to_series()), match_key)
 
 
 def rows_of_file(

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from analytics.collisions.probes import bare_name
+from analytics.typeagent.collisions.probes import bare_name
 from formats.labels import ACTION, NONE, UNCLEAR, Kind
 from formats.phrases import phrase_of
 from formats.records import Collection

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from analytics.collisions.candidates import without_scores
-from analytics.collisions.points import at_point
-from analytics.collisions.replay import Replayable, decode_candidates, replay
-from analytics.facts.tables import Facts, diverged
-from analytics.figures.summary import known_experiment
-from formats.routing import ROUTER, STATIC, full_name
+from analytics.facts.tables import Facts
+from analytics.figures.names import at_point
+from analytics.routes import action_of, schema_of
+from analytics.typeagent.collisions.replay import Replayable, decode_candidates, replay
+from formats.routing import full_name
+from formats.typeagent.vocabulary import STATIC, TYPEAGENT
 
 CONTEXT_WEIGHT = "context-weight"
 
@@ -32,11 +32,53 @@ class Selection:
         return replace(self, strategy=strategy, priority=priority)
 
 
+def as_events(routes: pl.LazyFrame) -> pl.LazyFrame:
+    """With each pick in two columns, and the candidates as JSON."""
+    listed = pl.struct("candidates", "scores", "candidate_details").map_batches(_as_json, pl.String)
+    picks = {
+        f"{pick}_{part}": split(pl.col(pick))
+        for pick in ("chosen", "first_match")
+        for part, split in (("schema", schema_of), ("action", action_of))
+    }
+    return routes.with_columns(
+        **picks,
+        event_id="id",
+        kind="point",
+        request="text",
+        candidates=listed,
+    ).with_columns(diverged=diverged())
+
+
+def _as_json(lists: pl.Series) -> pl.Series:
+    name = pl.col("candidates")
+    parts = pl.struct(schemaName=schema_of(name), actionName=action_of(name), score="scores")
+    rows = lists.struct.unnest().with_row_index()
+    made = (
+        rows.filter(pl.col("candidate_details").is_null(), name.is_not_null())
+        .explode("candidates", "scores")
+        .group_by("index")
+        .agg(made=parts.struct.json_encode())
+        .with_columns(made="[" + pl.col("made").list.join(",") + "]")
+    )
+    joined = rows.join(made, "index", "left", maintain_order="left")
+    return joined["candidate_details"].fill_null(joined["made"])
+
+
+def without_scores() -> pl.Expr:
+    return pl.col("candidates").str.replace_all(r',"score":[^,}]+', "")
+
+
+def diverged() -> pl.Expr:
+    return (pl.col("chosen_schema") != pl.col("first_match_schema")) | (
+        pl.col("chosen_action") != pl.col("first_match_action")
+    )
+
+
 def selected_events(facts: Facts, selection: Selection) -> pl.LazyFrame:
     """As they were recorded. Raises `NotFound` for an unknown experiment or point."""
-    own = facts.of(selection.experiment and known_experiment(facts, selection.experiment))
+    own = facts.of(selection.experiment and facts.known(selection.experiment))
     events = own.between(selection.since, selection.until).collisions
-    return events.filter(at_point(facts, selection.kind))
+    return as_events(events.filter(at_point(facts, selection.kind)))
 
 
 def picked_events(facts: Facts, selection: Selection) -> pl.LazyFrame:
@@ -58,7 +100,7 @@ def has_choice() -> pl.Expr:
 
 def replayed(events: pl.LazyFrame, strategy: Replayable, order: tuple[str, ...]) -> pl.LazyFrame:
     """Each event as though the strategy had picked. `chosen` is null where it cannot be told."""
-    reads_scores = (pl.col("producer") == ROUTER) & (strategy == "score-rank")
+    reads_scores = (pl.col("producer") != TYPEAGENT) & (strategy == "score-rank")
     # Candidate lists repeat a great deal, the more so without scores, and each is replayed once.
     candidates = pl.when(reads_scores).then("candidates").otherwise(without_scores())
     events = events.with_columns(replayed_on=pl.when(has_choice()).then(candidates))

@@ -73,7 +73,7 @@ def claim_cases(
 
 def experiments_to_review(facts: Facts) -> list[str]:
     """Those in which a pick differed from first-match's, the latest to have done so first."""
-    differing = facts.collisions.filter("diverged", ~is_context_weight())
+    differing = facts.collisions.filter("diverged", ~is_context_weight(), pl.col("chosen") != "")
     latest = differing.group_by("experiment").agg(pl.max("time")).collect()
     return latest.sort("time", "experiment", descending=True)["experiment"].to_list()
 

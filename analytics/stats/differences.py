@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from analytics.stats.rates import PLACES
@@ -15,6 +17,13 @@ MANY_TESTERS = 30  # in an arm, from which the variance between them can be esti
 Tally = tuple[float, float]  # hits, and the sample that they are of
 Arm = Mapping[str, Tally]  # by tester; each has a sample
 Method = Literal["paired", "pooled", "clustered"]
+
+
+class Crowd(NamedTuple):
+    """An arm of many testers. Each has the same place in every crowd, and may have no sample."""
+
+    hits: NDArray[np.float64]
+    of: NDArray[np.float64]
 
 
 class Difference(Result):
@@ -49,6 +58,13 @@ class Estimate(NamedTuple):
         variance = design_effect * _pooled_variance(ours, theirs)
         return self._replace(variance=variance, own=ours, other=theirs)
 
+    def with_own(self, tally: Tally) -> "Estimate":
+        """Roughly what it would be with another sample of its own, spread alike among testers."""
+        shift = tally[0] / tally[1] - self.own[0] / self.own[1]
+        design_effect = self.variance / _pooled_variance(self.own, self.other)
+        variance = design_effect * _pooled_variance(tally, self.other)
+        return self._replace(value=self.value + shift, variance=variance, own=tally)
+
     def rounded(self) -> Difference:
         value, low, high = (round(each, PLACES) + 0.0 for each in (self.value, *self.ends))
         return Difference(value=value, low=low, high=high, testers=self.testers, method=self.method)
@@ -63,15 +79,10 @@ def total(tallies: Iterable[Tally]) -> Tally:
 
 
 def difference(own: Arm, other: Arm) -> Estimate | None:
-    """`own`'s rate less `other`'s. None where either has no sample."""
+    """`own`'s rate less `other`'s, for a few testers. None where either has no sample."""
     if not own or not other:
         return None
     ours, theirs = total(own.values()), total(other.values())
-    if max(len(own), len(other)) >= MANY_TESTERS:
-        plain = pooled(ours, theirs)
-        # Testers who all happen to agree are still no surer than that many coin tosses.
-        variance = max(plain.variance, _clustered_variance(own, other, ours, theirs))
-        return plain._replace(method="clustered", variance=variance)
     pairs = [(tally, other[tester]) for tester, tally in own.items() if tester in other]
     if 2 * sum(of for (_, of), _ in pairs) >= ours[1]:
         return _paired(pairs, ours, theirs)
@@ -123,7 +134,7 @@ def _spread(hits: float, of: float, added: float) -> float:
     return share * (1 - share)
 
 
-def _clustered_variance(own: Arm, other: Arm, ours: Tally, theirs: Tally) -> float:
+def clustered(own: Crowd, other: Crowd) -> Estimate:
     """The delta method, with the tester as the unit. One who is in both arms is one unit.
 
     Deng, Knoblich and Lu (2018), "Applying the Delta method in metric analytics". Each residual is
@@ -131,10 +142,11 @@ def _clustered_variance(own: Arm, other: Arm, ours: Tally, theirs: Tally) -> flo
     errors for linear regression with multi-stage samples": a tester who sends much of an arm pulls
     its rate towards their own, and so would otherwise look typical.
     """
-    influence: dict[str, float] = {}
-    for sign, arm, (all_hits, all_of) in ((1, own, ours), (-1, other, theirs)):
-        for tester, (hits, of) in arm.items():
-            if of < all_of:
-                residual = (hits - of * all_hits / all_of) / (all_of - of)
-                influence[tester] = influence.get(tester, 0) + sign * residual
-    return sum(each**2 for each in influence.values())
+    plain = pooled(*((float(arm.hits.sum()), float(arm.of.sum())) for arm in (own, other)))
+    influence = np.zeros(max(len(own.of), len(other.of)))
+    for sign, (hits, of), (all_hits, all_of) in ((1, own, plain.own), (-1, other, plain.other)):
+        if of.max() < all_of:
+            influence[: len(of)] += sign * (hits - of * all_hits / all_of) / (all_of - of)
+    # Testers who all happen to agree are still no surer than that many coin tosses.
+    variance = max(plain.variance, float(np.square(influence).sum()))
+    return plain._replace(method="clustered", variance=variance)

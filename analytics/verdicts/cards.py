@@ -6,34 +6,27 @@ from analytics.metrics.wording import capitalized, sentence
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.results import Call, Card, JudgedCriterion
-from formats.routing import TYPEAGENT
 from formats.text_format import counted
 from formats.times import to_datetime
-
-_TYPEAGENT_COMMAND = "@config "
 
 
 def card_of(
     assessment: Assessment, run: Run, call: Call, criteria: Sequence[JudgedCriterion]
 ) -> Card:
-    planned, evidence = assessment.planned, assessment.evidence
+    planned, extent = assessment.planned, assessment.extent
 
-    def commands(lines: Sequence[str]) -> list[str]:
-        fitting = evidence.producer == TYPEAGENT
-        return [each for each in lines if fitting or not each.startswith(_TYPEAGENT_COMMAND)]
-
-    started = evidence.first_seen if run.started_at is None else run.started_at
+    started = extent.first_seen if run.started_at is None else run.started_at
     return Card(
         title=planned.title,
         point=planned.point,
         strategy=planned.strategy,
         risk=planned.risk,
         hypothesis=planned.hypothesis,
-        opt_in=commands(planned.opt_in),
-        rollback=commands(planned.rollback),
+        opt_in=list(planned.opt_in),
+        rollback=list(planned.rollback),
         min_testers=planned.min_testers,
         min_days=planned.min_days,
-        producer=evidence.producer,
+        producer=extent.producer,
         started=None if started is None else to_datetime(started),
         ended=run.ending.time if run.ending else None,
         result=_result(assessment, run, call, criteria),
@@ -43,13 +36,15 @@ def card_of(
 def _result(
     assessment: Assessment, run: Run, call: Call, criteria: Sequence[JudgedCriterion]
 ) -> str | None:
-    evidence = assessment.evidence
+    extent = assessment.extent
     sentences = []
     if run.ending:
         sentences.append(f"marked {run.status} by {run.ending.attribution}")
-    if evidence.days:
-        events = counted(evidence.figures.events, "collision event")
-        sample = f"{counted(evidence.testers, 'tester')} over {counted(evidence.days, 'day')}"
+    if run.status == "complete":
+        sentences.append("its guardrails are still watched")
+    if extent.days:
+        events = counted(extent.figures.events, "collision event")
+        sample = f"{counted(extent.testers, 'tester')} over {counted(extent.days, 'day')}"
         so_far = "" if run.ending else " so far"
         sentences.append(f"the verdict{so_far} is {call}, on {events} from {sample}")
         sentences += [

@@ -1,20 +1,25 @@
-"""Whether the evidence meets one criterion, and whether it clears a guardrail."""
+"""Whether a sample meets one criterion, and whether it clears a guardrail."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from analytics.metrics.model import CountMetric, MeasuredMetric, QuantileMetric, RateMetric
-from analytics.plan.model import BASELINE, Comparison, Criterion, Role
-from analytics.stats.differences import MANY_TESTERS, Estimate, Tally, difference, pooled, total
+from analytics.metrics.model import (
+    CountMetric,
+    MeasuredMetric,
+    QuantileMetric,
+    RateMetric,
+    Scope,
+)
+from analytics.plan.model import BASELINE, MARGIN, Comparison, Criterion, Role
+from analytics.stats.differences import Estimate, Tally, pooled
 from analytics.stats.sequences import bernoulli_sequence
 from analytics.verdicts.results import State
 from analytics.verdicts.samples import Sample
 
-WINDOW_DAYS, WINDOW_SAMPLE = (1, 3, 7), 30
 QUANTILE_SAMPLE = 100  # on which a quantile under its limit clears a guardrail
 
 _CLEARS: dict[Comparison, Callable[[float, float], bool]] = {
@@ -36,13 +41,24 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurement:
-    """A criterion, as the events have it."""
+    """A criterion, as the requests of one scope have it."""
 
     criterion: Criterion
     role: Role
     metric: MeasuredMetric
+    scope: Scope
     sample: Sample
     baseline: Sample | None  # only where the limit is the baseline's
+    estimate: Estimate | None = None  # of a rate's difference from that
+    # The days on which a guardrail is most clearly tripped, whatever the whole run shows.
+    harm: Window | None = None
+    left_out: Tally = (0, 0)  # from testers without a baseline, which a paired difference skips
+    unmatched: int = 0  # outcomes that would be hits, if they are this experiment's
+    is_narrowed: bool = False  # a wider scope has another sample
+
+    @property
+    def noun(self) -> str:
+        return self.metric.sample(self.scope)
 
     @cached_property
     def value(self) -> float | None:
@@ -50,15 +66,7 @@ class Measurement:
 
     @cached_property
     def limit(self) -> float | None:
-        if self.criterion.limit != BASELINE:
-            return self.criterion.limit
-        return value_of(self.metric, self.baseline) if self.baseline else None
-
-    @cached_property
-    def estimate(self) -> Estimate | None:
-        if self.baseline is None or self.value is None or self.limit is None:
-            return None
-        return difference(self.sample.by_tester, self.baseline.by_tester)
+        return limit_of(self.criterion, self.metric, self.baseline)
 
     @cached_property
     def state(self) -> State:
@@ -69,7 +77,9 @@ class Measurement:
         if proof is False and self.role == "success":
             return "refuted"
         if criterion.basis == "proven":
-            return "met" if proof or self.harm else "undecided" if proof is None else "not-met"
+            if proof or self.harm:
+                return "met"
+            return "undecided" if proof is None else "not-met"
         if self.sample.size < (criterion.min_sample or 1):
             return "undecided"
         return "met" if self.meets(self.value, self.limit) else "not-met"
@@ -77,19 +87,49 @@ class Measurement:
     @cached_property
     def clear(self) -> bool:
         """Of a guardrail: whether the harm that it guards against has been ruled out."""
-        if isinstance(self.metric, CountMetric):
+        return self.looks_clear and not self.is_silent and self.at_worst.looks_clear
+
+    @cached_property
+    def looks_clear(self) -> bool:
+        """By its sample alone."""
+        if not isinstance(self.metric, RateMetric) and isinstance(self.metric, CountMetric):
             return self.value is None or not self.meets(self.value, self.limit)
         if self.state in ("met", "no-data") or self.criterion.basis == "observed":
             return self.state == "not-met"
         return self.rules_out_harm(self.sample.tally, self.estimate) and not self.harm_left_out
 
     @cached_property
-    def left_out(self) -> Tally:
-        """The sample from testers without a baseline, which a paired difference skips."""
-        if not (self.baseline and self.estimate and self.estimate.testers):
-            return 0, 0
-        known = self.baseline.by_tester
-        return total(own for tester, own in self.sample.by_tester.items() if tester not in known)
+    def is_silent(self) -> bool:
+        """Whether its sample is proven to miss more requests than the baseline's, by the margin."""
+        own, other = self.sample, self.baseline
+        if self.metric.expected is None or not (other and other.expected and own.expected):
+            return False
+        margin = self.criterion.margin if isinstance(self.metric, RateMetric) else MARGIN
+        _, high = pooled((own.rows, own.expected), (other.rows, other.expected)).ends
+        return high < -margin
+
+    @cached_property
+    def at_worst(self) -> "Measurement":
+        """Were all the unmatched outcomes this experiment's."""
+        if not self.unmatched or not self.criterion.rises:
+            return self
+        own, more = self.sample, self.unmatched
+        # A failure ends a request that had no known end. A rating adds no request.
+        size = (
+            own.size + more if self.metric.expected is not None else max(own.size, own.hits + more)
+        )
+        worst = replace(own, hits=own.hits + more, size=size, rated=own.rated + more)
+        estimate = self.estimate and self.estimate.with_own(worst.tally)
+        if estimate is None and self.baseline and self.baseline.size:
+            estimate = pooled(worst.tally, self.baseline.tally)
+        return replace(self, sample=worst, estimate=estimate, unmatched=0)
+
+    @property
+    def may_hide_harm(self) -> bool:
+        """Whether the unmatched outcomes would trip it."""
+        worst = self.at_worst
+        can_tell = worst is not self and (worst.estimate is not None or self.baseline is None)
+        return can_tell and bool(worst.proves(worst.sample.tally, worst.estimate))
 
     @property
     def harm_left_out(self) -> bool:
@@ -97,16 +137,6 @@ class Measurement:
         if not self.baseline or not self.left_out[1]:
             return False
         return bool(self.proves(self.left_out, pooled(self.left_out, self.baseline.tally)))
-
-    @cached_property
-    def harm(self) -> Window | None:
-        """The days on which a guardrail is most clearly tripped, whatever the whole run shows."""
-        if self.role != "abort" or self.criterion.basis != "proven":
-            return None
-        if self.value is None or self.limit is None:
-            return None
-        tripped = [each for each in self._windows() if self.proves(each.tally, each.estimate)]
-        return max(tripped, key=self._gravity, default=None)
 
     @property
     def margin(self) -> float:
@@ -118,7 +148,7 @@ class Measurement:
     @property
     def yields_to_gain(self) -> bool:
         """Whether a proven gain clears this guardrail: labels measure what ratings only hint at."""
-        return self._guards_under_reported and self.state != "met"
+        return self._guards_under_reported and self.state != "met" and not self.may_hide_harm
 
     @property
     def _guards_under_reported(self) -> bool:
@@ -131,7 +161,7 @@ class Measurement:
 
     def proves(self, tally: Tally, estimate: Estimate | None) -> bool | None:
         """True or False where the whole interval lies on one side of the limit."""
-        if self.criterion.comparison is None or not self._has_interval:
+        if self.criterion.comparison is None or not self.has_interval:
             return None
         (low, high), limit = self._interval(tally, estimate)
         side = self.meets(low, limit)
@@ -153,8 +183,13 @@ class Measurement:
         return not self.meets(value, limit)
 
     @property
-    def _has_interval(self) -> bool:
+    def has_interval(self) -> bool:
         return isinstance(self.metric, RateMetric | QuantileMetric)
+
+    def gravity(self, tally: Tally, estimate: Estimate | None) -> float:
+        """How far the near end of the interval lies on the side that meets the criterion."""
+        (low, high), _ = self._interval(tally, estimate)
+        return low if self.criterion.rises else -high
 
     def _interval(
         self, tally: Tally, estimate: Estimate | None
@@ -165,24 +200,6 @@ class Measurement:
         limit = self.metric.tail if isinstance(self.metric, QuantileMetric) else self.limit
         return bernoulli_sequence(*tally), limit or 0
 
-    def _gravity(self, window: Window) -> float:
-        (low, high), _ = self._interval(window.tally, window.estimate)
-        return low if self.criterion.rises else -high
-
-    def _windows(self) -> Iterator[Window]:
-        totals = {day: total(arm.values()) for day, arm in self.sample.by_day.items()}
-        other = self.baseline
-        crowd = other is not None and len(other.by_tester) >= MANY_TESTERS
-        for days in _consecutive(sorted(totals)):
-            tally = total(totals[day] for day in days)
-            if tally[1] < WINDOW_SAMPLE:
-                continue
-            # A crowd's interval is never narrower than the pooled one, which costs far less.
-            if other and crowd and not self.proves(tally, pooled(tally, other.tally)):
-                continue
-            estimate = difference(self.sample.on(days), other.by_tester) if other else None
-            yield Window(days[0], days[-1], tally, estimate)
-
 
 def value_of(metric: MeasuredMetric, sample: Sample) -> float | None:
     """Not rounded, since it is compared with a limit. None where it is unknown."""
@@ -192,14 +209,13 @@ def value_of(metric: MeasuredMetric, sample: Sample) -> float | None:
     return hits if of and isinstance(metric, CountMetric) else sample.statistic
 
 
-def _consecutive(days: Sequence[date]) -> list[tuple[date, ...]]:
-    """The days with data in each window that lies within the run, each set of them once."""
-    numbered = {day.toordinal(): day for day in days}
-    first, last = min(numbered), max(numbered)
-    windows = (
-        tuple(numbered[number] for number in range(start, start + length) if number in numbered)
-        for length in WINDOW_DAYS
-        for start in sorted({number - back for number in numbered for back in range(length)})
-        if first <= start <= last - length + 1
-    )
-    return list(dict.fromkeys(windows))
+def limit_of(criterion: Criterion, metric: MeasuredMetric, baseline: Sample | None) -> float | None:
+    if criterion.limit != BASELINE:
+        return criterion.limit
+    theirs = value_of(metric, baseline) if baseline else None
+    if theirs is None or isinstance(metric, RateMetric):
+        return theirs
+    limit = round(theirs * (1 + criterion.margin), 12)
+    if isinstance(metric, QuantileMetric) and criterion.margin:
+        return max(limit, theirs + metric.least_excess)
+    return limit

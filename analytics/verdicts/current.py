@@ -3,18 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from analytics.facts.as_of import as_of
-from analytics.facts.tables import Facts
+from analytics.facts.tables import Facts, Starts
 from analytics.facts.workspace import Workspace
-from analytics.health.activity import Starts, activity_of, in_run
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
 from analytics.health.results import gravest_first
 from analytics.plan.model import Plan
 from analytics.review.comparison import Comparison
 from analytics.review.labels import read_labels
-from analytics.verdicts.assessment import Assessment
+from analytics.review.picks import as_events
+from analytics.verdicts.assessment import Assessment, assess
 from analytics.verdicts.decisions import Run, run_of
-from analytics.verdicts.evidence import gather_evidence
+from analytics.verdicts.evidence import Runs
 from analytics.verdicts.judge import judge
 from analytics.verdicts.results import Verdicts
 from formats.records import Collection
@@ -63,21 +62,19 @@ def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[
 
 
 def _gather(facts: Facts, starts: Starts, until: int | None) -> Gathered:
-    window = as_of(facts, until)
-    activity = activity_of(window, starts)
-    runs = window.where(in_run(starts))
-    evidence = gather_evidence(runs, activity)
+    runs = Runs(facts.at_the_time(until).in_runs(starts))
+    evidence = runs.evidence()
     assessments = {
-        each.id: Assessment(each, evidence[each.id], evidence.get(each.baseline or ""))
-        for each in facts.plan.experiments
+        id_: assess(own, evidence.get(own.planned.baseline or "")) for id_, own in evidence.items()
     }
-    nothing = Comparison(runs.collisions.head(0), facts.plan.time_zone)
+    nothing = Comparison(as_events(facts.between(0, 0).collisions), facts.plan.time_zone)
     comparisons = {
         each.id: Comparison(
-            runs.of(each.id).collisions.filter(kind=each.point), facts.plan.time_zone
+            as_events(runs.facts.of(each.id).collisions.filter(point=each.point)),
+            facts.plan.time_zone,
         )
-        if evidence[each.id].figures.events
+        if evidence[each.id].extent.figures.events
         else nothing
         for each in facts.plan.experiments
     }
-    return Gathered(assessments, comparisons, check_up(facts, runs, activity, until))
+    return Gathered(assessments, comparisons, check_up(runs.facts, runs.activity))

@@ -37,8 +37,7 @@ def decide(
         criterion = _named(planned, criterion or "").id
     if kind == "waiver":
         _refuse_if_tripped(current_verdicts(workspace, planned.id).verdicts[0], criterion)
-    may_start = kind == "start" or status == "running"
-    behind = left_behind(workspace, planned, since) if may_start else None
+    behind = left_behind(workspace, planned, since) if kind == "start" else None
     decision = record_decision(
         workspace.store,
         workspace.plan,
@@ -51,13 +50,14 @@ def decide(
         since=since,
         once_within_ms=once_within_ms,
     )
-    return RecordedDecision(**dict(decision), leaves_behind=behind if decision.starts_run else None)
+    return RecordedDecision(**dict(decision), leaves_behind=behind)
 
 
 def waivable(planned: PlannedExperiment) -> list[Criterion]:
     """A gain that has to be proven, and the guardrails that can be open."""
     gains = [each for each in planned.success if each.metric is GAIN]
-    return gains + [each for each in planned.abort if each.metric not in (VETO, GAIN)]
+    guardrails = (*planned.abort, *planned.watched)
+    return gains + [each for each in guardrails if each.metric not in (VETO, GAIN)]
 
 
 def left_behind(
@@ -67,7 +67,13 @@ def left_behind(
     began = run_of(planned, read_decisions(workspace.store)).started_at
     if since is not None and began is not None and since <= began:
         return None
-    return contents_of(current_verdicts(workspace, planned.id, since).verdicts[0])
+    contents = contents_of(current_verdicts(workspace, planned.id, since).verdicts[0])
+    compared = [one.id for one in workspace.plan.experiments if one.baseline == planned.id]
+    return (
+        f"{contents}; it is the baseline of {listed(compared)}"
+        if contents and compared
+        else contents
+    )
 
 
 def contents_of(verdict: Verdict) -> str | None:
@@ -100,6 +106,8 @@ def _named(planned: PlannedExperiment, name: str) -> Criterion:
 
 
 def _refuse_if_tripped(verdict: Verdict, criterion: str | None) -> None:
+    if all(each.id != criterion for each in verdict.criteria):
+        raise BadInput(f"{criterion} does not hold {verdict.id}, so there is nothing to waive")
     for each in verdict.criteria:
         state = each.guardrail or each.state
         if each.id == criterion and state in ("tripped", "refuted"):

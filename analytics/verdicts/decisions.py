@@ -45,7 +45,7 @@ class Decision(Result):
     standing: bool = Field(description="False once withdrawn, or once a new run has begun")
     criterion: str | None = Field(None, description="The one that a waiver is for")
     since: datetime | None = Field(None, description="When a backdated run began")
-    resumes: bool = Field(False, description="It set `running` after a pause, and began no run")
+    resumes: bool = Field(False, description="It set `running`, and began no run")
 
     @property
     def starts_run(self) -> bool:
@@ -70,7 +70,6 @@ class Run:
     decisions: tuple[Decision, ...] = ()  # of earlier runs too
     start: Decision | None = None
     ending: Decision | None = None  # that set it complete or aborted
-    paused: bool = False  # so setting it running resumes this run
 
     def standing(self, kind: str) -> list[Decision]:
         return [each for each in self.decisions if each.kind == kind and each.standing]
@@ -99,14 +98,12 @@ def run_of(planned: PlannedExperiment, log: Sequence[StoredDecision]) -> Run:
     )
     history = [planned.status, *filter(None, (decisions[n].status for n in statuses))]
     status = history[-1]
-    unblocked = next((each for each in reversed(history) if each != "blocked"), None)
     return Run(
         status=status,
         started_at=None if start is None else own[start].time if since is None else since,
         decisions=decisions,
         start=None if start is None else decisions[start],
         ending=decisions[statuses[-1]] if statuses and status in ("complete", "aborted") else None,
-        paused=status == "blocked" and unblocked in ("planned", "running"),
     )
 
 
@@ -153,7 +150,7 @@ def record_decision(
         run = run_of(planned, log)
         # On a node whose clock is behind, a veto must not land before the start of its run.
         time = max(now_ms(), to_ms(run.start.time) if run.start else 0) if at is None else at
-        resumes = kind == "status" and status == "running" and run.paused
+        resumes = kind == "status" and status == "running"
         return replace(new, time=time, withdraws=_to_withdraw(run, new), resumes=resumes)
 
     return _shown(append_decision(store, decide), standing=True)

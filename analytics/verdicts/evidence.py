@@ -1,164 +1,180 @@
-"""What the events say about each planned experiment's run. None of it depends on the time."""
+"""What the routes say about each planned experiment's run. None of it depends on the time."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import polars as pl
-from pydantic import Field
 
 from analytics.facts.tables import Facts
-from analytics.figures.summary import NEEDS_DETECTION, NEEDS_NOTHING, NEEDS_REQUESTS
-from analytics.health.activity import at_own_point, producers_of
-from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE, FIRST_MATCH_DIVERGED, RATES
-from analytics.metrics.expressions import WHO, count_testers, counts_at
-from analytics.metrics.model import MeasuredMetric
-from analytics.metrics.scope import scope_of
-from analytics.plan.model import Plan, PlannedExperiment
-from analytics.stats.rates import Rate, rate
-from analytics.verdicts.outcomes import RequestFigures, request_figures, request_tallies
-from analytics.verdicts.samples import Sample, SampleKey, Samples, gather_samples, key_of
-from formats.routing import STATIC, TYPEAGENT
+from analytics.figures import tallies
+from analytics.figures.histograms import quantiles, with_hits
+from analytics.figures.measures import Measures, measure, measures_of, needs, ratio_of
+from analytics.figures.rows import own_point, planned_focuses
+from analytics.health.advice import producers_of
+from analytics.health.unmatched import tally_unmatched
+from analytics.metrics.catalog import CLARIFY_LOOPS
+from analytics.metrics.model import (
+    MeasuredMetric,
+    QuantileMetric,
+    RateMetric,
+    RatioMetric,
+    Scope,
+)
+from analytics.plan.model import PlannedExperiment
+from analytics.verdicts.samples import Sample, Votes, tally_totals, tally_votes
 
-
-class Figures(RequestFigures):
-    """Of the plan's own point, in the current run. They count every repeat."""
-
-    events: int
-    requests: int
-    collision_rate: Rate
-    divergence: Rate = Field(description="Of the experiment's own strategy")
-    first_match_divergence: Rate = Field(description="Of first-match events, which never should")
+_at_point, _collided = pl.col("at_point"), pl.col("collided")
+_TOTALS_IN: dict[Scope, pl.Expr] = {
+    "all": pl.lit(True),
+    "point": ~pl.col("elsewhere"),
+    "colliding": _collided,
+}
+_TIMES_IN: dict[Scope, pl.Expr] = {
+    "all": _at_point | ~pl.col("passes_all"),
+    "point": _at_point,
+    "colliding": _at_point & _collided,
+}
 
 
 @dataclass(frozen=True)
+class Extent:
+    """Of a run."""
+
+    figures: Measures  # at the plan's point
+    producer: str  # whose commands and advice fit it
+    testers: int
+    days: int  # with an event or a request, at any point
+    first_seen: int | None
+
+
+class Runs:
+    """The tallies of all current runs. Each is read once, when some experiment first needs it."""
+
+    def __init__(self, runs: Facts) -> None:
+        self.facts, self.focuses = runs, planned_focuses(runs.plan)
+        self.activity = runs.daily(tallies.activity)
+        self.totals = _by_experiment(runs.daily(tally_totals, self.focuses))
+        self._votes: dict[Scope | None, Mapping[str, pl.DataFrame]] = {}
+        self._quantiles: dict[Scope, dict[str, Any]] = {}
+
+    def evidence(self) -> dict[str, "Evidence"]:
+        facts, plan = self.facts, self.facts.plan
+        ids = [planned.id for planned in plan.experiments]
+        counts = facts.daily(tallies.counts)
+        spans = counts.group_by("experiment").agg(pl.n_unique("day"), pl.min("first"))
+        span_of = spans.filter(pl.col("experiment").is_in(ids)).rows_by_key(
+            "experiment", unique=True
+        )
+        at_own_point = pl.col("point") == own_point(self.focuses)
+        groups = measure(facts, "point", limit=None, listing=at_own_point).groups
+        figures = {group.experiment: Measures(**dict(group)) for group in groups}
+        testers, producers = tallies.count_testers(self.activity), producers_of(facts, counts)
+        found = {}
+        for planned in plan.experiments:
+            id_, none = planned.id, {"point": planned.point, "producer": producers[planned.id]}
+            own = figures.get(id_) or measures_of(facts, none)
+            extent = Extent(own, producers[id_], testers.get(id_, 0), *span_of.get(id_, (0, None)))
+            found[id_] = Evidence(planned, extent, self)
+        return found
+
+    def votes(self, scope: Scope | None) -> Mapping[str, pl.DataFrame]:
+        if scope not in self._votes:
+            self._votes[scope] = _by_experiment(self.facts.daily(tally_votes, self.focuses, scope))
+        return self._votes[scope]
+
+    @cached_property
+    def times(self) -> pl.DataFrame:
+        own = own_point(self.focuses)
+        times = self.facts.daily(tallies.request_times).filter(own.is_not_null())
+        return times.with_columns(at_point=pl.col("point") == own)
+
+    def quantiles(self, scope: Scope) -> dict[str, Any]:
+        if scope not in self._quantiles:
+            found = quantiles(self.times.filter(_TIMES_IN[scope]), ["experiment"])
+            self._quantiles[scope] = found.rows_by_key("experiment", named=True, unique=True)
+        return self._quantiles[scope]
+
+
+def _by_experiment(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    return {id_: own for (id_,), own in rows.partition_by("experiment", as_dict=True).items()}
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    figures: Figures
-    samples: Samples
-    producer: str = TYPEAGENT  # whose commands and advice fit it
-    by_tester: Mapping[str, Figures] = field(default_factory=dict)
-    # For each tester, the sessions of nobody known that may be theirs too.
-    aliases: Mapping[str, list[str]] = field(default_factory=dict)
-    testers: int = 0
-    days: int = 0  # with an event or a request, at any point
-    first_seen: int | None = None
+    planned: PlannedExperiment
+    extent: Extent
+    runs: Runs
+    _totals: dict[Scope, dict[str, Any]] = field(default_factory=dict)
+    _votes: dict[tuple[RateMetric, Scope], Votes] = field(default_factory=dict)
 
-    def sample(self, key: SampleKey) -> Sample:
-        return self.samples.get(key) or Sample()
+    def has(self, scope: Scope) -> bool:
+        """Whether it has requests in the scope."""
+        rows = self.runs.totals.get(self.planned.id)
+        return rows is not None and not rows.filter(_TOTALS_IN[scope]).is_empty()
 
+    @property
+    def has_other_points(self) -> bool:
+        rows = self.runs.totals.get(self.planned.id)
+        return rows is not None and rows["elsewhere"].any()
 
-def gather_evidence(runs: Facts, activity: pl.DataFrame) -> dict[str, Evidence]:
-    """For every experiment of the plan, from the facts of their current runs."""
-    plan = runs.plan
-    current = activity.lazy().filter("in_run", pl.col("own_point").is_not_null())
-    scope = scope_of(
-        runs,
-        {each.id: each.point for each in plan.experiments},
-        {each.id: each.strategy for each in plan.experiments},
-        plan.time_zone,
-    )
-    colliding = scope.with_loops()
-    span = {"days": pl.n_unique("day"), "first_seen": pl.min("first")}
-    frames = pl.collect_all(
-        [
-            count_testers(current, ["experiment"]),
-            current.group_by("experiment").agg(**_activity_tallies(), **span),
-            current.group_by("experiment", "tester").agg(**_activity_tallies()),
-            colliding.group_by("experiment").agg(**_colliding_tallies()),
-            colliding.group_by("experiment", "tester").agg(**_colliding_tallies()),
-            _aliases(current),
-        ]
-    )
-    # By experiment, and then by tester, where None stands for all of them together.
-    tallies: defaultdict[str, dict[str | None, dict[str, Any]]] = defaultdict(dict)
-    for frame in frames:
-        for row in frame.iter_rows(named=True):
-            tallies[row["experiment"]].setdefault(row.get("tester"), {}).update(row)
-    samples, producers = gather_samples(scope, _sample_keys(plan)), producers_of(activity, plan)
-    return {
-        each.id: _evidence(each, tallies[each.id], samples.get(each.id, {}), producers[each.id])
-        for each in plan.experiments
-    }
+    def needs(self, metric: MeasuredMetric) -> str:
+        extent = self.extent
+        whose = {"producer": extent.producer, "requests": extent.figures.requests}
+        return needs(self.runs.facts, metric, whose | {"point": self.planned.point})
 
+    @cached_property
+    def unmatched(self) -> Mapping[str, int]:
+        """By metric, the bad outcomes in its run's time that no route has."""
+        if not self.extent.days:
+            return {}
+        runs = self.runs.facts
+        since = dict(runs.starts).get(self.planned.id)
+        rows = runs.in_runs(()).between(since, None).daily(tally_unmatched)
+        return rows.drop("day", "cause").sum().row(0, named=True)
 
-def _sample_keys(plan: Plan) -> list[SampleKey]:
-    """Every rate is shown, whether or not a criterion reads it."""
-    criteria = (each for planned in plan.experiments for _, each in planned.criteria)
-    read = [
-        key_of(each.metric, each) for each in criteria if isinstance(each.metric, MeasuredMetric)
-    ]
-    return [*map(SampleKey, RATES), *read]
+    def sample(
+        self,
+        metric: MeasuredMetric,
+        scope: Scope,
+        limit: float | None = None,
+        inclusive: bool = False,
+    ) -> tuple[Sample, Votes]:
+        """A quantile's hits are its rows past the limit."""
+        totals = self._summed(scope)
+        if not (rows := totals.get(f"{metric.name} of", 0)):
+            return Sample(expected=totals.get(f"{metric.name} expected", 0)), Votes()
+        hits, size, statistic, votes = totals.get(metric.name, 0), rows, None, Votes()
+        if isinstance(metric, RatioMetric):
+            hits, statistic = 0, ratio_of(metric, totals).value
+        elif isinstance(metric, QuantileMetric):
+            statistic = self.runs.quantiles(scope)[self.planned.id][f"p{metric.percent}"]
+            if limit is not None:
+                votes = self._past(scope, limit, inclusive)
+                hits = int(votes.cells["hits"].sum())
+        elif isinstance(metric, RateMetric):
+            votes = self._votes_on(metric, scope)
+            hits, size = votes.cells.select(pl.sum("hits", "of")).row(0)
+        elif metric is CLARIFY_LOOPS:
+            hits = self.extent.figures.clarify.loops
+        expected = totals.get(f"{metric.name} expected", rows)
+        return Sample(hits, size, rows, expected, totals["rated"], statistic), votes
 
+    def _summed(self, scope: Scope) -> dict[str, Any]:
+        if scope not in self._totals:
+            rows = self.runs.totals.get(self.planned.id)
+            own = None if rows is None else rows.filter(_TOTALS_IN[scope]).drop("day", "experiment")
+            self._totals[scope] = {} if own is None else own.sum().row(0, named=True)
+        return self._totals[scope]
 
-def _aliases(activity: pl.LazyFrame) -> pl.LazyFrame:
-    seen = activity.select("experiment", *WHO).unique()
-    unknown = seen.filter("anonymous").select("experiment", "session_id", alias="tester")
-    shared = seen.filter(~pl.col("anonymous")).join(
-        unknown, on=["experiment", "session_id"], nulls_equal=True
-    )
-    return shared.group_by("experiment", "tester").agg(aliases=pl.col("alias").unique())
+    def _votes_on(self, metric: RateMetric, scope: Scope) -> Votes:
+        if (metric, scope) not in self._votes:
+            rows = self.runs.votes(None if metric.of_events else scope)[self.planned.id]
+            cells = rows.select("day", "tester", hits=metric.name, of=f"{metric.name} of")
+            self._votes[metric, scope] = Votes(cells.filter(pl.col("of") > 0))
+        return self._votes[metric, scope]
 
-
-def _activity_tallies() -> dict[str, pl.Expr]:
-    own = at_own_point() & (pl.col("strategy") == pl.col("own_strategy"))
-    first_match = at_own_point() & (pl.col("strategy") == "first-match")
-    return {
-        "events": pl.col("events").filter(at_own_point()).sum(),
-        "requests": pl.sum("requests"),
-        "watched": pl.col("requests").filter(counts_at(pl.col("own_point"))).sum(),
-        "picks": pl.col("picks").filter(own).sum(),
-        "diverged": pl.col("diverged").filter(own).sum(),
-        "first_match_picks": pl.col("picks").filter(first_match).sum(),
-        "first_match_diverged": pl.col("diverged").filter(first_match).sum(),
-    }
-
-
-def _colliding_tallies() -> dict[str, pl.Expr]:
-    collided = pl.col("received") & counts_at(pl.col("kind"))
-    return request_tallies() | {"collided": collided.sum()}
-
-
-def _evidence(
-    planned: PlannedExperiment,
-    tallies: dict[str | None, dict[str, Any]],
-    samples: Samples,
-    producer: str,
-) -> Evidence:
-    whole = tallies.get(None, {})
-    return Evidence(
-        figures=figures_of(planned, whole, producer),
-        samples=samples,
-        producer=producer,
-        by_tester={
-            name: figures_of(planned, tallies[name], producer)
-            for name in sorted(filter(None, tallies))
-        },
-        aliases={
-            name: own["aliases"] for name, own in tallies.items() if name and "aliases" in own
-        },
-        testers=whole.get("testers", 0),
-        days=whole.get("days", 0),
-        first_seen=whole.get("first_seen"),
-    )
-
-
-def figures_of(planned: PlannedExperiment, tallies: Mapping[str, Any], producer: str) -> Figures:
-    def share(hits: str, of: str, needs: str) -> Rate:
-        return rate(tallies.get(hits, 0), tallies.get(of, 0), needs)
-
-    needs = COLLISION_RATE.needs
-    if producer == TYPEAGENT:
-        needs = NEEDS_DETECTION if tallies.get("requests") else NEEDS_REQUESTS
-    return Figures(
-        events=tallies.get("events", 0),
-        requests=tallies.get("requests", 0),
-        collision_rate=share(
-            "collided", "watched", NEEDS_NOTHING if planned.point == STATIC else needs
-        ),
-        divergence=share("diverged", "picks", DIVERGENCE.needs_from(producer)),
-        first_match_divergence=share(
-            "first_match_diverged", "first_match_picks", FIRST_MATCH_DIVERGED.needs_from(producer)
-        ),
-        **dict(request_figures(tallies, producer)),
-    )
+    def _past(self, scope: Scope, limit: float, inclusive: bool) -> Votes:
+        times = self.runs.times.filter(_TIMES_IN[scope], experiment=self.planned.id)
+        return Votes(with_hits(times, limit, inclusive=inclusive).select("day", "hits", of="count"))

@@ -1,9 +1,11 @@
 """A criterion with its state, its figures, and what was found in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
-from analytics.health.results import EventQuery
+from analytics.health.results import EventQuery, event_query
 from analytics.metrics.catalog import GAIN
 from analytics.metrics.model import CountMetric, ManualMetric, QuantileMetric, RateMetric
 from analytics.metrics.wording import capitalized, quantity, share_text
@@ -12,11 +14,12 @@ from analytics.plan.wording import describe
 from analytics.review.gain import Gain
 from analytics.stats.rates import PLACES, rate
 from analytics.verdicts.assessment import Assessment
-from analytics.verdicts.criteria import Measurement, Window
+from analytics.verdicts.criteria import Measurement, Window, value_of
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.results import JudgedCriterion, RecentHarm
 from analytics.verdicts.wording import comparison_text, method_text
 from formats.text_format import counted
+from formats.times import parse_bound
 
 
 def judge_criterion(
@@ -33,14 +36,12 @@ def judge_criterion(
     elif metric is GAIN:
         found = _reviewed(role, gain) | {"events": events | {"diverged": "true"}}
     else:
-        measurement = assessment.measurements[role, criterion.id]
-        found = _measured(measurement, assessment)
-        if gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]:
+        measurement = assessment.measurements[role, criterion.id][0]
+        found = _measured(measurement, assessment, run)
+        if criterion in planned.watched:
+            found |= {"state": "undecided", "clear": False, "planned": False}
+        elif gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]:
             found |= {"clear": True, "detail": f"{found['detail']}. Its proven gain clears it"}
-        narrowed = measurement.metric.events.items()
-        found["events"] = events | {
-            key: value.format(strategy=planned.strategy) for key, value in narrowed
-        }
     if role == "success":
         found["clear"] = None
     moot = found["state"] in ("met", "refuted") or (metric is GAIN and role == "abort")
@@ -56,7 +57,7 @@ def judge_criterion(
         min_sample=criterion.min_sample,
         waived=waiver is not None,
         waiver=waiver,
-        **{"detail": found["finding"], "request_ids": []} | found,
+        **{"detail": found["finding"]} | found,
     )
 
 
@@ -83,37 +84,73 @@ def _reviewed(role: Role, gain: Gain) -> dict[str, Any]:
     }
 
 
-def _measured(found: Measurement, assessment: Assessment) -> dict[str, Any]:
+def _measured(whole: Measurement, assessment: Assessment, run: Run) -> dict[str, Any]:
+    """Where some days show the harm more clearly than the whole run, the figures are theirs."""
+    days = _deciding_days(whole)
+    found = _on(days, whole) if days else whole
     metric, sample, estimate = found.metric, found.sample, found.estimate
     tally = rate(*sample.tally, assessment.needs(metric, sample))
-    finding = _finding(found, assessment)
-    notes = "; ".join(_sample_notes(found, assessment))
+    finding = _finding(found, assessment, days)
+    notes = "; ".join(_sample_notes(whole, assessment, days))
     fields: dict[str, Any] = {
-        "state": found.state,
-        "clear": found.clear,
+        "state": whole.state,
+        "clear": whole.clear,
+        "scope": None if metric.of_events else found.scope,
         "limit": found.limit,
         "value": found.value,
         "sample": sample.size,
-        "sample_unit": f"{metric.sample}s",
-        "request_ids": list(sample.examples),
-        "recent_harm": found.harm and _recent_harm(found.harm),
+        "sample_unit": f"{found.noun}s",
+        "recent_harm": whole.harm and _recent_harm(whole.harm),
+        "events": _behind(found, assessment, run, days),
         "finding": finding,
         "detail": f"{finding}. {capitalized(notes)}" if notes else finding,
     }
     if isinstance(metric, QuantileMetric) and found.criterion.comparison:
         fields["past_limit"] = tally
-    if isinstance(metric, RateMetric | CountMetric):
+    if isinstance(metric, CountMetric):
         fields["hits"] = tally.hits
     if isinstance(metric, RateMetric):
-        fields["repeats"] = sample.repeats if metric.vote else None
-        fields["rated"] = sample.rated if metric.min_rated else None
+        fields["repeats"] = sample.repeats if metric.vote and not days else None
+        fields["rated"] = sample.rated if metric.min_rated and not days else None
         if found.value is not None:
             fields |= {"value": tally.value, "low": tally.low, "high": tally.high}
     if estimate and found.limit is not None:
         fields |= {"limit": round(found.limit, PLACES), "difference": estimate.rounded()}
         if found.role == "abort" and found.criterion.basis == "proven":
-            fields["margin"] = round(found.margin, PLACES)
+            fields["margin"] = round(whole.margin, PLACES)
     return fields
+
+
+def _deciding_days(found: Measurement) -> Window | None:
+    if (harm := found.harm) is None:
+        return None
+    whole = found.gravity(found.sample.tally, found.estimate)
+    return harm if found.gravity(harm.tally, harm.estimate) > whole else None
+
+
+def _on(days: Window, found: Measurement) -> Measurement:
+    hits, size = map(int, days.tally)
+    return replace(
+        found, sample=replace(found.sample, hits=hits, size=size), estimate=days.estimate
+    )
+
+
+def _behind(
+    found: Measurement, assessment: Assessment, run: Run, days: Window | None
+) -> EventQuery:
+    planned, metric, since, until = assessment.planned, found.metric, run.started_at, None
+    if days:
+        ends = (days.first, days.last + timedelta(1))
+        first, until = (parse_bound(str(day), "day", assessment.time_zone) for day in ends)
+        since = max(first, since or first)
+    query = event_query(experiment=planned.id, since=since, until=until)
+    if isinstance(metric, CountMetric):
+        query |= {"kind": planned.point, "metric": metric.name}
+    elif found.scope != "all":
+        query |= {"kind": planned.point}
+    if isinstance(metric, QuantileMetric) and found.limit is not None and found.sample.hits:
+        query |= {"minMs": f"{found.limit:g}"}
+    return query if metric.of_events else query | {"scope": found.scope}
 
 
 def _recent_harm(window: Window) -> RecentHarm:
@@ -125,52 +162,49 @@ def _recent_harm(window: Window) -> RecentHarm:
     )
 
 
-def _finding(found: Measurement, assessment: Assessment) -> str:
-    whole, harm = _whole_run(found, assessment), found.harm
-    if harm is None or harm.tally[1] == found.sample.size:
-        return whole
-    days = f"on {harm.first}" if harm.first == harm.last else f"from {harm.first} to {harm.last}"
-    hits, of = map(int, harm.tally)
-    if harm.estimate:
-        baseline = str(assessment.planned.baseline)
-        worst = comparison_text(hits / of, found.limit or 0, baseline, harm.estimate.rounded())
-    elif isinstance(found.metric, QuantileMetric):
-        limit = quantity(found.limit or 0, "ms")
-        worst = f"{hits:,} of {counted(of, found.metric.sample)} past {limit}"
-    else:
-        worst = f"{share_text(hits / of)} of {counted(of, found.metric.sample)}"
-    if found.proves(found.sample.tally, found.estimate):
-        return f"{whole}, and {days}, {worst}"
-    return f"{found.metric.title} {days}: {worst}"
-
-
-def _whole_run(found: Measurement, assessment: Assessment) -> str:
+def _finding(found: Measurement, assessment: Assessment, days: Window | None) -> str:
     metric, sample, baseline = found.metric, found.sample, str(assessment.planned.baseline)
+    title = metric.title
     if found.value is None:
-        return f"measuring {metric.title} needs {assessment.needs(metric, sample)}"
-    size, value = counted(sample.size, metric.sample), quantity(found.value, metric.unit)
-    if isinstance(metric, CountMetric):
+        return f"measuring {title} needs {assessment.needs(metric, sample)}"
+    size, value = counted(sample.size, found.noun), quantity(found.value, metric.unit)
+    if found.estimate and found.is_narrowed:
+        title += f" in {found.noun}s" if found.scope == "colliding" else " at its point"
+    if days:
+        title += (
+            f" on {days.first}" if days.first == days.last else f" from {days.first} to {days.last}"
+        )
+    if isinstance(metric, RateMetric):
+        if found.estimate:
+            return f"{title}: {comparison_text(found.estimate, baseline)}"
+        own = rate(*sample.tally, "")
+        span = f"{share_text(own.low or 0)} to {share_text(own.high or 0)}"
+        words = f"{title}: {share_text(found.value)} ({span}) of {size}"
+    elif isinstance(metric, CountMetric):
         return f"{value} of {size} {metric.verb}"
-    if isinstance(metric, QuantileMetric) and found.limit is not None:
-        limit = quantity(found.limit, metric.unit)
-        return f"{metric.title} is {value}, with {sample.tally[0]:,} of {size} past {limit}"
-    if not isinstance(metric, RateMetric):
-        return f"{metric.title} is {value} on {size}"
-    if found.estimate and found.limit is not None:
-        words = comparison_text(found.value, found.limit, baseline, found.estimate.rounded())
-        return f"{metric.title}: {words}"
-    own = rate(*sample.tally, "")
-    span = f"{share_text(own.low or 0)} to {share_text(own.high or 0)}"
-    words = f"{metric.title}: {share_text(found.value)} ({span}) of {size}"
-    if found.baseline is None:
+    else:
+        theirs = value_of(metric, found.baseline) if found.baseline else None
+        against = (
+            "" if theirs is None else f" against {quantity(theirs, metric.unit)} in {baseline}"
+        )
+        words = f"{title} is {value}{against} on {size}"
+        if isinstance(metric, QuantileMetric) and found.limit is not None:
+            past = f"{sample.hits:,} of {size} past {quantity(found.limit, metric.unit)}"
+            return f"{title}: {past}" if days else f"{title} is {value}{against}, with {past}"
+    if found.baseline is None or found.limit is not None:
         return words
     lack = "too few ratings" if found.baseline.size else "nothing"
     return f"{words}, and {baseline} has {lack} to compare it with"
 
 
-def _sample_notes(found: Measurement, assessment: Assessment) -> Iterator[str]:
+def _sample_notes(found: Measurement, assessment: Assessment, days: Window | None) -> Iterator[str]:
     metric, sample, other = found.metric, found.sample, found.baseline
+    if found.unmatched:
+        yield f"{counted(found.unmatched, 'more outcome')} of this kind matched no route"
     if not isinstance(metric, RateMetric) or found.value is None:
+        return
+    if days:
+        yield f"over the whole run, {share_text(found.value)}"
         return
     if metric.min_rated:
         theirs = f", and {other.rated:,} in {assessment.planned.baseline}" if other else ""
@@ -179,5 +213,5 @@ def _sample_notes(found: Measurement, assessment: Assessment) -> Iterator[str]:
         yield f"{counted(sample.repeats, 'repeat')} set aside"
     if found.estimate:
         others = int(found.left_out[1])
-        left_out = f", leaving out {counted(others, metric.sample)} from others" if others else ""
+        left_out = f", leaving out {counted(others, found.noun)} from others" if others else ""
         yield method_text(found.estimate.rounded()) + left_out

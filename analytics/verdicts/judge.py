@@ -7,8 +7,9 @@ from analytics.metrics.wording import capitalized, sentence
 from analytics.review.gain import Gain
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.cards import card_of
+from analytics.verdicts.criteria import Measurement
 from analytics.verdicts.decisions import Run
-from analytics.verdicts.evidence import Evidence
+from analytics.verdicts.evidence import Extent
 from analytics.verdicts.findings import judge_criterion
 from analytics.verdicts.missing import whats_missing
 from analytics.verdicts.results import Baseline, Call, JudgedCriterion, Missing, Verdict
@@ -19,25 +20,26 @@ from formats.times import to_datetime
 def judge(
     assessment: Assessment, run: Run, gain: Gain, health: Sequence[HealthWarning] = ()
 ) -> Verdict:
-    planned, evidence, baseline = assessment.planned, assessment.evidence, assessment.baseline
+    planned, extent, baseline = assessment.planned, assessment.extent, assessment.baseline
     events = event_query(experiment=planned.id, kind=planned.point, since=run.started_at)
     criteria = [
         judge_criterion(each, role, assessment, run, gain, events)
-        for role, each in planned.criteria
+        for role, each in planned.checked
+        if each not in planned.watched or _holds(assessment.measurements[role, each.id])
     ]
     missing = whats_missing(assessment, criteria, run, gain)
-    call, reason = _call(criteria, missing, evidence, run)
+    call, reason = _call(criteria, missing, extent, run)
     return Verdict(
         id=planned.id,
         verdict=call,
         reason=" ".join(sentence(capitalized(each)) for each in (reason, *_waivers(criteria))),
         status=run.status,
         run_started_at=None if run.started_at is None else to_datetime(run.started_at),
-        testers=evidence.testers,
-        days=evidence.days,
+        testers=extent.testers,
+        days=extent.days,
         criteria=criteria,
         missing=missing if call == "hold" else [],
-        figures=evidence.figures,
+        figures=extent.figures,
         gain=gain,
         rates=assessment.rates,
         main_metric=assessment.main_metric.name,
@@ -50,8 +52,13 @@ def judge(
     )
 
 
+def _holds(scopes: Sequence[Measurement]) -> bool:
+    """Of harm that the plan does not guard against: whether it is proven, or may be hidden."""
+    return any(one.state == "met" or one.is_silent or one.may_hide_harm for one in scopes)
+
+
 def _call(
-    criteria: Sequence[JudgedCriterion], missing: Sequence[Missing], evidence: Evidence, run: Run
+    criteria: Sequence[JudgedCriterion], missing: Sequence[Missing], extent: Extent, run: Run
 ) -> tuple[Call, str]:
     guardrails = [each for each in criteria if each.role == "abort"]
     causes = [each.finding for each in guardrails if each.guardrail == "tripped"]
@@ -59,15 +66,16 @@ def _call(
         by = f"by {run.ending.attribution}" if run.ending else "in the plan"
         causes.append(f"it was marked aborted {by}")
     if causes:
-        return "abort", "; ".join(causes)
-    if not evidence.days:
+        watched = "it was marked complete, and is still watched: " * (run.status == "complete")
+        return "abort", watched + "; ".join(causes)
+    if not extent.days:
         since = "" if run.started_at is None else " since this run began"
         return "no-data", f"no events or requests have arrived{since}"
     if missing:
         return "hold", _joined(
             [each.message for each in missing if each.futile or not missing[0].futile]
         )
-    sample = f"{counted(evidence.testers, 'tester')} over {counted(evidence.days, 'day')}"
+    sample = f"{counted(extent.testers, 'tester')} over {counted(extent.days, 'day')}"
     unmet = any(each.role == "success" and each.waived for each in criteria)
     goals = "its goals are met or waived" if unmet else "it met its goals"
     clear = "clear" if all(each.clear for each in guardrails) else "clear or waived"

@@ -6,17 +6,17 @@ from typing import Any
 
 from analytics.metrics.catalog import DIVERGENCE, GAIN
 from analytics.metrics.model import RateMetric
-from analytics.metrics.wording import quantity
+from analytics.metrics.wording import quantity, share_text
 from analytics.plan.wording import goal
 from analytics.review.gain import Gain
-from analytics.stats.differences import difference, total
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.criteria import QUANTILE_SAMPLE, Measurement
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.projection import Projection, project
 from analytics.verdicts.results import JudgedCriterion, Missing, Remedy
-from formats.routing import TYPEAGENT
 from formats.text_format import counted, listed
+
+_CARRIERS_NAMED = 5
 
 
 def whats_missing(
@@ -28,7 +28,7 @@ def whats_missing(
         message = "it is blocked until someone sets it running"
         missing.append(Missing(kind="status", remedy="status", message=message))
     for each in judged:
-        found = assessment.measurements.get((each.role, each.id))
+        found, *_ = assessment.measurements.get((each.role, each.id), [None])
         if found is None:
             if (each.metric, each.role) == (GAIN.name, "success"):
                 missing += _unproven_gain(each, gain)
@@ -38,7 +38,7 @@ def whats_missing(
                 missing.append(_open_guardrail(found, each, assessment, gain))
         elif each.state != "met":
             missing.append(_unmet(found, each, assessment))
-        elif isinstance(found.metric, RateMetric) and each.comparison:
+        else:
             missing += _carried_by_one(found, assessment)
     missing += _too_few(assessment)
     missing += [
@@ -59,11 +59,11 @@ def _sign_off(judged: JudgedCriterion) -> str:
 
 
 def _too_few(assessment: Assessment) -> Iterator[Missing]:
-    planned, evidence = assessment.planned, assessment.evidence
-    if (testers := planned.min_testers - evidence.testers) > 0:
+    planned, extent = assessment.planned, assessment.extent
+    if (testers := planned.min_testers - extent.testers) > 0:
         message = f"it needs {counted(testers, 'more tester')}"
         yield Missing(kind="testers", remedy="testers", message=message)
-    if (days := planned.min_days - evidence.days) > 0:
+    if (days := planned.min_days - extent.days) > 0:
         message = f"it needs data from {counted(days, 'more day')}"
         yield Missing(kind="days", remedy="data", message=message, more_days=days)
 
@@ -90,6 +90,18 @@ def _open_guardrail(
         others += [] if remedy == "waiver" else ["a waiver"]
         return _about(judged, remedy, ", or ".join([message, *others]), **more)
 
+    if found.state == "met":
+        message = (
+            f"{judged.finding}. The plan has no guardrail on it, so it needs a fix or a waiver"
+        )
+        return _about(judged, "waiver", message)
+    if found.may_hide_harm or (found.looks_clear and not found.at_worst.looks_clear):
+        outcomes = counted(found.unmatched, "bad outcome")
+        return open_until("data", f"the routes of {outcomes} that matched none (see data health)")
+    if found.is_silent and (other := found.baseline):
+        ours, theirs = (share_text(one.rows / one.expected) for one in (found.sample, other))
+        shares = f"{ours} have them, and {theirs} in {assessment.planned.baseline}"
+        return open_until("data", f"{assessment.needed[found.metric]} for more requests ({shares})")
     if found.state == "no-data":
         return open_until(*_lacking(found, assessment))
     least = QUANTILE_SAMPLE if found.is_within_limit and not judged.min_sample else None
@@ -100,7 +112,7 @@ def _open_guardrail(
         hits, of = found.left_out
         whom = f"the testers who have none there, and whose rate is {quantity(hits / of, 'share')}"
         return open_until("baseline", f"a baseline in {assessment.planned.baseline} from {whom}")
-    if found.margin == 0:
+    if found.estimate and found.margin == 0:
         cause = f"{assessment.planned.baseline} has none, so a doubling cannot be ruled out"
         return open_until("waiver", f"a waiver ({cause})")
     if (projection := project(found)) is None:
@@ -116,7 +128,7 @@ def _lacking(found: Measurement, assessment: Assessment) -> tuple[Remedy, str]:
     metric, planned = found.metric, assessment.planned
     least = metric.min_rated if isinstance(metric, RateMetric) else 0
     if not found.sample.size or (found.value is None and not least):
-        return "ratings" if least else "data", metric.needs_from(assessment.evidence.producer)
+        return "ratings" if least else "data", assessment.needed[metric]
     arms = {planned.id: found.sample, planned.baseline: found.baseline}
     needs = [
         f"{counted(least - arm.rated, 'more rating')} in {id_}"
@@ -124,7 +136,7 @@ def _lacking(found: Measurement, assessment: Assessment) -> tuple[Remedy, str]:
         if arm and arm.size and arm.rated < least
     ]
     if found.baseline and not found.baseline.size:
-        wanted = counted(least, "rated request") if least else f"{metric.sample}s"
+        wanted = counted(least, "rated request") if least else f"{found.noun}s"
         return "baseline", listed([*needs, f"a baseline of {wanted} in {planned.baseline}"])
     return "ratings", listed(needs)
 
@@ -134,8 +146,8 @@ def _more(
 ) -> tuple[str, dict[str, Any]]:
     """In words, and as the fields of a `Missing`."""
     more, sample = projection.more, found.sample
-    days = math.ceil(more * assessment.evidence.days / sample.size)
-    words = counted(more, f"more {'distinct ' * bool(sample.repeats)}{found.metric.sample}")
+    days = math.ceil(more * assessment.extent.days / sample.size)
+    words = counted(more, f"more {'distinct ' * bool(sample.repeats)}{found.noun}")
     words += f" (about {counted(days, 'day')})" if days else ""
     if projection.more_baseline:
         words += f" and {projection.more_baseline:,} more in {assessment.planned.baseline}"
@@ -174,26 +186,18 @@ def _unmet(found: Measurement, judged: JudgedCriterion, assessment: Assessment) 
 
 
 def _cannot_diverge(found: Measurement, assessment: Assessment) -> bool:
-    fixed = assessment.evidence.producer == TYPEAGENT and not assessment.planned.can_diverge
     limit = found.criterion.limit
     unreachable = isinstance(limit, float) and not found.meets(0, limit)
+    fixed = not assessment.advisor.can_diverge(assessment.planned)
     return fixed and found.metric is DIVERGENCE and unreachable
 
 
 def _carried_by_one(found: Measurement, assessment: Assessment) -> Iterator[Missing]:
-    own, (hits, of), title = found.sample.by_tester, found.sample.tally, found.metric.title
-    for tester in sorted(own.keys() | assessment.evidence.aliases.keys()):
-        names = {tester, *assessment.evidence.aliases.get(tester, ())}
-        their_hits, theirs = total(own[name] for name in names if name in own)
-        if rest := of - theirs:
-            value = (hits - their_hits) / rest
-            if _holds_without(found, names, value):
-                continue
-            message = f"without {tester}, {title} would be {quantity(value, 'share')}"
-        elif assessment.planned.min_testers > 1:
-            message = f"{title} was measured on {tester} alone"
-        else:
-            continue
+    title = found.metric.title
+    for tester, without in assessment.carriers.get(found.criterion.id, ())[:_CARRIERS_NAMED]:
+        message = f"{title} was measured on {tester} alone"
+        if without is not None:
+            message = f"without {tester}, {title} would be {quantity(without, 'share')}"
         yield Missing(
             kind="one-tester",
             remedy="testers",
@@ -201,12 +205,3 @@ def _carried_by_one(found: Measurement, assessment: Assessment) -> Iterator[Miss
             tester=tester,
             message=f"{message}, so it needs the same result from other testers",
         )
-
-
-def _holds_without(found: Measurement, testers: set[str], value: float) -> bool:
-    paired = found.criterion.basis == "proven" and found.estimate and found.estimate.testers
-    if paired and found.baseline:
-        others = {name: own for name, own in found.sample.by_tester.items() if name not in testers}
-        estimate = difference(others, found.baseline.by_tester)
-        return estimate is not None and found.meets(estimate.value, 0)
-    return found.meets(value, found.limit)

@@ -8,17 +8,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from analytics.figures.measures import Measures
 from analytics.health.results import EventQuery, HealthWarning, all_warnings
 from analytics.metrics.catalog import METRICS
+from analytics.metrics.model import Scope
 from analytics.metrics.wording import Unit
 from analytics.plan.model import Basis, Comparison, Role, Status
 from analytics.review.gain import Gain
 from analytics.stats.differences import Difference
 from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision
-from analytics.verdicts.evidence import Figures
 from formats.result import Result
-from formats.routing import TYPEAGENT
 
 Call = Literal["promote", "hold", "abort", "no-data"]
 State = Literal["met", "not-met", "undecided", "no-data", "refuted"]
@@ -47,7 +47,7 @@ class JudgedCriterion(Result):
     state: State
     unit: Unit = Field(description="Of the limit and the value. A share runs from 0 to 1")
     comparison: Comparison | None
-    limit: float | None = Field(None, description="Against a baseline, the baseline's rate")
+    limit: float | None = Field(None, description="Against a baseline, what follows from its value")
     value: float | None
     low: float | None = Field(None, description="Of the value's interval. Only a rate has one")
     high: float | None = None
@@ -58,7 +58,8 @@ class JudgedCriterion(Result):
     past_limit: Rate | None = Field(None, description="For a p99: the requests that were too slow")
     detail: str = Field(description="What was found, in words")
     events: EventQuery | None = None
-    request_ids: list[str] = Field(description="The newest of its hits, for /v1/requests")
+    scope: Scope | None = Field(None, description="The requests that decide it")
+    planned: bool = Field(True, description="False for harm that holds it though unguarded")
     clear: bool | None = Field(None, description="Of a guardrail: its harm is ruled out")
     waived: bool = Field(False, description="Never where it is tripped")
     waiver: Decision | None = None
@@ -105,7 +106,7 @@ class Card(Result):
     rollback: list[str]
     min_testers: int
     min_days: int
-    producer: str = Field(TYPEAGENT, description="`typeagent` or `router`: whose data it has")
+    producer: str = Field(description="Whose data it has")
     started: datetime | None = Field(None, description="The run's start, or else its first event")
     ended: datetime | None = Field(None, description="When it was marked complete or aborted")
     result: str | None = Field(None, description="What came of it, or has so far")
@@ -126,13 +127,14 @@ class RunRate(Result):
 
 class Baseline(Result):
     id: str
-    figures: Figures
+    figures: Measures
 
 
 class TesterFigures(Result):
     tester: str
-    figures: Figures
-    main_rate: Rate | None = Field(None, description="Of the verdict's `mainMetric`")
+    requests: int
+    events: int
+    main_rate: Rate = Field(description="Of the verdict's `mainMetric`")
 
 
 class Verdict(Result):
@@ -145,16 +147,21 @@ class Verdict(Result):
     days: int = Field(description="With an event or a request")
     criteria: list[JudgedCriterion]
     missing: list[Missing] = Field(description="Empty unless the verdict is hold")
-    figures: Figures
+    figures: Measures
     gain: Gain | None = Field(None, description="Null only in a report from before labels existed")
-    rates: list[RunRate] = Field(default_factory=list)
-    main_metric: str | None = Field(None, description="The first rate that a criterion reads")
+    rates: list[RunRate]
+    main_metric: str = Field(description="The first rate that a criterion reads")
     baseline: Baseline | None
-    by_tester: list[TesterFigures]
+    by_tester: list[TesterFigures] = Field(description="The busiest. A summary by tester has all")
     card: Card
     decisions: list[Decision] = Field(description="Oldest first, those of earlier runs included")
     health: list[HealthWarning]
     events: EventQuery
+
+    @property
+    def is_done(self) -> bool:
+        """Whether nothing more has to be done. A promoted experiment is still watched."""
+        return self.status == "aborted" or (self.status == "complete" and self.verdict != "abort")
 
 
 class Verdicts(Result):

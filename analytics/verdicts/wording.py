@@ -1,13 +1,18 @@
 """Rates and their differences, in words."""
 
 from analytics.metrics.wording import share_text
-from analytics.stats.differences import Difference
+from analytics.stats.differences import Difference, Estimate
+from analytics.stats.rates import PLACES
 
 
-def comparison_text(own: float, other: float, baseline: str, difference: Difference) -> str:
-    """Such as "4.6% against 9.7% in E1.2: 5.1 points lower (0.1 to 10.1)"."""
-    rates = f"{share_text(own)} against {share_text(other)} in {baseline}"
-    return f"{rates}: {difference_text(difference)}"
+def comparison_text(estimate: Estimate, baseline: str) -> str:
+    """Such as "4.6% against 9.7% in E1.2: 5.1 points lower (0.1 to 10.1)".
+
+    The rates are those that were subtracted, so a paired difference's are weighted as it is.
+    """
+    own = round(estimate.reference + estimate.value, 2 * PLACES) + 0.0
+    rates = f"{share_text(own)} against {share_text(estimate.reference)} in {baseline}"
+    return f"{rates}: {difference_text(estimate.rounded())}"
 
 
 def difference_text(difference: Difference) -> str:

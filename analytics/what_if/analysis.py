@@ -7,11 +7,8 @@ from dataclasses import replace
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.candidates import without_scores
-from analytics.collisions.replay import LLM_SELECT, Replayable, decode_candidates
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.figures.summary import known_experiment
 from analytics.review.comparison import comparison_of
 from analytics.review.gain import Gain
 from analytics.review.labels import read_labels
@@ -21,13 +18,15 @@ from analytics.review.picks import (
     is_context_weight,
     picked_events,
     selected_events,
+    without_scores,
 )
 from analytics.stats.rates import Rate, rate
+from analytics.typeagent.collisions.replay import Replayable, agent_of, decode_candidates
 from analytics.what_if.flips import Flip, flips_of
 from analytics.what_if.implicit_labels import Effect, effect_of, implicit_labels, with_changes
 from analytics.what_if.suggestion import Suggestion, suggest
 from formats.result import Result
-from formats.routing import STATIC, TYPEAGENT, agent_of
+from formats.typeagent.vocabulary import LLM_SELECT, STATIC, TYPEAGENT
 
 _NEEDS = "collision events that can be replayed"
 
@@ -76,11 +75,13 @@ def what_if(workspace: Workspace, selection: Selection) -> WhatIf:
 
 
 def points_seen(facts: Facts) -> list[str]:
-    return facts.collisions.select("kind").unique().sort("kind").collect().to_series().to_list()
+    return (
+        facts.collisions.select(kind="point").unique().sort("kind").collect().to_series().to_list()
+    )
 
 
 def _replay(facts: Facts, selection: Selection) -> Replay:
-    experiment = selection.experiment and known_experiment(facts, selection.experiment)
+    experiment = selection.experiment and facts.known(selection.experiment)
     recorded, events = selected_events(facts, selection), picked_events(facts, selection)
     diverged = pl.col("diverged")
     points, changes = pl.collect_all(
@@ -126,7 +127,7 @@ def _replay(facts: Facts, selection: Selection) -> Replay:
 
 def _why_empty(facts: Facts, selection: Selection, events: pl.LazyFrame) -> str:
     def has_any(rows: pl.LazyFrame) -> bool:
-        return not rows.select("event_id").head(1).collect().is_empty()
+        return not rows.select("id").head(1).collect().is_empty()
 
     whose = selection.experiment or "The data"
     if not has_any(facts.collisions):

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import polars as pl
 
-from analytics.collisions.candidates import without_scores
-from analytics.collisions.names import ActionName
-from analytics.collisions.replay import by_priority, decode_candidates, name_of
 from analytics.review.labels import Labels, match_key
-from analytics.review.picks import has_choice, request_of
+from analytics.review.picks import has_choice, request_of, without_scores
+from analytics.typeagent.collisions.names import ActionName
+from analytics.typeagent.collisions.replay import agent_of, by_priority, decode_candidates, name_of
 from analytics.what_if.implicit_labels import IMPLICIT_LABEL, Change, ImplicitLabel
-from formats.routing import Candidate, agent_of, full_name
+from formats.routing import full_name
+from formats.typeagent.events import Candidate
 
 _CASE = ("producer", "candidates", "first_match_schema", "first_match_action")
 

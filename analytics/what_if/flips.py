@@ -6,13 +6,13 @@ from datetime import datetime
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.names import as_action
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.events import Action
 from analytics.review.comparison import current_gain
 from analytics.review.gain import Gain
 from analytics.review.picks import Selection, selected_events
+from analytics.typeagent.collisions.names import as_action
 from analytics.what_if.implicit_labels import PICKS
 from formats.result import Result
 from formats.times import to_datetime

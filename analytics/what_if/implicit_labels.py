@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 import polars as pl
 from pydantic import Field
 
-from analytics.collisions.candidates import without_scores
-from analytics.collisions.names import ActionName
-from analytics.collisions.replay import decode_candidates, name_of
 from analytics.facts.tables import Facts
+from analytics.review.picks import without_scores
+from analytics.typeagent.collisions.names import ActionName
+from analytics.typeagent.collisions.replay import agent_of, decode_candidates, name_of
 from formats.result import Result
-from formats.routing import CLARIFY_STRATEGIES, TYPEAGENT, agent_of
+from formats.typeagent.vocabulary import CLARIFY_STRATEGIES, TYPEAGENT
 
 Change = Literal["same", "fixed", "broken", "unsure"]
 
@@ -74,9 +74,8 @@ def implicit_labels(facts: Facts, events: pl.LazyFrame) -> pl.LazyFrame:
     A request can collide more than once. A rating is about its last pick.
     """
     rating = pl.col("rating")
-    wrong_agent = (rating == "down") & (pl.col("category") == "wrong-agent")
     ratings = (
-        facts.colliding.filter((rating == "up") | wrong_agent)
+        facts.routes.filter("collided", rating.is_in(["up", "wrong-action"]))
         .select("request_key", liked=rating == "up")
         .unique()
     )

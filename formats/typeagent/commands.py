@@ -2,7 +2,8 @@
 
 import re
 
-from formats.routing import DETECT, EMIT, EXPERIMENT, ON, STRATEGY, UNTAGGED, experiment_of
+from formats.routing import UNTAGGED, experiment_of
+from formats.typeagent.vocabulary import DETECT, EMIT, EXPERIMENT, ON, STRATEGY
 
 Effect = tuple[str | None, str | None, str | None]  # the setting, its point and its new value
 

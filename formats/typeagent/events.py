@@ -1,55 +1,58 @@
 """TypeAgent's events, in the three shapes in which it writes them."""
 
-from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Raw, Struct
-from xxhash import xxh3_64_intdigest
+from msgspec import Meta, Raw, Struct, field
+from msgspec.structs import asdict
 
 from formats.errors import BadInput
-from formats.routing import (
+from formats.event_format import EventFormat, Owner, check_candidates, check_names, lasting_hash
+from formats.limits import NAME_CHARACTERS
+from formats.times import DAY_MS, parse_timestamp
+from formats.typeagent.vocabulary import (
+    ACTED,
+    CARRIED,
+    COLLISION,
+    COMMAND,
+    COMPLETED,
+    DATABASE,
+    FEEDBACK,
+    FILE,
+    OTEL,
+    RECEIVED,
+    SHORTEST_UNIQUE_ID,
     TYPEAGENT,
-    Candidate,
-    Collision,
-    Event,
-    Outcome,
-    Request,
-    SettingChange,
 )
-from formats.times import parse_timestamp
-from formats.typeagent.commands import effect
 from formats.validation import explain
 
-SHAPES = (
-    "a TypeAgent collision (kind, strategy, timestamp, candidates), database envelope "
-    "(eventName, event) or OTel log line (severity, event, body)"
-)
-
 PREFIX = "dispatcher:"
-COLLISION = "collision"
-_RECEIVED, _COMPLETED, _ACTED = "request:received", "request:completed", "action:completed"
-_COMMAND, _FEEDBACK = "command", "userFeedback"
 _DEBUG_OUTPUT = "log"  # our name for a line of the OTel log file that has none
-_CLARIFY_SCHEMA = "dispatcher.clarify"
-
-# The channels
-_FILE = "file"  # collision-events.jsonl
-_DATABASE = "database"  # the MongoDB or Cosmos DB envelope, which alone has ratings
-_OTEL = "otel"  # OTLP or the OTel log file, which leave out text, candidates and tags
-
 _NULL = Raw(b"null")
 
 
-class _Payload(Struct, rename="camel", gc=False):
+class Candidate(Struct, rename="camel", omit_defaults=True, gc=False):
+    schema_name: str
+    action_name: str
+    score: float | None = None
+    matched_count: float | None = None
+    non_optional_count: float | None = None
+    wildcard_char_count: float | None = None
+    priority_rank: float | None = None
+
+
+class Event(Struct, rename="camel", gc=False):
     """Every field that is read. `_FIELDS` says which belong to which event."""
 
-    trace_id: str | None = None
+    # These two are set from the line's shape.
+    name: str = field(default="", name="tiebreak.name")
+    channel: str = field(default="", name="tiebreak.channel")
+    trace_id: str | None = None  # a lasting id of the user
     session_id: str | None = None
     request_id: str | None = None
-    activation_id: Any = None
+    activation_id: str | None = None  # one launch of the assistant
     kind: str | None = None
     request: str | None = None
     candidates: Raw = _NULL  # these three repeat so much that each text is decoded only once
@@ -72,12 +75,28 @@ class _Payload(Struct, rename="camel", gc=False):
     category: str | None = None
 
 
-class _Line(_Payload):
+class CarriedSetting(Struct, rename="camel", tag=CARRIED):
+    """How a conversation stood when the events that showed it expired. Retention writes it."""
+
+    time: int
+    trace_id: str | None
+    session_id: str | None
+    activation_id: str | None
+    last_seen: int
+    tag: str | None
+    switched_off: str  # `emit` and the points that are not detected, with spaces between
+
+    name = CARRIED
+    channel = None
+    request_id = None
+
+
+class _Line(Event):
     """All three shapes in one, so one pass reads any. A bare collision is its own payload."""
 
     event_name: str | None = None
-    event: _Payload | str | None = None  # a database envelope's payload, or an OTel line's name
-    body: _Payload | str | None = None
+    event: Event | str | None = None  # a database envelope's payload, or an OTel line's name
+    body: Event | str | None = None
     correlation_id: str | None = None
     severity: Any = None
     attributes: Any = None
@@ -89,159 +108,109 @@ _FIELDS = {
         *("kind", "strategy", "timestamp", "candidates", "chosen", "firstMatchCandidate"),
         *("classifier", "elapsedMs", "request", "note", "experimentId"),
     ),
-    _RECEIVED: ("kind",),
-    _COMPLETED: ("success", "status", "cancelled"),
-    _ACTED: ("success", "status", "cancelled", "schemaName", "actionName"),
-    _COMMAND: ("command", "suffix"),
-    _FEEDBACK: ("rating", "category"),
+    RECEIVED: ("kind",),
+    COMPLETED: ("kind", "success", "status", "cancelled"),
+    ACTED: ("success", "status", "cancelled", "schemaName", "actionName"),
+    COMMAND: ("command", "suffix"),
+    FEEDBACK: ("rating", "category"),
 }
-
-_Common = tuple[str, str, str, bool, int, str | None, str | None, str | None, str | None]
+_FREE_TEXT = ("request", "note", "suffix", "status", "cancelled", "event", "body")
+_WORDS = {"kind": "point", "experiment_id": "experiment", "trace_id": "user or traceId"}
 
 _decode_line = msgspec.json.Decoder(_Line).decode
-_encode = msgspec.json.Encoder().encode
+decode_candidates = msgspec.json.Decoder(list[Candidate] | None).decode
+decode_pick = msgspec.json.Decoder(Candidate | None).decode
 
 
-def parse(raw: bytes) -> Event | None:
+def _line(raw: bytes) -> _Line:
     try:
-        line = _decode_line(raw)
+        return _decode_line(raw)
     except msgspec.DecodeError:
-        line = _without_foreign_fields(raw)
+        return _without_foreign_fields(raw)
+
+
+def _event(line: _Line) -> Event | None:
     if line.event_name is not None:
-        name, channel, payload = line.event_name, _DATABASE, line.event
+        event = line.event if isinstance(line.event, Event) else Event()
+        event.name, event.channel = line.event_name.removeprefix(PREFIX), DATABASE
     elif line.kind is not None or (line.strategy is not None and line.timestamp is not None):
-        name, channel, payload = COLLISION, _FILE, line
-    elif line.severity or (line.body and isinstance(line.event, str)):
-        name = line.event if isinstance(line.event, str) else _DEBUG_OUTPUT
-        channel, payload = _OTEL, _otel_payload(line)
+        event = line
+        event.name, event.channel = COLLISION, FILE
+    elif line.severity or (line.body and str(line.event).startswith(PREFIX)):
+        event = _otel_event(line)
     else:
         return None
-    name = name.removeprefix(PREFIX)
-    if not isinstance(payload, _Payload):
-        payload = _Payload()
-    timestamp = line.timestamp
-    if name == COLLISION:
-        if not payload.kind or not payload.strategy:
-            raise BadInput(f"{'strategy' if payload.kind else 'kind'} is missing")
-        if timestamp is not None and not getattr(timestamp, "tzinfo", None):
-            parse_timestamp(timestamp)  # the envelope's is not used, but must be sound too
-        timestamp = payload.timestamp
-    if timestamp is None:
-        raise BadInput("timestamp is missing")
-    activation = payload.activation_id if isinstance(payload.activation_id, str) else None
-    common = (
-        TYPEAGENT,
-        name,
-        channel,
-        channel is _DATABASE,
-        parse_timestamp(timestamp),
-        payload.trace_id,
-        payload.session_id,
-        activation,
-        payload.request_id or None,
-    )
-    read = _READERS.get(name)
-    return read(common, payload) if read else Event(*common)
+    return event
 
 
-def unnamed_line(body: bytes, time: int) -> Event:
-    """Format 1 of the store took any object with a `body` for a line of debug output."""
-    ids = _otel_payload(_without_foreign_fields(body))
-    who = (ids.trace_id, ids.session_id, None, ids.request_id or None)
-    return Event(TYPEAGENT, _DEBUG_OUTPUT, _OTEL, False, time, *who)
-
-
-def _otel_payload(line: _Line) -> _Payload:
-    payload = line.body if isinstance(line.body, _Payload) else _Payload()
-    payload.trace_id = line.correlation_id or payload.trace_id  # the line's own traceId is OTel's
-    payload.session_id = payload.session_id or line.session_id
-    payload.request_id = payload.request_id or line.request_id
+def _otel_event(line: _Line) -> Event:
+    event = line.body if isinstance(line.body, Event) else Event()
+    name = line.event if isinstance(line.event, str) else _DEBUG_OUTPUT
+    event.name, event.channel = name.removeprefix(PREFIX), OTEL
+    event.trace_id = line.correlation_id or event.trace_id  # the line's own traceId is OTel's
+    event.session_id = event.session_id or line.session_id
+    event.request_id = event.request_id or line.request_id
     attributes = line.attributes if isinstance(line.attributes, dict) else {}
     activation = line.activation_id or attributes.get("typeagent.activation.id")
-    payload.activation_id = payload.activation_id or activation
-    return payload
+    event.activation_id = event.activation_id or (activation if type(activation) is str else None)
+    return event
 
 
-class _Choice(NamedTuple):
-    names: Raw
-    columns: tuple[str | None, str | None, str | None, str | None, str | None]
+def _read(raw: bytes) -> Event | CarriedSetting:
+    """It has what no other format reads: earlier releases took any object with a `body`."""
+    line = _line(raw)
+    if event := _event(line):
+        return event
+    try:
+        return msgspec.json.decode(raw, type=CarriedSetting)
+    except msgspec.DecodeError:
+        return _otel_event(line)
 
 
-def _collision(common: _Common, c: _Payload) -> Collision:
-    candidates, chosen, first = bytes(c.candidates), bytes(c.chosen), bytes(c.first_match_candidate)
-    choice = _remembered_choice if len(candidates) + len(chosen) + len(first) < 4096 else _choice
-    names, columns = choice(common[2], candidates, chosen, first)
-    kind, strategy, elapsed = c.kind or "", c.strategy or "", c.elapsed_ms
-    identity = _encode((common[4], kind, strategy, c.session_id, c.request_id, elapsed, names))
-    own = (kind, strategy, c.classifier, elapsed, c.request, c.note, c.experiment_id)
-    return Collision(*common, xxh3_64_intdigest(identity), *own, *columns)
+def _check(raw: bytes) -> int | None:
+    line = _line(raw)
+    if (event := _event(line)) is None:
+        return None
+    timestamp, size = line.timestamp, len(raw)
+    if event.name == COLLISION:
+        if not event.kind or not event.strategy:
+            raise BadInput(f"{'strategy' if event.kind else 'kind'} is missing")
+        if timestamp is not None and not getattr(timestamp, "tzinfo", None):
+            parse_timestamp(timestamp)  # the envelope's is not used, but must be sound too
+        timestamp = event.timestamp
+        picks = bytes(event.candidates), bytes(event.chosen), bytes(event.first_match_candidate)
+        picks_size = len(picks[0]) + len(picks[1]) + len(picks[2])
+        (_check_short_picks if picks_size < 4096 else _check_picks)(event.channel, *picks)
+        size -= picks_size
+    if size > NAME_CHARACTERS:  # a shorter record cannot pass the limit
+        fields = asdict(event) | {"command": " ".join(event.command or ())}
+        names = ((name, value) for name, value in fields.items() if name not in _FREE_TEXT)
+        check_names({_WORDS.get(name, name.replace("_", " ")): value for name, value in names})
+    if timestamp is None:
+        raise BadInput("timestamp is missing")
+    return parse_timestamp(timestamp)
 
 
-def _choice(channel: str, candidates: bytes, chosen: bytes, first_match: bytes) -> _Choice:
-    def decoded(field: str, text: bytes, shape: Any) -> Any:
+def _check_picks(channel: str, candidates: bytes, chosen: bytes, first_match: bytes) -> None:
+    def decoded(decode: Any, text: bytes, name: str) -> Any:
         try:
-            return msgspec.json.decode(text, type=shape)
+            return decode(text)
         except msgspec.DecodeError as error:
-            within = {_DATABASE: "event.", _OTEL: "body."}.get(channel, "")
-            raise BadInput(explain(error, within + field)) from None
+            within = {DATABASE: "event.", OTEL: "body."}.get(channel, "")
+            raise BadInput(explain(error, within + name)) from None
 
-    def pick(field: str, text: bytes) -> tuple[str | None, str | None]:
-        one: Candidate | None = decoded(field, text, _CANDIDATE)
-        return (one.schema_name, one.action_name) if one else (None, None)
-
-    listed = decoded("candidates", candidates, _CANDIDATES)
-    if listed is None and channel != _OTEL:
+    listed = decoded(decode_candidates, candidates, "candidates")
+    if listed is None and channel != OTEL:
         raise BadInput("candidates is missing")
-    names = Raw(_encode([(each.schema_name, each.action_name) for each in listed or ()]))
-    text = None if listed is None else _encode(listed).decode()
-    return _Choice(
-        names, (text, *pick("chosen", chosen), *pick("firstMatchCandidate", first_match))
-    )
+    picks = [
+        decoded(decode_pick, chosen, "chosen"),
+        decoded(decode_pick, first_match, "firstMatchCandidate"),
+    ]
+    for actions in (listed or (), filter(None, picks)):
+        check_candidates([max(one.schema_name, one.action_name, key=len) for one in actions])
 
 
-_CANDIDATE, _CANDIDATES = Candidate | None, list[Candidate] | None
-_remembered_choice = lru_cache(2048)(_choice)
-
-
-def _received(common: _Common, payload: _Payload) -> Event:
-    return Request(*common) if payload.kind == "request" else Event(*common)
-
-
-def _is_cancelled(payload: _Payload) -> bool:
-    return payload.cancelled is True or payload.status == "cancelled"
-
-
-def _completed(common: _Common, payload: _Payload) -> Outcome:
-    return Outcome(*common, payload.success, _is_cancelled(payload), ended=True)
-
-
-def _acted(common: _Common, payload: _Payload) -> Outcome:
-    schema = payload.schema_name
-    acted = bool(payload.success) and schema not in (None, _CLARIFY_SCHEMA)
-    action = schema and f"{schema}.{payload.action_name}"
-    return Outcome(*common, payload.success, _is_cancelled(payload), acted=acted, action=action)
-
-
-def _feedback(common: _Common, payload: _Payload) -> Outcome:
-    # An OTel copy has no rating, which must not be taken for a rating that was cleared.
-    rated = common[2] == _DATABASE or payload.rating is not None
-    return Outcome(*common, rated=rated, rating=payload.rating, category=payload.category)
-
-
-def _command(common: _Common, payload: _Payload) -> SettingChange:
-    command, argument = " ".join(payload.command or ()), payload.suffix
-    partial = argument is None and common[2] != _DATABASE
-    return SettingChange(*common, command, argument, partial, *effect(command, argument, partial))
-
-
-_READERS: dict[str, Callable[[_Common, _Payload], Event]] = {
-    COLLISION: _collision,
-    _RECEIVED: _received,
-    _COMPLETED: _completed,
-    _ACTED: _acted,
-    _FEEDBACK: _feedback,
-    _COMMAND: _command,
-}
+_check_short_picks = lru_cache(2048)(_check_picks)
 
 
 def _without_foreign_fields(raw: bytes) -> _Line:
@@ -260,7 +229,7 @@ def _without_foreign_fields(raw: bytes) -> _Line:
             line = _only(line, *kept) | {"body": _own_fields(line.get("event"), line.get("body"))}
         else:
             return _Line()
-        return _decode_line(_encode(line))
+        return _decode_line(msgspec.json.encode(line))
     except msgspec.DecodeError as error:
         raise BadInput(explain(error)) from None
 
@@ -277,4 +246,50 @@ def _only(value: dict[str, Any], *keys: str) -> dict[str, Any]:
     kept = {key: value[key] for key in keys if key in value}
     if isinstance(text := kept.get("timestamp"), str):  # msgspec reads only the commonest ISO form
         kept["timestamp"] = parse_timestamp(text)
+    if not isinstance(kept.get("activationId"), str):
+        kept.pop("activationId", None)
     return kept
+
+
+def _owner(event: Event | CarriedSetting, time: int) -> Owner:
+    links, own, id_ = [], None, event.request_id
+    if isinstance(event, Event) and event.name == COLLISION:
+        links.append(own := lasting_hash((time, *_agreed(event))))
+    if id_:
+        day = time // DAY_MS
+        anywhere = lasting_hash(id_)
+        nearby = [lasting_hash((id_, event.session_id, day + step)) for step in (0, -1, 1)]
+        links = [anywhere, *nearby, *links]
+        if event.trace_id:  # only a traceId spreads over a request
+            own = anywhere if len(id_) >= SHORTEST_UNIQUE_ID else nearby[0]
+    return Owner(event.trace_id, own, tuple(links))
+
+
+def _fingerprints(event: Event | CarriedSetting, time: int) -> list[int] | None:
+    if not isinstance(event, Event) or event.name != COLLISION:
+        return None
+    # Other events can agree on all that an OTel copy knows, but not on the candidates.
+    lean = lasting_hash((time, _agreed(event)))
+    if (candidates := decode_candidates(event.candidates)) is None:
+        return [lean]
+    names = [(candidate.schema_name, candidate.action_name) for candidate in candidates]
+    return [lasting_hash((lean, names)), lean]
+
+
+def _agreed(collision: Event) -> tuple[object, ...]:
+    """What every copy of it knows, beside its time."""
+    ids = (collision.session_id, collision.request_id or None)
+    return (collision.kind, collision.strategy, *ids, collision.elapsed_ms)
+
+
+FORMAT = EventFormat(
+    name=TYPEAGENT,
+    shapes=(
+        "a TypeAgent collision (kind, strategy, timestamp, candidates), database envelope "
+        "(eventName, event) or OTel log line (severity, event, body)"
+    ),
+    check=_check,
+    read=_read,
+    owner=_owner,
+    fingerprints=_fingerprints,
+)

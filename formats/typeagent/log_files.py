@@ -5,8 +5,7 @@ from typing import Any
 
 from formats.cleaning import load
 from formats.errors import BadInput
-from formats.routing import Candidate
-from formats.typeagent.events import PREFIX
+from formats.typeagent.events import PREFIX, Candidate
 
 # Without these it writes no requests to any file.
 LOGGING_VARIABLES = (

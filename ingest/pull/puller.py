@@ -21,7 +21,6 @@ from formats.times import now_ms
 from ingest.intake import Outcome, take
 from ingest.pull.chunks import chunks
 from ingest.pull.source import Document, Source
-from store.column_cache import ColumnCache
 from store.opening import NO_DATABASE_ADDRESS, is_cosmos, is_mongo, unquoted
 from store.protocol import CursorLost, Store
 from store.state import read_state, update_state
@@ -62,7 +61,6 @@ class Puller:
     source: Source
     on_stored: Callable[[Outcome], object]
     stopping: threading.Event = field(default_factory=threading.Event)
-    cache: ColumnCache | None = None
 
     def __post_init__(self) -> None:
         self._key = f"pull/{xxh3_64_hexdigest(self.source.location.encode())}"
@@ -147,7 +145,7 @@ class Puller:
             # Its place in a page says nothing, and would quarantine it anew each time it is read.
             rejection.reason += f" (in document {documents[rejection.line - 1].id!s:.80})"
             rejection.line = 1
-        self.on_stored(take(self.store, decoded, None, self.source.location, self.cache))
+        self.on_stored(take(self.store, decoded, None, self.source.location))
         self._recent.update((repr(each.id), None) for each in documents)
         while len(self._recent) > _RECENT_IDS:
             self._recent.popitem(last=False)

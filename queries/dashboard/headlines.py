@@ -1,10 +1,9 @@
 """The three headline figures, picked out of whichever result holds them."""
 
-from analytics.figures.breakdown import Breakdown, Group
-from analytics.figures.focus import Focus
+from analytics.figures.measures import Groups, Measures
+from analytics.figures.rows import Focus
 from analytics.figures.summary import Experiment
 from analytics.stats.rates import Rate, rate
-from analytics.verdicts.evidence import Figures
 from formats.result import Result
 
 
@@ -17,7 +16,7 @@ class Headline(Result):
     divergence: Rate
 
 
-def of_run(name: str, figures: Figures) -> Headline:
+def of_run(name: str, figures: Measures) -> Headline:
     """Its p99 is per request, as a verdict's is."""
     return Headline(
         name=name,
@@ -29,10 +28,10 @@ def of_run(name: str, figures: Figures) -> Headline:
     )
 
 
-def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> Headline:
+def of_summary(name: str, summary: Experiment | None, focus: Focus) -> Headline:
     """Its p99 is per event."""
     points = summary.points if summary else []
-    point = next((each for each in points if each.kind == focus.kind), None)
+    point = next((each for each in points if each.kind == focus.point), None)
     strategies = {each.strategy: each.divergence for each in point.strategies} if point else {}
     return Headline(
         name=name,
@@ -44,6 +43,6 @@ def of_summary(name: str, summary: Experiment | Group | None, focus: Focus) -> H
     )
 
 
-def of_groups(breakdown: Breakdown, focus: Focus) -> list[Headline]:
-    own = (each for each in breakdown.groups if each.experiment == focus.experiment)
-    return [of_summary(each.group, each, focus) for each in own]
+def of_groups(groups: Groups, focus: Focus) -> list[Headline]:
+    at = (focus.experiment, focus.point)
+    return [of_run(one.group, one) for one in groups.groups if (one.experiment, one.point) == at]

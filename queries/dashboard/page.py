@@ -13,15 +13,15 @@ from fastapi.responses import HTMLResponse
 from analytics.facts.workspace import Workspace
 from analytics.figures.names import Field, names_seen
 from formats.errors import BadInput, NotFound
-from formats.routing import ROUTER
 from formats.times import now_ms, parse_bound
+from formats.typeagent.vocabulary import TYPEAGENT
 from queries.dashboard.routing import page_router as page_router
 from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
 from queries.dashboard.templating import templates
 from queries.dashboard.text import url, whole_day
 from queries.export import MEDIA_TYPES
 
-_SUGGESTIONS, _SUGGESTED_FROM_ROWS = 200, 100_000
+_SUGGESTIONS = 200
 
 
 class Page:
@@ -66,12 +66,13 @@ class Page:
 
     def suggestions(self, field: Field) -> Sequence[str]:
         workspace: Workspace = self.request.app.state.workspace
-        return workspace.ask(names_seen, field, _SUGGESTED_FROM_ROWS)[:_SUGGESTIONS]
+        return workspace.ask(names_seen, field)[:_SUGGESTIONS]
 
     @property
     def only_routes(self) -> bool:
         """Whether all data is a router's, whose team has no use for TypeAgent's commands."""
-        return list(self.request.app.state.workspace.ask(names_seen, "producer")) == [ROUTER]
+        producers = self.request.app.state.workspace.ask(names_seen, "producer")
+        return bool(producers) and TYPEAGENT not in producers
 
     def last_days(self, days: int) -> date:
         """The first of them."""

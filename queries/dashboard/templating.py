@@ -2,8 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from analytics.collisions.names import action_text
 from analytics.metrics.wording import capitalized
+from analytics.typeagent.collisions.names import action_text
 from formats.text_format import counted
 from queries import figures, gain_picture, verdict_text
 from queries.dashboard import gauges, text

@@ -18,7 +18,7 @@ from analytics.facts.workspace import Workspace
 from analytics.public.columns import TABLES
 from analytics.public.tables import Scope, public_tables, scope_of
 from queries.mirror.bucket import Bucket, opened_bucket, path_of
-from queries.mirror.days import Checksums, checksum, days_of, digest
+from queries.mirror.days import checksum, days_of, digest
 
 _WHOLE = ("labels", "verdicts", "scan_pairs", "probe_phrases")
 _BY_DAY = tuple(name for name in TABLES if name not in _WHOLE)
@@ -32,7 +32,6 @@ class _Note(msgspec.Struct, array_like=True):
 
 
 class _Notes(msgspec.Struct):
-    partitions: Checksums = {}
     days: dict[str, _Note] = {}
 
 
@@ -48,10 +47,9 @@ def update_mirror(
     """Hold the mirror's lease. It refreshes first, so as not to undo another node's newer files."""
     workspace.refresh()
     facts = workspace.ask(_facts)
-    assert facts.source is not None
     notes_file = workspace.derived / _NOTES
     earlier = _read_notes(notes_file)
-    days, checksums = days_of(facts, earlier.partitions)
+    days = days_of(facts)
     notes = {date: note for date, note in earlier.days.items() if date in days}
     update, saved_at = Update([], [], []), time.monotonic()
     with opened_bucket(location) as bucket:
@@ -59,7 +57,7 @@ def update_mirror(
 
         def save() -> None:
             bucket.save_manifest()
-            notes_file.write_bytes(msgspec.json.encode(_Notes(checksums, notes)))
+            notes_file.write_bytes(msgspec.json.encode(_Notes(notes)))
 
         # Removals first: what was forgotten or has expired must not wait for a long run.
         paths = {path_of(name, date) for name in _BY_DAY for date in days}
@@ -68,7 +66,7 @@ def update_mirror(
             own, note = {path_of(name, date): name for name in _BY_DAY}, notes.get(date)
             if note is None or note.inputs != day.inputs or not _holds(bucket, note):
                 scope = Scope(since=day.since, until=day.until)
-                tables = public_tables(facts.source.open(day.partitions), scope, _BY_DAY)
+                tables = public_tables(facts, scope, _BY_DAY)
                 digests = writer.write({path: tables[name] for path, name in own.items()})
                 note = notes[date] = _Note(day.inputs, digests)
                 update.days_read.append(date)

@@ -4,6 +4,7 @@ A stored report is a record of what the team was told. Only records that arrive 
 `forget` removes, revise it: no plan, policy, name, release or retention does.
 """
 
+import json
 import threading
 import zlib
 from typing import Any
@@ -19,6 +20,7 @@ from queries.report.building import Sources, build_report
 from queries.report.inputs import History, read_history
 from queries.report.model import Report, ReportHead, Reports
 from queries.report.privacy import trace_ids_in, without_forgotten
+from queries.report.upgrading import upgraded
 from queries.report.weeks import Week
 from store.erasures import erasure_version
 from store.protocol import Store
@@ -233,7 +235,7 @@ def _content(report: Report) -> bytes:
 
 
 def _report(stored: StoredReport) -> Report:
-    return Report.model_validate_json(zlib.decompress(stored.content))
+    return Report.model_validate(upgraded(json.loads(zlib.decompress(stored.content))))
 
 
 def _head(stored: StoredReport) -> ReportHead:

@@ -7,12 +7,12 @@ from datetime import date
 
 import polars as pl
 
-from analytics.collisions.pairs import list_pairs
-from analytics.collisions.stored import baseline_scan
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.metrics.expressions import local_day
+from analytics.figures import tallies
 from analytics.traces.scan import RetryFindings, retry_findings
+from analytics.typeagent.collisions.pairs import list_pairs
+from analytics.typeagent.collisions.stored import baseline_scan
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
 from formats.text_format import listed
@@ -74,43 +74,31 @@ def build_report(sources: Sources, week: Week, now: int) -> Report:
     )
 
 
-def is_done(verdict: Verdict) -> bool:
-    """Whether its status says that nothing more has to be done."""
-    return verdict.status == "aborted" or (
-        verdict.status == "complete" and verdict.verdict != "abort"
-    )
-
-
 def _headline(verdicts: Sequence[Verdict]) -> str:
     orders = [
         f"{call.capitalize()} {listed(ids)}."
         for call in ("abort", "promote", "hold")
-        if (ids := [each.id for each in verdicts if each.verdict == call and not is_done(each)])
+        if (ids := [each.id for each in verdicts if each.verdict == call and not each.is_done])
     ]
     return " ".join(orders) or "Nothing to decide."
 
 
 def _abridged(verdict: Verdict, week: Week) -> Verdict:
-    busiest = sorted(verdict.by_tester, key=lambda each: -each.figures.events)
     relevant = [
         each
         for each in verdict.decisions
         if each.time >= to_datetime(week.start)
         or (each.standing and each.kind in ("sign-off", "veto", "waiver"))
     ]
-    return verdict.model_copy(update={"by_tester": busiest[:ROWS], "decisions": relevant[-ROWS:]})
+    return verdict.model_copy(update={"decisions": relevant[-ROWS:]})
 
 
 def _daily_counts(facts: Facts, week: Week) -> tuple[DailyCounts, DailyCounts]:
     """Of events and of requests, in the week and the one before."""
-    facts = facts.between((week + -1).start, week.end)
-    events, requests = (
-        Counter({(experiment, day): count for experiment, day, count in counts.iter_rows()})
-        for counts in pl.collect_all(
-            table.group_by("experiment", local_day(week.time_zone)).len()
-            for table in (facts.collisions, facts.requests)
-        )
-    )
+    counts = facts.between((week + -1).start, week.end).daily(tallies.counts)
+    days = counts.group_by("experiment", "day").agg(pl.sum("events", "requests")).rows()
+    events = Counter({(experiment, day): count for experiment, day, count, _ in days})
+    requests = Counter({(experiment, day): count for experiment, day, _, count in days})
     return events, requests
 
 

@@ -99,20 +99,23 @@ def _slot(time: pl.Expr) -> pl.Expr:
     return (time // _SLOT_MS * _SLOT_MS).alias("slot")
 
 
+def _tally_slots(facts: Facts) -> pl.DataFrame:
+    slot = _slot(pl.col("time"))
+    routes = pl.concat(rows.select("day", slot) for rows in (facts.collisions, facts.requests))
+    records = facts.records.group_by("day", slot).agg(
+        pl.n_unique("record_id"), pl.max("received_at")
+    )
+    active = routes.unique().with_columns(active=True)
+    return records.join(active, on=["day", "slot"], how="left").collect()
+
+
 def _active_slots(facts: Facts, until: int) -> list[int]:
-    facts = facts.between(None, until)
-    tables = (facts.collisions, facts.requests)
-    slots = pl.concat(each.select(_slot(pl.col("time"))).unique() for each in tables)
-    return slots.unique().collect().to_series().to_list()
+    return facts.daily(_tally_slots).filter("active", pl.col("slot") < until)["slot"].to_list()
 
 
 def _event_slots(facts: Facts, until: int) -> list[Slot]:
-    slots = (
-        facts.between(None, until)
-        .raw_events.group_by(_slot(pl.col("time")))
-        .agg(pl.col("record_id").hash().n_unique(), pl.max("received_at"))
-    )
-    return list(map(Slot._make, slots.sort("slot").collect().iter_rows()))
+    slots = facts.daily(_tally_slots).filter(pl.col("slot") < until).sort("slot")
+    return list(map(Slot._make, slots.select("slot", "record_id", "received_at").iter_rows()))
 
 
 def _tool_span_slots(workspace: Workspace, until: int) -> list[Slot]:

@@ -20,7 +20,9 @@ _FREE_TEXT = ("tester", "message", "advice", "reason", "detail", "author", "note
 def trace_ids_in(content: bytes, workspace: Workspace) -> dict[str, list[str]]:
     """Of the testers that a report names."""
     named = _testers(_texts(_document(content)))
-    testers = workspace.ask(list_testers).testers
+    testers = (
+        workspace.ask(list_testers, len(named), named=tuple(sorted(named))).testers if named else []
+    )
     return {each.tester: each.trace_ids for each in testers if each.tester in named}
 
 

@@ -11,7 +11,6 @@ from analytics.metrics.catalog import COLLISION_RATE
 from analytics.verdicts.results import JudgedCriterion, Verdict
 from formats.text_format import counted, listed
 from queries.figures import UNKNOWN, percent
-from queries.report.building import is_done
 from queries.report.model import Change, NewPair, Report, WeeklyMove
 from queries.verdict_text import in_words, main_rate
 
@@ -55,19 +54,19 @@ class View:
     def judged(self) -> list[Verdict]:
         """Those with a verdict, the most urgent first."""
         found = [each for each in self.report.verdicts if each.verdict != "no-data"]
-        return sorted(found, key=lambda each: (is_done(each), _URGENCY.index(each.verdict)))
+        return sorted(found, key=lambda each: (each.is_done, _URGENCY.index(each.verdict)))
 
     @property
     def to_act_on(self) -> list[Verdict]:
-        return [each for each in self.judged if each.verdict != "hold" and not is_done(each)]
+        return [each for each in self.judged if each.verdict != "hold" and not each.is_done]
 
     @property
     def on_hold(self) -> list[Verdict]:
-        return [each for each in self.judged if each.verdict == "hold" and not is_done(each)]
+        return [each for each in self.judged if each.verdict == "hold" and not each.is_done]
 
     @property
     def closed(self) -> list[Verdict]:
-        return list(filter(is_done, self.judged))
+        return [each for each in self.judged if each.is_done]
 
     def grounds(self, verdict: Verdict) -> list[JudgedCriterion]:
         """The criteria that made it an abort or a promote, and those that were waived."""

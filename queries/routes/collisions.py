@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from analytics.collisions.pairs import Pairs, list_pairs
-from analytics.collisions.probe_analysis import Probes, probes_of
-from analytics.collisions.probe_changes import ProbeComparison, compare_probes
-from analytics.collisions.probes import DELTA, Rule
-from analytics.collisions.scans import Gate, check_gate
-from analytics.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
+from analytics.typeagent.collisions.pairs import Pairs, list_pairs
+from analytics.typeagent.collisions.probe_analysis import Probes, probes_of
+from analytics.typeagent.collisions.probe_changes import ProbeComparison, compare_probes
+from analytics.typeagent.collisions.probes import DELTA, Rule
+from analytics.typeagent.collisions.scans import Gate, check_gate
+from analytics.typeagent.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
 from formats.typeagent.scans import PROBE_RUN, SCAN, TRANSLATION_RUN
 from queries.routes.dependencies import CurrentWorkspace, Window
 

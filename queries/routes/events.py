@@ -7,14 +7,14 @@ from fastapi import APIRouter, Depends, Query
 from analytics.figures.events import (
     DEFAULT_PAGE,
     LARGEST_PAGE,
-    EventFilter,
     EventPage,
-    RequestStory,
     list_events,
-    request_story,
 )
+from analytics.figures.filters import EventFilter
 from analytics.figures.names import Field, names_seen, spelled
+from analytics.figures.requests import RequestStory, request_story
 from analytics.health.inventory import (
+    TESTERS_LISTED,
     Inventory,
     Quarantine,
     Testers,
@@ -22,6 +22,7 @@ from analytics.health.inventory import (
     list_testers,
     take_inventory,
 )
+from analytics.metrics.model import Scope
 from formats.times import parse_bound
 from queries.routes.dependencies import CurrentWorkspace, Window
 
@@ -44,12 +45,14 @@ def _event_filter(
     ] = None,
     diverged: bool | None = None,
     decided: Annotated[bool | None, Query(description="Something was picked")] = None,
-    misrouted: Annotated[bool, Query(description="Only those of misrouted requests")] = False,
+    scope: Annotated[
+        Scope | None, Query(description="`all` has routes that did not collide")
+    ] = None,
     schema: Annotated[list[str] | None, Query(description="Must be among the candidates")] = None,
     action: Annotated[list[str] | None, Query(description="Likewise, as schema.action")] = None,
     pair: Annotated[str | None, Query(description="The first two schemas, as a / b")] = None,
     phrase: Annotated[str | None, Query(description="The request's whole text")] = None,
-    metric: Annotated[str | None, Query(description="Only those of this rate's hits")] = None,
+    metric: Annotated[str | None, Query(description="Only this metric's hits")] = None,
     chosen: Annotated[str | None, Query(description="As schema.action")] = None,
     first_match: Annotated[str | None, Query(alias="firstMatch", description="Likewise")] = None,
     min_ms: Annotated[float | None, Query(alias="minMs", description="Of elapsedMs")] = None,
@@ -71,7 +74,7 @@ def _event_filter(
         request=request or None,
         diverged=diverged,
         decided=decided,
-        misrouted=misrouted,
+        scope=scope,
         schemas=tuple(filter(None, (meant("schema", each) for each in schema or ()))),
         actions=tuple(filter(None, action or ())),
         pair=pair or None,
@@ -113,9 +116,11 @@ def get_request(
 
 
 @router.get("/v1/testers")
-def get_testers(workspace: CurrentWorkspace) -> Testers:
+def get_testers(
+    workspace: CurrentWorkspace, offset: Offset = 0, limit: Limit = TESTERS_LISTED
+) -> Testers:
     """Who has sent events, by which channels, and when."""
-    return workspace.ask(list_testers)
+    return workspace.ask(list_testers, limit, offset)
 
 
 @router.get("/v1/inventory")

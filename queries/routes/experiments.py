@@ -10,14 +10,16 @@ from starlette.concurrency import run_in_threadpool
 from analytics.changes.comparing import DEFAULT_CONTRIBUTORS, find_changes, windows_of
 from analytics.changes.results import Changes
 from analytics.facts.workspace import Workspace
-from analytics.figures.breakdown import Breakdown, By, break_down_matching
+from analytics.figures.filters import measure_matching
+from analytics.figures.groups import By
 from analytics.figures.latency import LatencyDistribution, latency_distribution
+from analytics.figures.measures import GROUPS_LISTED, Groups
 from analytics.figures.summary import Experiment, summarize, summarize_one
 from analytics.metrics.catalog import RATES
 from formats.result import Result
 from formats.times import now_ms, to_datetime
 from queries.routes.dependencies import CurrentWorkspace, Limit, Window
-from queries.routes.events import Wanted
+from queries.routes.events import Offset, Wanted
 
 router = APIRouter(tags=["Experiments"])
 
@@ -47,10 +49,16 @@ def get_experiment(id: str, workspace: CurrentWorkspace, window: Window) -> Expe
     return workspace.ask(summarize_one, id, *window)
 
 
-@router.get("/v1/breakdowns/{by}")
-def get_breakdown(by: By, workspace: CurrentWorkspace, wanted: Wanted) -> Breakdown:
-    """The same figures, with misroutes and failures, for each day, tester, classifier or pair."""
-    return workspace.ask(break_down_matching, by, wanted)
+@router.get("/v1/summary")
+def get_summary(
+    workspace: CurrentWorkspace,
+    wanted: Wanted,
+    by: By = "point",
+    offset: Offset = 0,
+    limit: Limit = GROUPS_LISTED,
+) -> Groups:
+    """Every measure, for each experiment and point, and for each day, tester or the like."""
+    return workspace.ask(measure_matching, by, wanted, limit, offset)
 
 
 @router.get("/v1/changes")

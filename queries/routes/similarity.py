@@ -4,11 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from analytics.collisions.stored import find_among, find_scan
-from analytics.similarity.calibration import Calibration, calibrate
-from analytics.similarity.evidence import EVIDENCE_KINDS, evidence_in, stored_evidence
-from analytics.similarity.scores import DEFAULT_STRATEGY, DEFAULT_THRESHOLD, Scores, Strategy
-from analytics.similarity.similar import Similar, find_similar
+from analytics.typeagent.collisions.stored import find_among, find_scan
+from analytics.typeagent.similarity.calibration import Calibration, calibrate
+from analytics.typeagent.similarity.evidence import EVIDENCE_KINDS, evidence_in, stored_evidence
+from analytics.typeagent.similarity.scores import (
+    DEFAULT_STRATEGY,
+    DEFAULT_THRESHOLD,
+    Scores,
+    Strategy,
+)
+from analytics.typeagent.similarity.similar import Similar, find_similar
 from formats.typeagent.embeddings import EMBEDDINGS
 from formats.typeagent.similarity import SIMILARITY_SCAN
 from queries.routes.collisions import ScanName

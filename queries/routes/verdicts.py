@@ -7,10 +7,9 @@ from fastapi import APIRouter, Query
 from analytics.plan.outline import PlanOutline, outline
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import Decisions, list_decisions
-from analytics.verdicts.outcomes import Outcomes, list_outcomes
 from analytics.verdicts.results import Verdict, Verdicts
 from formats.times import parse_window
-from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.routes.dependencies import CurrentWorkspace
 
 router = APIRouter(tags=["Verdicts"])
 
@@ -30,14 +29,6 @@ def get_verdicts(
 def get_verdict(id: str, workspace: CurrentWorkspace, until: Until = None) -> Verdict:
     """One verdict. 404 where the plan does not have the experiment."""
     return get_verdicts(workspace, workspace.plan.require(id).id, until).verdicts[0]
-
-
-@router.get("/v1/outcomes")
-def get_outcomes(
-    workspace: CurrentWorkspace, window: Window, experiment: str | None = None
-) -> Outcomes:
-    """Misroutes, clarify rounds and overhead, for experiments outside the plan too."""
-    return workspace.ask(list_outcomes, experiment or None, *window)
 
 
 @router.get("/v1/decisions")

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from analytics.collisions.names import parse_order
-from analytics.collisions.replay import Replayable
 from analytics.review.labels import read_labels
 from analytics.review.picks import Selection
+from analytics.typeagent.collisions.names import parse_order
+from analytics.typeagent.collisions.replay import Replayable
 from analytics.what_if.analysis import WhatIf, what_if
 from analytics.what_if.corpus import DEFAULT_PHRASES, MOST_PHRASES, Corpus, corpus_of
 from analytics.what_if.flips import FlipsAndGain, flips_and_gain

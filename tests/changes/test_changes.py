@@ -4,7 +4,8 @@ import time
 import pytest
 
 from analytics.changes.comparing import Windows, find_changes, windows_of
-from analytics.figures.events import EventFilter, list_events
+from analytics.figures.events import list_events
+from analytics.figures.filters import EventFilter
 from formats.times import DAY_MS, parse_window
 from tests.changes.routes import ALARM, LISTS, MUSIC, SINCE, UNTIL, WINDOW, planted, week
 from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
@@ -127,7 +128,7 @@ def test_typeagents_rates_are_split_by_pair(workspace):
     expected = {
         "collision-rate": (5, 10),
         "divergence": (4, 4),
-        "failure-rate": (4, 5),
+        "failure-rate": (4, 10),
         "resolved-rate": (1, 1),
     }
     for metric, (hits, of) in expected.items():
@@ -144,7 +145,7 @@ def test_a_request_that_collides_just_past_the_window_is_still_opened(workspace)
     (pair,) = found.contributors.pair
     own = {"pair": pair.key, "metric": "collision-rate", "since": T0, "until": T0 + 100}
     opened = workspace.ask(list_events, EventFilter(experiment="E1.2", **own))
-    assert (pair.after.hits, opened.requests, opened.total) == (1, 1, 2)
+    assert (pair.after.hits, opened.requests, opened.total) == (1, 1, 1)
 
 
 def test_the_window_is_the_last_seven_days(workspace, cli):

@@ -32,9 +32,9 @@ def test_misroutes_that_nobody_could_have_reported_are_not_shown_as_none(api):
     load(api.workspace, [each | {"rating": None} for each in routes])
     page = api.get("/experiment?id=trial&moved=misroute-rate").text
 
-    assert page.count("None of 20 colliding requests was rated") == 2
+    assert page.count("None of 20 requests was rated") == 2
     assert "too few requests were rated to tell" in page
-    assert "No colliding request was rated." in page
+    assert "No request was rated." in page
 
 
 def test_the_report_leads_with_the_move_and_holds_nothing_that_was_typed(workspace, cli, tmp_path):

@@ -60,7 +60,7 @@ def test_the_ladder_shows_each_verdict_with_its_reason(demo):
 def test_a_rate_opens_its_hits_in_its_own_unit(api):
     ten_requests(api)
     local.load(api.workspace, [logged(collision(6, "r0", "E2.1", strategy="user-clarify"))])
-    for page in (read(api, "/"), read(api, "/experiments/e2.1")):
+    for page in (read(api, "/"), read(api, "/experiment?id=e2.1")):
         collided = read(api, page.link("40.0%"))
         assert "4 requests" in collided.text
         assert "id=r5" in collided.link("pause")

@@ -4,10 +4,11 @@ from itertools import combinations
 import pytest
 from msgspec.structs import replace
 
-from analytics.collisions import candidates, pairs
-from analytics.collisions.pairs import list_pairs
-from analytics.collisions.scans import tier_list
-from analytics.collisions.stored import baseline_scan
+from analytics.figures import pairs as candidates
+from analytics.typeagent.collisions import pairs
+from analytics.typeagent.collisions.pairs import list_pairs
+from analytics.typeagent.collisions.scans import tier_list
+from analytics.typeagent.collisions.stored import baseline_scan
 from formats.errors import NotFound, TooLarge
 from formats.limits import MOST_PAIRED
 from formats.times import to_ms

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from analytics.collisions.probe_analysis import analyze_probes
-from analytics.collisions.probes import Rule
-from analytics.collisions.stored import newest_probe_run
+from analytics.typeagent.collisions.probe_analysis import analyze_probes
+from analytics.typeagent.collisions.probes import Rule
+from analytics.typeagent.collisions.stored import newest_probe_run
 from tests.explore.shapes import phrase, probe_run, saved, translated, translation_run
 from tests.support.local import load
 

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from analytics.collisions.probes import Rule
+from analytics.typeagent.collisions.probes import Rule
 from formats.typeagent.scans import ProbeRow
 from tests.explore.shapes import phrase, probe_run, saved
 from tests.support.local import load

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from analytics.collisions.stored import baseline_scan, find_scan, list_scans
+from analytics.typeagent.collisions.stored import baseline_scan, find_scan, list_scans
 from formats.records import Collection
 from formats.typeagent.scans import PROBE_RUN
 from store.opening import open_store

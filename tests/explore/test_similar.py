@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analytics.review.labelling import record_labels
-from analytics.similarity.clusters import complete_linkage
+from analytics.typeagent.similarity.clusters import complete_linkage
 from formats.framing import HEAD_BYTES, is_json_lines
 from formats.labels import LabelRow
 from tests.explore.shapes import (

@@ -70,7 +70,7 @@ def test_every_table_exports_its_documented_columns_in_every_format(api):
     for name, schema in schemas.items():
         assert pl.read_parquet(BytesIO(download(name, "parquet"))).schema == schema
     load(api.workspace, RECORDS)
-    sizes = (3, 7, 5, 1, 3, 0, 4, 0, 10, 1, 2)
+    sizes = (3, 3, 7, 5, 1, 3, 0, 4, 0, 10, 1, 2)
     for (name, schema), size in zip(schemas.items(), sizes, strict=True):
         frame = pl.read_parquet(BytesIO(download(name, "parquet")))
         assert (frame.schema, len(frame)) == (schema, size)
@@ -138,4 +138,4 @@ def test_export_takes_its_format_from_the_file_name(loaded, cli, tmp_path):
     assert sorted(pl.read_parquet(tmp_path / "out.parquet")["request_id"]) == ["r1", "r2"]
     assert cli("export", "requests").out.startswith("timestamp,experiment,")
     assert cli("export", "requests", "--out", tmp_path / "out.xlsx").code == 2
-    assert "the tables are collisions" in cli("export", "events").err
+    assert "the tables are routes" in cli("export", "events").err

@@ -13,7 +13,8 @@ from analytics.what_if.corpus import corpus_of
 from analytics.what_if.flips import real_flips
 from analytics.what_if.implicit_labels import ImplicitLabel
 from analytics.what_if.ordering import MOST_AGENTS, best_order
-from formats.routing import TYPEAGENT, Candidate
+from formats.typeagent.events import Candidate
+from formats.typeagent.vocabulary import TYPEAGENT
 from tests.explore.shapes import action, counted, name, tie
 from tests.support.events import T0, envelope, logged, otel
 from tests.support.local import load

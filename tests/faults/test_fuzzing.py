@@ -1,7 +1,6 @@
 """No input gives a 500 or a traceback: generated requests, and damaged files of every format."""
 
 import json
-from contextlib import suppress
 from functools import cache
 from io import BytesIO
 
@@ -12,18 +11,19 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from formats.columns import columns_of
+from analytics.producers import PRODUCERS
 from formats.decoding import decode_stream
 from formats.errors import BadInput
-from formats.producers import parse_stored
 from formats.records import Collection
 from formats.traces.records import read_span
 from formats.typeagent.replay_records import read_part
 from tests.support import local
 from tests.support.events import T0, collision, config, logged, otel, request
+from tests.support.routes import outcome, route
 from tiebreak.demo import scans, traces
 from tiebreak.demo.rollout import Rollout
 
+EVENTS = 7  # of the samples, the first
 FILES = scans.files(T0) | traces.files(T0)
 
 
@@ -56,6 +56,8 @@ def samples():
         otel(logged(collision())),
         request(),
         config(0, "x"),
+        route(),
+        outcome(success=True),
     ]
     record = {"timeUnixNano": str(T0 * 10**6), "eventName": "x", "body": {"stringValue": "y"}}
     logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
@@ -86,32 +88,39 @@ def damaged(draw, value):
 
 def decode_and_read_back(content):
     """What was accepted must be readable later, or one record would stop every refresh."""
-    entries = []
-    with suppress(BadInput):
-        entries = [entry for each in decode_stream(BytesIO(content)) for entry in each.entries]
+    try:
+        decoded = list(decode_stream(BytesIO(content)))
+    except BadInput:
+        return None  # refused as a whole, which its sender is told
+    entries = [entry for each in decoded for entry in each.entries]
     for entry in entries:
         json.loads(entry.body, parse_constant=pytest.fail)
         record = entry.to_record(None, T0)
         if entry.collection is Collection.EVENTS:
-            assert len(columns_of([record], [parse_stored(record.body, T0)])) == 1
+            readers = (one for one in PRODUCERS if one.collection is Collection.EVENTS)
+            assert any(len(reader.read([record])[0]) == 1 for reader in readers)
         elif entry.collection is Collection.SPANS:
             read_span(entry.body)
         elif entry.collection is Collection.RESOLUTIONS:
             read_part(entry.body).decode()
+    return len(entries) + sum(len(each.rejections) for each in decoded)
 
 
 @hypothesis.settings(max_examples=400)
 @hypothesis.given(st.data())
 def test_a_damaged_value_is_stored_or_quarantined(data):
-    sample = samples()[data.draw(st.integers(0, len(samples()) - 1))]
-    decode_and_read_back(json.dumps(damaged(data.draw, sample)).encode())
+    place = data.draw(st.integers(0, len(samples()) - 1))
+    value = damaged(data.draw, samples()[place])
+    told = decode_and_read_back(json.dumps(value).encode())
+    # A container may be left with no rows, but a single record never vanishes.
+    assert told == 1 or place >= EVENTS or not isinstance(value, dict)
 
 
 @hypothesis.settings(max_examples=200)
 @hypothesis.given(st.data(), st.binary(max_size=8))
 def test_damaged_bytes_are_stored_or_quarantined(data, noise):
-    sample = samples()[data.draw(st.integers(0, 5))]
+    sample = samples()[data.draw(st.integers(0, EVENTS - 1))]
     content = json.dumps([sample, sample], indent=data.draw(st.sampled_from([None, 1]))).encode()
     cut, length = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 50))
     start = data.draw(st.sampled_from([b"", b"\n\x12", b"PK\x03\x04"]))
-    decode_and_read_back(start + content[:cut] + noise + content[cut + length :])
+    assert decode_and_read_back(start + content[:cut] + noise + content[cut + length :]) != 0

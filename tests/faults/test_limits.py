@@ -114,7 +114,7 @@ def documents():
         (collision(tag=NAME + "!"), "its experiment has 1,001 characters"),
         (collision(candidates=actions(2, width=1001)), "its candidate's name has 1,001 characters"),
         (request(request_id=NAME + "!"), "its request id has 1,001 characters"),
-        (route(user=NAME + "!"), "its user or traceId has 1,001 characters"),
+        (route(user=NAME + "!"), "its user has 1,001 characters"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

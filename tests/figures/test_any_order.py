@@ -11,9 +11,10 @@ from unittest.mock import patch
 
 import pytest
 
-from analytics.facts import placement, refresh
-from analytics.figures.breakdown import break_down
-from analytics.figures.events import EventFilter, list_events
+from analytics.facts import refresh
+from analytics.figures.events import list_events
+from analytics.figures.filters import EventFilter
+from analytics.figures.measures import measure
 from analytics.figures.summary import summarize
 from formats.times import HOUR_MS
 from store import sqlite
@@ -76,14 +77,14 @@ def figures_after(batches):
                 workspace.refresh()
             return (
                 workspace.ask(summarize),
-                workspace.ask(break_down, "tester"),
+                workspace.ask(measure, "tester"),
                 workspace.ask(list_events, EventFilter(), None, 1000),
-                workspace.ask(all_colliding),
+                workspace.ask(all_routes),
             )
 
 
-def all_colliding(facts):
-    return facts.colliding.drop("partition").sort("request_id", "kind").collect().rows()
+def all_routes(facts):
+    return facts.routes.sort("request_id", "point", "id").collect().rows()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -95,8 +96,7 @@ def test_order_batching_and_repeats_change_no_figure(seed):
     shuffled = deliveries + random.choices(deliveries, k=30)
     random.shuffle(shuffled)
     cuts = [0, *sorted(random.sample(range(len(shuffled)), 3)), len(shuffled)]
-    with (  # so that days are split and a refresh takes several rounds, as with far more events
-        patch.object(placement, "PARTITION_ROWS", 40),
+    with (  # so that a refresh takes several rounds, as with far more events
         patch.object(refresh, "_ROWS_IN_MEMORY", 30),
         patch.object(sqlite, "_PAGE_RECORDS", 1),
     ):

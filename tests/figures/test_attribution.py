@@ -2,8 +2,9 @@
 
 import pytest
 
-from analytics.figures.breakdown import break_down
-from analytics.figures.events import EventFilter, list_events
+from analytics.figures.events import list_events
+from analytics.figures.filters import EventFilter
+from analytics.figures.measures import measure
 from analytics.figures.summary import summarize
 from formats.times import DAY_MS
 from store.names import name_tester
@@ -63,11 +64,11 @@ SCENARIOS = {
         {"A": 1, "B": 1, "untagged": 1},
     ),
     "a file's collision is not of another's request, days away": (
-        [tag(0, "A"), request(10, "1"), collision(9 * DAY_MS, "1", "B")],
+        [tag(0, "A"), request(10, "1"), collision(2 * DAY_MS, "1", "B")],
         {"A": 1},
     ),
     "but it is where the id is no counter": (
-        [tag(0, "A"), request(10, "a" * 32), collision(9 * DAY_MS, "a" * 32, "B")],
+        [tag(0, "A"), request(10, "a" * 32), collision(2 * DAY_MS, "a" * 32, "B")],
         {"B": 1},
     ),
     "displaying the tag does not clear it": (
@@ -179,7 +180,7 @@ def test_the_order_of_candidates_tells_events_apart_and_a_lone_otel_copy_stands(
 
 def who(workspace):
     (experiment,) = workspace.ask(summarize).experiments
-    return experiment.testers, [each.group for each in workspace.ask(break_down, "tester").groups]
+    return experiment.testers, [each.group for each in workspace.ask(measure, "tester").groups]
 
 
 def test_an_uploader_seen_with_one_trace_id_is_that_person(workspace):

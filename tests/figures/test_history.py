@@ -6,18 +6,18 @@ import pytest
 
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.retention import apply_retention
-from analytics.figures import running
-from analytics.figures.breakdown import break_down
+from analytics.facts.workspace import Workspace
+from analytics.figures.filters import EventFilter, measure_matching
 from analytics.figures.summary import summarize
-from formats.decoding import decode_values
+from analytics.producers import PRODUCERS
+from analytics.verdicts.current import current_verdicts
 from formats.times import DAY_MS, HOUR_MS
-from ingest.intake import take
-from store import sqlite
+from store.names import name_tester
 from tests.figures.test_any_order import live_through
-from tests.figures.test_refresh import files, parsed_again
-from tests.support.events import T0, collision, config, jsonl, logged, request
+from tests.figures.test_refresh import files
+from tests.support.events import T0, collision, config, logged, request
 from tests.support.local import ingest, load
-from tests.support.routes import route
+from tests.support.routes import outcome, route
 
 MIDNIGHT = 12 * HOUR_MS  # after T0
 
@@ -45,23 +45,29 @@ def read(monkeypatch):
     return names
 
 
-@pytest.mark.parametrize("uploader", [None, "a new uploader"])
-def test_new_events_touch_only_their_own_day(workspace, busy_days, read, uploader):
-    load(workspace, [event for day in range(6) for event in a_day(day)])
+def test_new_events_touch_only_their_own_day(workspace, read):
+    def routed(day, user):
+        at, own = day * DAY_MS, {"experiment": "E1.2", "point": "grammarMatch"}
+        return [route(at, 1, user, **own), outcome(at + 1, 1, user, success=True)]
+
+    old = [event for day in range(20) for event in (*a_day(day), *routed(day, "cy"))]
+    load(workspace, [*old, outcome(19 * DAY_MS, "of no route", success=False)])
+    workspace.ask(summarize)
     before = set(files(workspace, "*"))
     read.clear()
-    ingest(workspace.store, a_day(5, "bo"), uploader)
-    workspace.derive(False)
-    assert days_of(read) == days_of(set(files(workspace, "*")) - before) == {"2026-05-16"}
+    load(workspace, [*a_day(19, "bo"), *routed(19, "di")])
+    workspace.ask(summarize)
+    assert days_of(set(files(workspace, "*")) - before) == {"2026-05-30"}
+    assert min(days_of(read)) == "2026-05-27"  # as far as a request's events reach
 
 
-def test_events_of_no_request_go_to_their_own_day(workspace, busy_days):
+def test_events_of_no_request_go_to_their_own_day(workspace):
     for day in range(3):
         load(workspace, [collision(day * DAY_MS, None, kind="static")])
-    assert days_of(files(workspace, "collisions")) == {"2026-05-11", "2026-05-12", "2026-05-13"}
+    assert days_of(files(workspace, "routes")) == {"2026-05-11", "2026-05-12", "2026-05-13"}
 
 
-def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace, busy_days):
+def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace):
     back_on = config(3 * DAY_MS - 10, "grammarMatch detect on")
     load(workspace, [back_on, *(event for day in range(6) for event in a_day(day))])
     before = set(files(workspace, "*"))
@@ -70,35 +76,33 @@ def test_a_late_command_rewrites_only_the_days_that_it_changes(workspace, busy_d
     assert workspace.ask(summarize).experiments[0].points[0].collision_rate.of == 8
 
 
-def test_retention_drops_whole_days_and_leaves_the_others_files(workspace, busy_days):
+def test_retention_drops_whole_days_and_leaves_the_others_files(workspace):
     load(workspace, [event for day in range(6) for event in a_day(day)])
-    before = set(files(workspace, "collisions"))
+    before = set(files(workspace, "routes"))
     assert apply_retention(workspace, 3, T0 + MIDNIGHT + 4 * DAY_MS) == 6
     workspace.refresh()
-    kept = set(files(workspace, "collisions"))
-    assert days_of(before - kept) == {"2026-05-11", "2026-05-12", "2026-05-13"}
-    assert days_of(kept - before) == {"2026-05-13"}  # where the carried settings went
+    kept = set(files(workspace, "routes"))
+    assert min(days_of(kept)) == "2026-05-13"
+    assert days_of(before & kept) == {"2026-05-16"}  # beyond the reach of what expired
 
 
-def test_retention_needs_no_rebuild_when_nothing_arrives_for_days(workspace, busy_days):
-    load(workspace, [event for day in range(6) for event in a_day(day)])
-    before = set(files(workspace, "collisions"))
+def test_retention_needs_no_rebuild_when_nothing_arrives_for_days(workspace):
+    load(workspace, [event for day in range(9) for event in a_day(day)])
+    before = set(files(workspace, "routes"))
     for day in (3, 4, 5):
         assert apply_retention(workspace, 3, T0 + MIDNIGHT + day * DAY_MS)
         workspace.refresh()
-    assert days_of(before & set(files(workspace, "collisions"))) == {"2026-05-15", "2026-05-16"}
-
-
-def test_quiet_days_share_files_so_that_a_long_history_slows_no_query(workspace):
-    events = [collision(day * DAY_MS, f"r{day}") for day in range(210)]
-    for some in (events[:200], events[200:205], events[205:]):
-        load(workspace, some)
-    assert workspace.ask(lambda facts: len(facts.source.partitions)) == 1
-    assert workspace.ask(summarize).experiments[0].events == 210
+    assert days_of(before & set(files(workspace, "routes"))) == {
+        "2026-05-17",
+        "2026-05-18",
+        "2026-05-19",
+    }
 
 
 def retained(workspace, since):
-    return [workspace.ask(break_down, by, None, since) for by in ("day", "tester")]
+    return [
+        workspace.ask(measure_matching, by, EventFilter(since=since)) for by in ("day", "tester")
+    ]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -139,9 +143,8 @@ def test_retention_keeps_conversations_apart(workspace):
     assert retained(workspace, None) == before
 
 
-def test_the_running_summary_is_the_summary(workspace, busy_days, monkeypatch):
-    monkeypatch.setattr(running, "_MOST_RECENT", 3)
-    random, keep_up = Random(1), running.RunningSummary()
+def test_remembered_days_give_the_figures_of_a_fresh_reading(workspace, home):
+    random = Random(1)
     for step, day in enumerate([0, 1, 2, 3, 3, 3, 4, 0, 4, 5, 5]):
         batch = [
             route(
@@ -154,29 +157,10 @@ def test_the_running_summary_is_the_summary(workspace, busy_days, monkeypatch):
             for n in range(random.choice([1, 60]))
         ]
         load(workspace, batch + a_day(day, f"tester {step % 3}"), f"uploader {step % 2}")
-        assert workspace.ask(lambda facts: keep_up(facts.source)) == workspace.ask(summarize)
-
-
-def many(workspace, first):
-    records = [route(n, n) for n in range(first, first + 1200)]
-    values = list(enumerate(jsonl(records).splitlines()))
-    take(workspace.store, decode_values(values), None, "test", workspace.column_cache)
-
-
-def test_what_ingest_parsed_is_not_parsed_again(workspace, monkeypatch):
-    monkeypatch.setattr(sqlite, "_PAGE_RECORDS", 1)  # so that a batch spans pages
-    parsed = parsed_again(monkeypatch)
-    many(workspace, 0)
-    many(workspace, 1200)
-    load(workspace, [route(-1, "too few to be worth a file")])
-    assert (len(parsed), workspace.ask(summarize).experiments[0].events) == (1, 2401)
-    assert workspace.column_cache.batches() == {}
-
-
-def test_a_torn_file_of_parsed_records_loses_nothing(workspace):
-    many(workspace, 0)
-    (path,) = workspace.column_cache.batches().values()
-    content = path.read_bytes()
-    path.write_bytes(content[:5000] + bytes(len(content) - 5000))
-    workspace.refresh()
-    assert workspace.ask(summarize).experiments[0].events == 1200
+        if step == 8:
+            name_tester(workspace.store, "tester 1", "ada")
+            workspace.refresh()
+        fresh = Workspace(workspace.store, home, workspace.plan, PRODUCERS)
+        for since in (None, T0 + DAY_MS + 30):
+            assert workspace.ask(summarize, since) == fresh.ask(summarize, since)
+        assert current_verdicts(workspace) == current_verdicts(fresh)

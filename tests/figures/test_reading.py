@@ -33,7 +33,7 @@ def test_posted_events_appear_without_being_asked_for(api):
     ("command", "route"),
     [
         ("events --experiment e1.2", "/v1/events?experiment=e1.2"),
-        ("breakdown tester E1.2", "/v1/breakdowns/tester?experiment=E1.2"),
+        ("summary E1.2 --by tester", "/v1/summary?by=tester&experiment=E1.2"),
         ("request a", "/v1/requests/a"),
         ("testers", "/v1/testers"),
         ("inventory", "/v1/inventory"),
@@ -95,7 +95,7 @@ def test_a_bad_window_names_its_cause(api, cli, since, cause):
         ({"diverged": True}, "a"),
         ({"schema": ["player", "localPlayer"], "tester": "bo"}, "b"),
         ({"schema": "play"}, ""),
-        ({"misrouted": True}, "a"),
+        ({"metric": "misroute-rate"}, "a"),
         ({"chosen": "localPlayer.pause", "firstMatch": "player.pause"}, "a"),
         ({"action": "localPlayer.pause", "experiment": "E1.2", "minMs": 0.5}, "ba"),
         ({"action": "localPlayer.pau"}, ""),

@@ -8,9 +8,11 @@ from unittest.mock import Mock
 
 import pytest
 
-from analytics.facts import raw_events, refresh
-from analytics.figures.events import EventFilter, list_events
+from analytics.facts import refresh
+from analytics.figures.events import list_events
+from analytics.figures.filters import EventFilter
 from analytics.figures.summary import summarize
+from analytics.typeagent import reading
 from formats.times import DAY_MS
 from tests.support.events import collision
 from tests.support.local import ingest, load
@@ -29,20 +31,18 @@ def files(workspace, table):
 
 def parsed_again(monkeypatch):
     """The list to which each record that a refresh parses is added."""
-    read, parse = [], raw_events.parse_stored
-    monkeypatch.setattr(raw_events, "parse_stored", lambda *a: read.append(a) or parse(*a))
+    read, parse = [], reading.read_rows
+    monkeypatch.setattr(reading, "read_rows", lambda stored: read.extend(stored) or parse(stored))
     return read
 
 
-def test_a_refresh_reads_only_new_records_and_rewrites_only_their_day(
-    workspace, busy_days, monkeypatch
-):
+def test_a_refresh_reads_only_new_records_and_rewrites_only_their_day(workspace, monkeypatch):
     load(workspace, THREE_DAYS)
-    before, read = files(workspace, "collisions"), parsed_again(monkeypatch)
+    before, read = files(workspace, "routes"), parsed_again(monkeypatch)
     load(workspace, [collision(DAY_MS + 1, "late")])
     assert (len(read), events(workspace)) == (1, 4)
-    (written,) = set(files(workspace, "collisions")) - set(before)
-    assert written.name.startswith("collisions.2026-05-12.")
+    (written,) = set(files(workspace, "routes")) - set(before)
+    assert written.name.startswith("routes.2026-05-12.")
 
 
 def test_reads_serve_the_last_finished_refresh(workspace):
@@ -56,8 +56,8 @@ def test_replaced_files_do_not_pile_up(workspace, monkeypatch):
     for n in range(12):
         load(workspace, [collision(n, f"r{n}")])
     assert events(workspace) == 12
-    assert len(files(workspace, "collisions")) == 1
-    assert len(files(workspace, "raw_events")) <= 8
+    assert len(files(workspace, "routes")) == 1
+    assert len(files(workspace, "typeagent.2026-05-11")) <= 8
 
 
 def test_a_refresh_that_fails_leaves_no_file_behind(workspace, monkeypatch):
@@ -65,7 +65,9 @@ def test_a_refresh_that_fails_leaves_no_file_behind(workspace, monkeypatch):
     before = files(workspace, "*")
     ingest(workspace.store, [collision(5, "new")])
     with monkeypatch.context() as full_disk:
-        full_disk.setattr(refresh, "observe", Mock(side_effect=OSError("No space left on device")))
+        full_disk.setattr(
+            refresh, "store_days", Mock(side_effect=OSError("No space left on device"))
+        )
         with pytest.raises(OSError, match="No space"):
             workspace.refresh()
     assert (files(workspace, "*"), events(workspace)) == (before, 3)
@@ -83,10 +85,10 @@ def from_the_future(manifest):
 
 
 DAMAGE = {
-    "deleted file": lambda w: files(w, "collisions")[0].unlink(),
-    "truncated file": lambda w: files(w, "collisions")[0].write_bytes(b"PAR1"),
-    "rotten file": lambda w: rot(files(w, "collisions")[0]),
-    "rotten raw events": lambda w: rot(files(w, "raw_events")[0]),
+    "deleted file": lambda w: files(w, "routes")[0].unlink(),
+    "truncated file": lambda w: files(w, "routes")[0].write_bytes(b"PAR1"),
+    "rotten file": lambda w: rot(files(w, "routes")[0]),
+    "rotten raw events": lambda w: rot(files(w, "typeagent.2026-05-11")[0]),
     "garbled manifest": lambda w: (w.derived / "events/manifest.json").write_bytes(b"\xff{"),
     "newer manifest": lambda w: from_the_future(w.derived / "events/manifest.json"),
     "deleted folder": lambda w: shutil.rmtree(w.derived),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special
 
-from analytics.figures.breakdown import break_down
+from analytics.figures.measures import measure
 from analytics.figures.summary import summarize
 from analytics.stats.rates import rate
 from formats.times import DAY_MS
@@ -71,10 +71,10 @@ def test_divergence_needs_both_picks_and_compares_both_names(workspace):
     [
         ("day", {"2026-05-11": (1, 2), "2026-05-12": (1, 1)}),
         ("tester", {"ada": (1, 2), "bo": (1, 1)}),
-        ("classifier", {"distinctActions": (2, 3), "none": (1, 3)}),
+        ("classifier", {"distinctActions": (1, 3), "none": (1, 3)}),
     ],
 )
-def test_breakdowns(workspace, by, expected):
+def test_a_request_is_in_the_group_of_its_last_pick(workspace, by, expected):
     load(
         workspace,
         [
@@ -83,7 +83,5 @@ def test_breakdowns(workspace, by, expected):
             logged(collision(DAY_MS + 2, "c", classifier=None), "bo"),
         ],
     )
-    rates = {
-        each.group: each.points[0].collision_rate for each in workspace.ask(break_down, by).groups
-    }
+    rates = {each.group: each.collision_rate for each in workspace.ask(measure, by).groups}
     assert {group: (each.hits, each.of) for group, each in rates.items()} == expected

@@ -1,10 +1,11 @@
 import math
 from random import Random
 
+import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from analytics.stats.differences import difference
+from analytics.stats.differences import Crowd, clustered, difference
 from analytics.stats.sequences import asymptotic_multiplier, bernoulli_sequence
 
 
@@ -44,11 +45,16 @@ def test_arms_are_pooled_where_under_half_of_the_sample_is_from_testers_in_both(
     assert found.variance == pytest.approx((0.2 * 0.8 + 0.12 * 0.88) / 96)
 
 
+def crowd(arm):
+    tallies = np.array([arm.get(tester, (0, 0)) for tester in range(max(arm) + 1)], float)
+    return Crowd(*tallies.T)
+
+
 def test_with_many_testers_the_variance_is_what_leaving_each_out_shows():
     random = Random(1)
 
     def arm(testers):
-        sizes = {f"user-{n}": random.randint(5, 80) for n in testers}
+        sizes = {n: random.randint(5, 80) for n in testers}
         return {name: (round(of * random.random() ** 3), of) for name, of in sizes.items()}
 
     def value(without):
@@ -60,13 +66,14 @@ def test_with_many_testers_the_variance_is_what_leaving_each_out_shows():
         return rates[0] - rates[1]
 
     own, other = arm(range(30)), arm(range(20, 45))
-    found = difference(own, other)
+    found = clustered(crowd(own), crowd(other))
     assert (found.method, found.testers) == ("clustered", 0)
     assert found.variance == pytest.approx(sum((value(t) - value(None)) ** 2 for t in own | other))
 
 
 def test_no_hits_is_not_certainty():
     for testers in (1, 5, 40):
-        arm = {str(n): (0, 3) for n in range(testers)}
+        arm = dict.fromkeys(range(testers), (0, 3))
+        assert clustered(crowd(arm), crowd(arm)).ends[1] > 0.01
         assert difference(arm, arm).ends[1] > 0.01
     assert difference({}, {"ada": (1, 2)}) is None

@@ -1,6 +1,6 @@
 """Small route and outcome records."""
 
-from analytics.figures.breakdown import break_down
+from analytics.figures.measures import measure
 from tests.support.events import T0, iso
 
 
@@ -36,7 +36,6 @@ def routed(*bounds):
 def assert_routed(workspace, count):
     """That each route and outcome of `routed(count)` counts once."""
     workspace.refresh()
-    (group,) = workspace.ask(break_down, "tester", "new").groups
-    (point,) = group.points
+    (point,) = [one for one in workspace.ask(measure, "tester").groups if one.experiment == "new"]
     assert (point.events, point.rated, point.misroutes.of) == (count, count, count)
     assert point.misroutes.hits == len(range(0, count, 4))

@@ -7,30 +7,25 @@ docs/statistics.md.
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cache
 from itertools import accumulate, count
 from random import Random
 from types import SimpleNamespace
 from typing import NamedTuple
 
-import msgspec
 import polars as pl
 
-from analytics.metrics.catalog import DIVERGENCE, MISROUTE_RATE
-from analytics.metrics.scope import scope_of
-from analytics.plan.loading import load_plan
-from analytics.review.gain import Split, Tally, gain_of
-from analytics.verdicts.assessment import Assessment
-from analytics.verdicts.decisions import Run
-from analytics.verdicts.evidence import Evidence, figures_of
-from analytics.verdicts.judge import judge
-from analytics.verdicts.samples import SampleKey, gather_samples
-from formats.routing import TYPEAGENT
-from formats.times import DAY_MS
+from analytics.figures.rows import Focus
+from analytics.metrics.catalog import DIVERGENCE, FAILURE_RATE, MISROUTE_RATE
+from analytics.plan_files import load_plan
+from analytics.routes import as_routes
+from analytics.verdicts.evidence import Evidence
+from analytics.verdicts.measuring import measure_criterion
+from analytics.verdicts.samples import tally_totals, tally_votes
 
 BASELINE_DAYS, DAYS = 7, 28
 FULL_LENGTH = 500
-_NO_GAIN = gain_of(Tally(b"", Split(0, 0, 0), Split(0, 0, 0), 0, 0, 0, 0))
 _BATCH = 50  # runs that are held in memory at once
 
 
@@ -40,7 +35,8 @@ class Truth:
 
     rate: Callable[[int, int], float]  # of a tester on a day
     activity: Callable[[Random, bool], list[float]] = lambda random, baseline: [1] * 5
-    a_day: int = 60
+    a_day: int = 60  # colliding requests
+    quiet_rate: Callable[[int, int], float] | None = None  # of four times as many that do not
     repeats: int = 1  # of a phrase, on average
     metric: object = MISROUTE_RATE
     looks: tuple[int, ...] = tuple(range(1, DAYS + 1))
@@ -75,20 +71,16 @@ COMPLAINER = Truth(
 
 
 def tripped(looks):
-    return any(each.guardrail == "tripped" for each in looks)
+    return any(each.state == "met" for each in looks)
 
 
 def cleared(looks):
-    return any(each.guardrail == "clear" for each in looks)
+    return any(each.clear for each in looks)
 
 
 def tripped_on_the_last(looks):
     before, then = looks
-    return before.guardrail != "tripped" and then.guardrail == "tripped"
-
-
-def proven(looks):
-    return any(each.state == "met" for each in looks)
+    return before.state != "met" and then.state == "met"
 
 
 class Row(NamedTuple):
@@ -98,10 +90,11 @@ class Row(NamedTuple):
     event: Callable
     at_least: float = 0
     at_most: float = 1
-    quick_runs: int = 20
 
 
 _DIVERGING = Truth(step(0.049, 0.049), repeats=10, metric=DIVERGENCE)
+_DILUTED = replace(SAME, quiet_rate=SAME.rate)
+_DILUTED_TEXT = "No change, with four requests that do not collide for each that does"
 _CROWD = "No change; 2,000 users of very uneven activity"
 ROWS = [
     Row("5% in both arms", "Tripped", SAME, tripped, at_most=0.05),
@@ -111,9 +104,8 @@ ROWS = [
         replace(SAME, looks=SAME.looks[:7]),
         cleared,
         at_least=0.5,
-        quick_runs=150,
     ),
-    Row("5% doubles to 10%", "Tripped", DOUBLED, tripped, at_least=0.7, quick_runs=40),
+    Row("5% doubles to 10%", "Tripped", DOUBLED, tripped, at_least=0.7),
     Row("5% doubles to 10%", "Ever clear", DOUBLED, cleared, at_most=0.05),
     Row(
         "A tenth of misroutes are rated, so 1% doubles to 2%",
@@ -122,8 +114,8 @@ ROWS = [
         cleared,
         at_most=0.05,
     ),
-    Row(f"{_CROWD}, assigned by user", "Tripped", _crowd(True), tripped, 0, 0.05, 3),
-    Row(f"{_CROWD}, assigned by request", "Tripped", _crowd(False), tripped, 0, 0.05, 3),
+    Row(f"{_CROWD}, assigned by user", "Tripped", _crowd(True), tripped, at_most=0.05),
+    Row(f"{_CROWD}, assigned by request", "Tripped", _crowd(False), tripped, at_most=0.05),
     Row(
         "No change, but a tester who complains a lot sends most of one arm",
         "Tripped",
@@ -137,7 +129,6 @@ ROWS = [
         Truth(step(0.3, 0.3), lambda random, baseline: [1] * 25),
         tripped,
         at_most=0.05,
-        quick_runs=10,
     ),
     Row(
         "5% becomes 30% on day 19",
@@ -145,22 +136,35 @@ ROWS = [
         Truth(step(0.05, 0.3, day=19), looks=(18, 19)),
         tripped_on_the_last,
         at_least=0.8,
-        quick_runs=100,
     ),
     Row(
         "Divergence 4.9%, each phrase typed about ten times",
         "5% proven",
         _DIVERGING,
-        proven,
+        tripped,
         at_most=0.05,
-        quick_runs=40,
     ),
     Row(
         "Divergence 10%, no phrase repeated",
         "5% proven",
         Truth(step(0.1, 0.1), metric=DIVERGENCE),
-        proven,
+        tripped,
         at_least=0.95,
+    ),
+    Row(
+        "1% of the requests that do not collide fail, and then 20%",
+        "Tripped within a week",
+        replace(SAME, quiet_rate=step(0.01, 0.2), metric=FAILURE_RATE, looks=SAME.looks[:7]),
+        tripped,
+        at_least=0.95,
+    ),
+    Row(_DILUTED_TEXT, "Tripped", _DILUTED, tripped, at_most=0.05),
+    Row(
+        _DILUTED_TEXT,
+        "Clear within a week",
+        replace(_DILUTED, looks=SAME.looks[:7]),
+        cleared,
+        at_least=0.5,
     ),
 ]
 
@@ -179,64 +183,72 @@ def _runs(truth, seeds):
         for name, seed in arms.items()
         for request in _requests(truth, seed, name.endswith("baseline"))
     ]
-    key = SampleKey(truth.metric)
-    scope = scope_of(_tables(rows), dict.fromkeys(arms, "p"), dict.fromkeys(arms, "s"), "UTC")
-    samples = gather_samples(scope, [key])
-    for seed in seeds:
-        yield _looks(truth, samples[f"{seed} experiment"][key], samples[f"{seed} baseline"][key])
+    facts, focuses = _facts(rows), tuple(Focus(name, "p", "s") for name in arms)
+    tallies = {"totals": tally_totals(facts, focuses)}
+    for scope in [None] if truth.metric.of_events else ["all", "colliding"]:
+        tallies[scope] = tally_votes(facts, focuses, scope)
+    by_arm = {key: own.partition_by("experiment", as_dict=True) for key, own in tallies.items()}
+
+    def evidence(name, day):
+        so_far = pl.col("day") <= date(1970, 1, 1) + timedelta(day + BASELINE_DAYS)
+        own = {key: {name: frames[name,].filter(so_far)} for key, frames in by_arm.items()}
+        runs = SimpleNamespace(totals=own["totals"], votes=own.get)
+        return Evidence(SimpleNamespace(id=name), SimpleNamespace(days=0), runs)
+
+    def looks(seed):
+        (role, criterion), baseline = _criterion(truth.metric), evidence(f"{seed} baseline", 0)
+        for day in truth.looks:
+            own = evidence(f"{seed} experiment", day)
+            yield measure_criterion(criterion, role, truth.metric, own, baseline)[0]
+
+    return map(looks, seeds)
 
 
 def _requests(truth, seed, baseline):
     weights = list(accumulate(truth.activity(Random(seed), baseline)))
     random, phrases = Random(f"{seed} {baseline}"), count()
     for day in range(1 - BASELINE_DAYS, 1) if baseline else range(1, truth.looks[-1] + 1):
-        for tester in random.choices(
-            range(len(weights)), cum_weights=weights, k=truth.a_day // truth.repeats
+        for rate, requests, collided in (
+            (truth.rate, truth.a_day // truth.repeats, True),
+            (truth.quiet_rate, truth.a_day * 4 if truth.quiet_rate else 0, False),
         ):
-            phrase, hit = next(phrases), random.random() < truth.rate(tester, day)
-            for _ in range(random.randint(1, 2 * truth.repeats - 1)):
-                yield tester, (day + BASELINE_DAYS) * DAY_MS, phrase, hit
+            for tester in random.choices(range(len(weights)), cum_weights=weights, k=requests):
+                phrase, hit = next(phrases), random.random() < rate(tester, day)
+                for _ in range(random.randint(1, 2 * truth.repeats - 1)):
+                    yield tester, day + BASELINE_DAYS, phrase, collided, hit
 
 
-def _tables(rows):
-    hit = pl.col("hit")
-    frame = pl.LazyFrame(rows, ["experiment", "tester", "time", "phrase", "hit"], orient="row")
-    frame = frame.with_row_index("request_key").with_columns(
-        pl.col("tester", "phrase").cast(pl.String),
-        request_id=pl.col("request_key").cast(pl.String),
-        event_id="request_key",
-        kind=pl.lit("p"),
-        strategy=pl.lit("s"),
-        diverged=hit,
-        in_database=True,
-        rating=pl.when(hit).then(pl.lit("down")).otherwise(pl.lit("up")),
-        category=pl.when(hit).then(pl.lit("wrong-agent")),
+def _facts(rows):
+    hit, names = pl.col("hit"), ["experiment", "user", "day", "phrase", "collided", "hit"]
+    given = pl.DataFrame(rows, names, orient="row").with_row_index("id")
+    routes = as_routes(
+        given.with_columns(
+            point=pl.lit("p"),
+            strategy=pl.lit("s"),
+            failed=hit,
+            rating=pl.when(hit).then(pl.lit("wrong-action")).otherwise(pl.lit("up")),
+        ),
+        "simulated",
+    ).with_columns(
+        given["day"].cast(pl.Date),
+        tester="user",
+        voter="user",
+        resolved=False,
+        loops=False,
+        diverged=given["hit"],
     )
-    return SimpleNamespace(collisions=frame, requests=frame, colliding=frame)
+    return SimpleNamespace(
+        routes=routes.lazy(),
+        collisions=routes.lazy().filter("collided"),
+        watches=lambda point: pl.lit(True),
+    )
 
 
 @cache
-def _planned(metric):
-    """The built-in E2.1, with only its criterion on the metric."""
-    planned = load_plan(None).require("E2.1")
-    own = {
-        role: tuple(each for each in getattr(planned, role) if each.metric is metric)
-        for role in ("success", "abort")
-    }
-    planned = msgspec.structs.replace(planned, **own)
-    return planned, figures_of(planned, {}, TYPEAGENT)
-
-
-def _looks(truth, sample, baseline):
-    (planned, figures), key = _planned(truth.metric), SampleKey(truth.metric)
-    other, days = Evidence(figures, {key: baseline}), list(sample.by_day.items())
-    for day in truth.looks:
-        so_far = replace(sample, by_day=dict(days[:day]))
-        evidence = Evidence(figures, {key: so_far}, testers=5, days=day)
-        (criterion,) = judge(
-            Assessment(planned, evidence, other), Run("running"), _NO_GAIN
-        ).criteria
-        yield criterion
+def _criterion(metric):
+    """That of the built-in E2.1, with its role."""
+    criteria = load_plan(None).require("E2.1").criteria
+    return next((role, criterion) for role, criterion in criteria if criterion.metric is metric)
 
 
 def main(runs):

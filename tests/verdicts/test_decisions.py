@@ -16,7 +16,7 @@ def test_the_gate_trips_on_its_verdict_or_a_worse_one(cli, workspace):
         return [cli("verdicts", *experiment, "--fail-on", gate).code for gate in gates]
 
     assert codes("E1.2") == [0, 3, 3]
-    assert codes("E1.3") == [0, 0, 3]
+    assert codes("E1.3") == [1, 1, 3]  # it judged nothing
     cli("veto", "e1.3", "--note", "crashes")
     assert cli("verdicts").code == 0
     assert cli("verdicts", "E1.2", "--fail-on", "abort").code == 0
@@ -86,15 +86,18 @@ def test_routes_answer_as_the_commands_do(cli, api):
     new = {"experiment": "E2.5", "kind": "status", "status": "aborted", "author": "Grace"}
     assert api.post("/v1/decisions", json=new).json()["author"] == "Grace"
 
-    for name in ("verdicts", "outcomes", "decisions"):
+    for name in ("verdicts", "decisions"):
         assert api.get(f"/v1/{name}").json() == cli(name, "--json").json
     assert api.get("/v1/plan").json() == cli("plan", "check", "--json").json
     assert api.get("/v1/verdicts/E2.5?until=2026-05-11").json()["verdict"] == "no-data"
     assert api.get("/v1/verdicts/no/such").status_code == 404
     assert api.post("/v1/decisions", json=new | {"kind": "veto", "note": "x"}).status_code == 400
 
-    (loops,) = [c for c in api.get("/v1/verdicts/E2.5").json()["criteria"] if c["requestIds"]]
-    assert len(api.get(f"/v1/requests/{loops['requestIds'][0]}").json()["collisions"]) == 2
+    criteria = api.get("/v1/verdicts/E2.5").json()["criteria"]
+    (loops,) = [one["events"] for one in criteria if one["metric"] == "clarify-loops"]
+    looped = api.get("/v1/events", params=loops).json()["events"]
+    assert len(looped) == 4
+    assert len(api.get(f"/v1/requests/{looped[0]['requestId']}").json()["collisions"]) == 2
 
 
 def test_only_an_admin_decides_and_under_their_tokens_name(home, workspace):

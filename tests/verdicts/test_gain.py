@@ -21,6 +21,7 @@ def routes(experiment, strategy, chosen):
             "text": PHRASES[n % 12],
             "candidates": ["alarm.query", "alarm.set"],
             "chosen": chosen,
+            "elapsedMs": 1,
         }
         yield who | {"type": "outcome", "success": True}
 

@@ -34,7 +34,10 @@ def end(workspace, experiment, status="aborted"):
 
 def members(workspace, experiment):
     (verdict,) = current_verdicts(workspace, experiment).verdicts
-    return {each.tester: each for each in participants(workspace, verdict, ended_at(verdict))}
+    return {
+        each.tester: each
+        for each in participants(workspace, verdict, ended_at(verdict), 100).participants
+    }
 
 
 def states(workspace, experiment):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from analytics.plan.loading import built_in_plan, load_plan
+from analytics.plan_files import built_in_plan, load_plan
 from tests.support.local import load
 from tests.verdicts.traffic import traffic
 
@@ -111,9 +111,9 @@ def test_an_unreadable_plan_names_the_cause(cli, file, content, cause):
         ("at_least = 0.8", "at_least = 0.8, over = 0.7", "a criterion has one limit"),
         ('"resolved-rate"', '"resolved"', "key `metric`: 'resolved' is not one of collision-rate"),
         ("over = 0.1, observed_on = 100", "over = 0.1", "key `observed_on`: missing"),
-        ("over = 50", "over = 50, margin = 0.1", "key `margin`: only a proven criterion"),
+        ("over = 50", "over = 50, margin = 0.1", "key `margin`: only a criterion whose"),
         ('over = "baseline"', 'over = "baseline", margin = 5', "write 5% as 0.05"),
-        ("over = 50", 'over = "baseline"', "can be compared with the baseline"),
+        ("over = 0.1,", 'over = "baseline",', "can be compared with the baseline"),
     ],
 )
 def test_check_names_the_experiment_and_key_at_fault(cli, file, old, new, fault):

@@ -7,10 +7,11 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from analytics.plan.loading import built_in_plan
+from analytics.plan_files import built_in_plan
 from formats.times import now_ms
 from queries.report.model import Report
 from queries.report.rendering import as_markdown
+from queries.report.upgrading import upgraded
 from queries.report.weeks import Week
 from tests.support.events import PLAYER, T0
 from tests.support.local import load
@@ -132,4 +133,4 @@ def test_possible_repeated_writes_appear_under_a_retry_policy(
 
 def test_a_report_stored_in_format_1_is_still_read():
     stored = Path(__file__).with_name("report-format-1.json").read_bytes()
-    assert "**Abort E2.5.**" in as_markdown(Report.model_validate_json(stored))
+    assert "**Abort E2.5.**" in as_markdown(Report.model_validate(upgraded(json.loads(stored))))

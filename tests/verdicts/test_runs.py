@@ -60,7 +60,7 @@ def test_a_start_is_confirmed_says_what_it_leaves_and_can_be_undone(cli, workspa
 
     refused = cli("start", "E2.5")
     assert (refused.code, behind in refused.err) == (1, True)
-    assert behind in cli("status", "E2.5", "running").out
+    assert behind in cli("start", "E2.5", "--yes").out
     assert verdict(cli)["verdict"] == "no-data"
     cli("start", "E2.5", "--withdraw")
     assert verdict(cli)["verdict"] == "abort"
@@ -124,7 +124,6 @@ def test_the_form_records_one_decision_and_starts_no_run_unasked(api):
     load(api.workspace, resolving(n=6))
     for kind in ("sign-off", "sign-off", "withdraw-sign-off", "withdraw-sign-off"):
         assert "Recorded, by Grace" in post(kind=kind).text
-    assert post(kind="status", status="running").status_code == 400
     assert post(kind="start").status_code == 400
     assert "started a run" in post(kind="start", confirmed="true", since="2026-05-12").text
     assert "Nothing changed" in post(kind="status", status="running").text

@@ -50,9 +50,8 @@ def test_the_real_capture(cli, shared_data):
     assert cli("import", folder / "dispatcherlogs.mongo.jsonl", folder / "testers").code == 0
 
     verdicts = {each["id"]: each for each in cli("verdicts", "--json").json["verdicts"]}
-    clarify = {
-        each["experiment"]: each["clarify"] for each in cli("outcomes", "--json").json["outcomes"]
-    }
+    groups = cli("summary", "--by", "point", "--kind", "grammarMatch", "--json").json["groups"]
+    clarify = {group["experiment"]: group["clarify"] for group in groups}
 
     assert [verdicts[id_]["verdict"] for id_ in ("E2.5", "E1.2", "E2.3")] == [
         "abort",

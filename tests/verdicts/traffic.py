@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from analytics.plan.loading import load_plan
+from analytics.plan_files import load_plan
 from formats.times import DAY_MS
 from tests.support.events import LOCAL, PLAYER, collision, envelope, logged, request
 

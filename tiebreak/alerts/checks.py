@@ -9,7 +9,7 @@ from analytics.health.results import HealthWarning
 from analytics.traces.findings import Finding
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
-from analytics.verdicts.participants import Participant, ended_at, participants
+from analytics.verdicts.participants import Participant, Participants, ended_at, participants
 from analytics.verdicts.results import Call, Verdict, Verdicts
 from formats.text_format import counted
 from formats.times import DAY_MS, to_datetime
@@ -36,16 +36,15 @@ def check_rollout(workspace: Workspace, now: int) -> Check:
         "quiet": [_quiet(each) for each in silent.values() if each.experiment not in crowded],
         "channels": [_stopped(channel, own) for channel, own in stopped.items()],
     }
-    behind: dict[str, list[Participant]] = {}
+    behind: dict[str, Participants] = {}
     for verdict in verdicts.verdicts:
         topics[f"rollback/{verdict.id}"] = []
         if aborted[verdict.id]:
             since = min(noticed[verdict.id], ended_at(verdict) or now)
-            members = participants(workspace, verdict, since)
-            behind[verdict.id] = late = [each for each in members if each.state != "left"]
-            if any(each.state == "still-on" or now - since > _ROLLBACK_MS for each in late):
+            behind[verdict.id] = late = participants(workspace, verdict, since, _CROWD)
+            if late.still_on or (late.unconfirmed and now - since > _ROLLBACK_MS):
                 topics[f"rollback/{verdict.id}"] = [_not_rolled_back(verdict, late)]
-            elif late:
+            elif late.unconfirmed:
                 del topics[f"rollback/{verdict.id}"]  # too early to tell, and no end to a cause
 
     def with_verdicts(sent: Sent) -> Topics:
@@ -69,7 +68,7 @@ def check_jobs(failing: Mapping[str, str]) -> Check:
 
 
 def _verdict_changes(
-    verdicts: Sequence[Verdict], behind: Mapping[str, list[Participant]], sent: Sent
+    verdicts: Sequence[Verdict], behind: Mapping[str, Participants], sent: Sent
 ) -> Iterator[tuple[str, list[Alert]]]:
     for verdict in verdicts:
         topic = f"verdict/{verdict.id}"
@@ -79,17 +78,22 @@ def _verdict_changes(
         lines = [short(verdict.reason, 500)]
         if verdict.verdict == "abort":
             lines += _how_to_roll_back(verdict)
-        if late := behind.get(verdict.id):
+        if verdict.id in behind and (late := _late(behind[verdict.id])):
             lines.append(f"On it: {', '.join(first_few(short(each.tester) for each in late))}")
         title = f"{verdict.id}: {verdict.verdict} (was {before})"
         level = _LEVELS.get(verdict.verdict, "info")
         yield topic, [Alert(title, lines, _page_of(verdict), level, causes(verdict.verdict))]
 
 
-def _not_rolled_back(verdict: Verdict, late: Sequence[Participant]) -> Alert:
+def _late(members: Participants) -> list[Participant]:
+    return members.participants[: members.still_on + members.unconfirmed]
+
+
+def _not_rolled_back(verdict: Verdict, members: Participants) -> Alert:
+    late, count = _late(members), members.still_on + members.unconfirmed
     said = {"still-on": "still on it at", "unconfirmed": "no sign of a rollback; last on it at"}
     return Alert(
-        f"{verdict.id}: {counted(len(late), 'tester')} not yet rolled back",
+        f"{verdict.id}: {counted(count, 'tester')} not yet rolled back",
         [
             *first_few(f"{short(e.tester)}: {said[e.state]} {moment(e.last_on_at)}" for e in late),
             *_how_to_roll_back(verdict),

@@ -30,7 +30,7 @@ def changes(
 ) -> None:
     """Why a rate moved: the last seven days, or another window, against the one before."""
     from analytics.changes.comparing import DEFAULT_CONTRIBUTORS, find_changes, windows_of
-    from analytics.figures.focus import find_rate
+    from analytics.figures.filters import find_rate
     from formats.times import now_ms
 
     with opened_workspace() as workspace:

@@ -24,8 +24,8 @@ from tiebreak.cli.common import (
 from tiebreak.cli.output import complain, print_json
 
 if TYPE_CHECKING:
-    from analytics.collisions.probe_changes import ProbeComparison
-    from analytics.collisions.stored import Scan
+    from analytics.typeagent.collisions.probe_changes import ProbeComparison
+    from analytics.typeagent.collisions.stored import Scan
     from formats.result import Result
     from formats.typeagent.scan_records import ScanKind
     from store.protocol import Store
@@ -56,9 +56,9 @@ def pairs(
     as_json: AsJson = False,
 ) -> None:
     """The schemas and actions that collide at runtime, against the newest static scan."""
-    from analytics.collisions.pairs import list_pairs
-    from analytics.collisions.scans import check_gate
-    from analytics.collisions.stored import baseline_scan
+    from analytics.typeagent.collisions.pairs import list_pairs
+    from analytics.typeagent.collisions.scans import check_gate
+    from analytics.typeagent.collisions.stored import baseline_scan
     from formats.typeagent.scans import SCAN
 
     with opened_workspace() as workspace:
@@ -97,9 +97,9 @@ def probes(
     as_json: AsJson = False,
 ) -> None:
     """CLEAN, TIGHT and MISROUTE of the newest probe run, and its misroutes by pattern."""
-    from analytics.collisions.probe_analysis import probes_of
-    from analytics.collisions.probe_changes import compare_probes
-    from analytics.collisions.probes import Rule
+    from analytics.typeagent.collisions.probe_analysis import probes_of
+    from analytics.typeagent.collisions.probe_changes import compare_probes
+    from analytics.typeagent.collisions.probes import Rule
     from formats.typeagent.scans import PROBE_RUN, TRANSLATION_RUN
 
     if not 0 <= delta <= 1:
@@ -139,7 +139,7 @@ def _gate_on_broken(changes: "ProbeComparison") -> None:
 @app.command()
 def scans(as_json: AsJson = False) -> None:
     """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
-    from analytics.collisions.stored import list_scans
+    from analytics.typeagent.collisions.stored import list_scans
 
     with opened_store() as store:
         result = list_scans(store)
@@ -165,7 +165,7 @@ def named_scan(
     store: "Store", kind: "ScanKind", name: str | None, against: str | None = None
 ) -> "Scan[Any, Any]":
     """A stored one, or one in a file, which is read and not stored."""
-    from analytics.collisions.stored import find_scan, read_scan
+    from analytics.typeagent.collisions.stored import find_scan, read_scan
 
     if name is not None and is_file_name(name):
         return read_scan(Path(name), kind)

@@ -7,9 +7,9 @@ from formats.text_format import counted
 from tiebreak.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from analytics.collisions.pairs import Pair, Pairs
-    from analytics.collisions.scans import Gate, ScanPair, ScanSummary
-    from analytics.collisions.stored import ScanInfo, StoredScans
+    from analytics.typeagent.collisions.pairs import Pair, Pairs
+    from analytics.typeagent.collisions.scans import Gate, ScanPair, ScanSummary
+    from analytics.typeagent.collisions.stored import ScanInfo, StoredScans
 
 
 def print_pairs(result: "Pairs", top: int) -> None:
@@ -88,7 +88,7 @@ def short_name(scan: "ScanInfo") -> str:
 
 
 def print_scans(result: "StoredScans") -> None:
-    from analytics.collisions.stored import KINDS
+    from analytics.typeagent.collisions.stored import KINDS
     from queries.figures import moment
 
     rows = [
@@ -105,8 +105,8 @@ def print_scans(result: "StoredScans") -> None:
 def print_section(
     title: str, headings: Sequence[str], rows: Sequence[Sequence[object]], top: int, note: str = ""
 ) -> None:
-    from analytics.collisions.names import action_text
     from analytics.figures.events import Action
+    from analytics.typeagent.collisions.names import action_text
 
     if not rows:
         return

@@ -106,7 +106,7 @@ def status(
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set an experiment's status. `running` resumes a blocked run, and otherwise starts one."""
+    """Set an experiment's status. `running` resumes its run, and only `start` begins one."""
     _record(experiment, "status", note, author, as_json, status=status)
 
 

@@ -20,6 +20,7 @@ def demo(
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
     """Load a simulated rollout into a data folder of its own, summarise it and serve it."""
+    from analytics.figures.measures import measure
     from analytics.figures.summary import summarize
     from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
     from tiebreak.service import server
@@ -32,7 +33,7 @@ def demo(
         load_demo(workspace, own, seed)
         say(NOTICE, "bold")
         say()
-        print_summary(workspace.ask(summarize))
+        print_summary(workspace.ask(summarize).experiments, workspace.ask(measure, "point"))
     say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
     if serve:
         say("E2.1 is on hold until somebody reviews a dozen requests. It takes a minute:", "bold")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")]
+Offset = Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")]
 Strategy = Annotated[str | None, typer.Option(help="Only this strategy.")]
 Classifier = Annotated[str | None, typer.Option(help="Only collisions detected this way.")]
 Tester = Annotated[str | None, typer.Option(help="A name or a traceId.")]
@@ -32,11 +33,13 @@ def events(
     diverged: Annotated[
         bool | None, typer.Option("--diverged/--not-diverged", help="From first-match's pick.")
     ] = None,
-    misrouted: Annotated[bool, typer.Option("--misrouted", help="By later feedback.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Routes that did not collide too.")] = False,
     schema: Schemas = None,
     pair: Pair = None,
     phrase: Phrase = None,
-    metric: Annotated[str | None, typer.Option(help="Only those of this rate's hits.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="Only its hits, such as misroute-rate's.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = 50,
@@ -44,7 +47,8 @@ def events(
     as_json: AsJson = False,
 ) -> None:
     """List collision events, newest first."""
-    from analytics.figures.events import EventFilter, list_events
+    from analytics.figures.events import list_events
+    from analytics.figures.filters import EventFilter
 
     with opened_workspace() as workspace:
         start, end = window(workspace, since, until)
@@ -56,7 +60,7 @@ def events(
             tester=tester,
             request=request,
             diverged=diverged,
-            misrouted=misrouted,
+            scope="all" if every else None,
             schemas=tuple(schema or ()),
             pair=pair,
             phrase=phrase,
@@ -81,7 +85,7 @@ def request(
     as_json: AsJson = False,
 ) -> None:
     """Show one request's collisions, and all else that happened to it."""
-    from analytics.figures.events import request_story
+    from analytics.figures.requests import request_story
     from formats.times import parse_bound
     from queries.figures import moment
 
@@ -142,7 +146,7 @@ def inventory(as_json: AsJson = False) -> None:
 @app.command()
 def quarantine(
     limit: Limit = 50,
-    offset: Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")] = 0,
+    offset: Offset = 0,
     as_json: AsJson = False,
 ) -> None:
     """List rejected lines with their causes, the last received first. --json has their text."""

@@ -1,20 +1,23 @@
-"""tiebreak summary, breakdown and changes."""
+"""tiebreak summary and changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from formats.errors import BadInput
 from tiebreak.cli.changes import changes
 from tiebreak.cli.common import AnyExperiment, AsJson, Kind, Since, Until, opened_workspace, window
-from tiebreak.cli.events import Classifier, Pair, Phrase, Schemas, Strategy, Tester
+from tiebreak.cli.events import Classifier, Limit, Offset, Pair, Phrase, Schemas, Strategy, Tester
 from tiebreak.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from analytics.figures.breakdown import Breakdown
-    from analytics.figures.summary import Point, Summary
+    from analytics.figures.measures import Groups
+    from analytics.figures.summary import Experiment
 
 app = typer.Typer()
+
+By = Literal["point", "day", "tester", "pair", "action", "strategy", "classifier"]
 
 _NO_DATA = (
     "No events. `tiebreak import PATH` stores some, and `tiebreak demo` shows simulated ones."
@@ -24,34 +27,9 @@ _NO_DATA = (
 @app.command()
 def summary(
     experiment: AnyExperiment = None,
-    since: Since = None,
-    until: Until = None,
-    as_json: AsJson = False,
-) -> None:
-    """Each experiment's collision rate, latency and divergence from first-match."""
-    from analytics.figures.breakdown import break_down
-    from analytics.figures.summary import Summary, summarize, summarize_one
-
-    with opened_workspace() as workspace:
-        bounds = window(workspace, since, until)
-        if experiment is None:
-            result = workspace.ask(summarize, *bounds)
-        else:
-            result = Summary(experiments=[workspace.ask(summarize_one, experiment, *bounds)])
-        if as_json:
-            print_json(result)
-        elif experiment is None:
-            print_summary(result)
-        else:
-            print_summary(result, workspace.ask(break_down, "tester", experiment, *bounds))
-
-
-@app.command()
-def breakdown(
     by: Annotated[
-        Literal["day", "tester", "classifier", "pair"], typer.Argument(help="What each row is for.")
-    ],
-    experiment: AnyExperiment = None,
+        By | None, typer.Option(help="Every measure, with a row for each of these.")
+    ] = None,
     kind: Kind = None,
     strategy: Strategy = None,
     classifier: Classifier = None,
@@ -61,14 +39,16 @@ def breakdown(
     phrase: Phrase = None,
     since: Since = None,
     until: Until = None,
+    limit: Limit = 200,
+    offset: Offset = 0,
     as_json: AsJson = False,
 ) -> None:
-    """The same figures, with misroutes and failures, for each day, tester, classifier or pair."""
-    from analytics.figures.breakdown import break_down_matching
-    from analytics.figures.events import EventFilter
+    """Each experiment's collisions, divergence, misroutes, failures, delay and cost."""
+    from analytics.figures.filters import EventFilter, measure_matching
+    from analytics.figures.summary import Summary, summarize, summarize_one
 
     with opened_workspace() as workspace:
-        start, end = window(workspace, since, until)
+        bounds = window(workspace, since, until)
         wanted = EventFilter(
             experiment=experiment,
             kind=kind,
@@ -78,16 +58,23 @@ def breakdown(
             schemas=tuple(schema or ()),
             pair=pair,
             phrase=phrase,
-            since=start,
-            until=end,
+            since=bounds[0],
+            until=bounds[1],
         )
-        result = workspace.ask(break_down_matching, by, wanted)
+        if by is None and any((kind, strategy, classifier, tester, schema, pair, phrase)):
+            raise BadInput("only `--by` rows can be narrowed so; add `--by point`")
+        if by or not as_json:
+            groups = workspace.ask(measure_matching, by or "point", wanted, limit, offset)
+        if by is None and experiment is None:
+            whole = workspace.ask(summarize, *bounds)
+        elif by is None and experiment is not None:
+            whole = Summary(experiments=[workspace.ask(summarize_one, experiment, *bounds)])
     if as_json:
-        print_json(result)
-    elif result.groups:
-        _print_points(result.by.capitalize(), _groups(result))
-        _print_outcomes(result)
-        _explain_intervals()
+        print_json(groups if by else whole)
+    elif by is None and whole.experiments:
+        print_summary(whole.experiments, groups)
+    elif groups.total:
+        print_measures(groups, offset)
     else:
         say(_NO_DATA if wanted == EventFilter() else "Nothing matches.")
 
@@ -95,72 +82,34 @@ def breakdown(
 app.command()(changes)
 
 
-def _print_outcomes(result: "Breakdown") -> None:
-    from queries.figures import rate_text
-
+def print_summary(experiments: Sequence["Experiment"], groups: "Groups") -> None:
+    shown = {group.experiment for group in groups.groups}
     rows = [
-        (
-            *(each.experiment, each.group, point.kind),
-            *(rate_text(point.misroutes), point.rated, rate_text(point.failures)),
-        )
-        for each in result.groups
-        for point in each.points
-        if point.misroutes.of or point.failures.of
+        (one.id, one.testers, one.requests, one.events, _strategies(one))
+        for one in experiments
+        if one.id in shown or not shown
     ]
-    if rows:
-        labels = ["Experiment", result.by.capitalize(), "Point"]
-        print_table([*labels, ">Misroutes", ">Rated", ">Failures"], rows)
-        say()
-
-
-def print_summary(result: "Summary", testers: "Breakdown | None" = None) -> None:
-    experiments = result.experiments
-    if not experiments:
-        say(_NO_DATA)
-        return
-    print_table(
-        ["Experiment", ">Testers", ">Requests", ">Collision events"],
-        [(each.id, each.testers, each.requests, each.events) for each in experiments],
-    )
+    print_table(["Experiment", ">Testers", ">Requests", ">Collisions", "Strategies"], rows)
     say()
-    _print_points(None, [((each.id,), each.points) for each in experiments])
-    if testers and testers.groups:
-        _print_points("Tester", _groups(testers))
-    points = [point for each in experiments for point in each.points if point.kind != "static"]
-    for needs in dict.fromkeys(point.collision_rate.needs for point in points):
-        if needs:
-            say(f"A collision rate that is not shown needs {needs}.")
-    _explain_intervals()
+    if groups.total:
+        print_measures(groups, 0)
 
 
-def _explain_intervals() -> None:
-    from queries.verdict_text import INTERVALS
-
-    say(INTERVALS, "dim")
-
-
-def _groups(result: "Breakdown") -> list[tuple[Sequence[str], Sequence["Point"]]]:
-    return [((each.experiment, each.group), each.points) for each in result.groups]
+def _strategies(experiment: "Experiment") -> str:
+    names = dict.fromkeys(one.strategy for point in experiment.points for one in point.strategies)
+    return ", ".join(list(names)[:5])
 
 
-def _print_points(
-    group: str | None, rows: Iterable[tuple[Sequence[str], Sequence["Point"]]]
-) -> None:
-    from queries.figures import interval, milliseconds, percent, sample
+def print_measures(result: "Groups", offset: int) -> None:
+    from queries.measures_text import measures_table, what_is_needed
 
-    labels = ["Experiment", *([group] if group else []), "Point"]
-    points = [((*key, point.kind), point) for key, own in rows for point in own]
-    rates, picks = [], []
-    for key, point in points:
-        rate, latency = point.collision_rate, point.latency_ms
-        shown = (percent(rate.value), interval(rate), sample(rate))
-        rates.append((*key, *shown, milliseconds(latency.p50), milliseconds(latency.p99)))
-        for each in point.strategies:
-            rate = each.divergence
-            shown = (percent(rate.value), interval(rate), sample(rate))
-            picks.append((*key, each.strategy, each.events, *shown))
-    print_table([*labels, ">Collide", ">Interval", ">Requests", ">p50", ">p99"], rates)
+    print_table(*measures_table(result))
     say()
-    if picks:
-        print_table([*labels, "Strategy", ">Events", ">Diverge", ">Interval", ">Picks"], picks)
-        say()
+    for line in what_is_needed(result):
+        say(line)
+    if (shown := offset + len(result.groups)) < result.total:
+        say(
+            f"{len(result.groups):,} of {result.total:,} rows. For more, add --offset {shown}.",
+            "dim",
+        )
+    say("--json has each rate's counts and interval.", "dim")

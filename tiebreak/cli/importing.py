@@ -26,7 +26,6 @@ def import_(
     from ingest.files import ForeignFile, find_files, import_file
     from ingest.intake import Outcome, uploader_name
     from ingest.workers import Workers
-    from store.column_cache import ColumnCache
 
     files, outcome, stderr = find_files(paths), Outcome(), console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn())
@@ -42,7 +41,6 @@ def import_(
             uploader=uploader_name(tester),
             progress=advance,
             workers=workers if chosen.ingest_workers else None,
-            cache=ColumnCache.of(store, chosen.home),
         )
         for path in files:
             try:

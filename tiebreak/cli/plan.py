@@ -27,7 +27,7 @@ def init(
     ] = "typeagent",
 ) -> None:
     """Write a plan to a new file, to start your own from."""
-    from analytics.plan.loading import built_in_plan
+    from analytics.plan_files import built_in_plan
 
     if str(file) == "-":
         print(built_in_plan(producer), end="")
@@ -49,9 +49,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Name each experiment and key at fault, or show the plan as it was understood."""
-    from analytics.health.setup import cannot_diverge
-    from analytics.plan.loading import load_plan
     from analytics.plan.outline import outline
+    from analytics.plan_files import load_plan
+    from analytics.typeagent.health import cannot_diverge
     from formats.text_format import counted
     from formats.typeagent.vocabulary import KINDS, STRATEGIES
 

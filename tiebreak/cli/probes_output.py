@@ -7,9 +7,9 @@ from tiebreak.cli.collisions_output import print_section, short_name
 from tiebreak.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from analytics.collisions.probe_analysis import Probes
-    from analytics.collisions.probe_changes import ProbeComparison
-    from analytics.collisions.probes import Counts
+    from analytics.typeagent.collisions.probe_analysis import Probes
+    from analytics.typeagent.collisions.probe_changes import ProbeComparison
+    from analytics.typeagent.collisions.probes import Counts
 
 _COUNTS = (">CLEAN", ">TIGHT", ">MISROUTE", ">ERROR", ">Misrouted")
 _SAMPLES = 3

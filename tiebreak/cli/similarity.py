@@ -12,8 +12,8 @@ from tiebreak.cli.common import AsJson, opened_workspace
 from tiebreak.cli.output import complain
 
 if TYPE_CHECKING:
-    from analytics.similarity.confusions import Evidence
-    from analytics.similarity.scores import Scores
+    from analytics.typeagent.similarity.confusions import Evidence
+    from analytics.typeagent.similarity.scores import Scores
     from store.protocol import Store
 
 app = typer.Typer()
@@ -44,8 +44,8 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """Actions that look alike, and whether they were really confused."""
-    from analytics.similarity.evidence import stored_evidence
-    from analytics.similarity.similar import find_similar
+    from analytics.typeagent.similarity.evidence import stored_evidence
+    from analytics.typeagent.similarity.similar import find_similar
 
     if not 0 <= threshold <= 1:
         raise typer.BadParameter("must be between 0 and 1", param_hint="--threshold")
@@ -73,8 +73,8 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Which strategy and threshold best find the pairs that were really confused."""
-    from analytics.similarity.calibration import calibrate
-    from analytics.similarity.evidence import stored_evidence
+    from analytics.typeagent.similarity.calibration import calibrate
+    from analytics.typeagent.similarity.evidence import stored_evidence
 
     with opened_workspace() as workspace:
         store = workspace.store
@@ -87,7 +87,7 @@ def calibrate(
 
 
 def _scores(store: "Store", name: str | None, within_schema: bool, cache: str | None) -> "Scores":
-    from analytics.similarity.scores import Scores
+    from analytics.typeagent.similarity.scores import Scores
     from formats.typeagent.embeddings import EMBEDDINGS
     from formats.typeagent.similarity import SIMILARITY_SCAN
 
@@ -105,8 +105,12 @@ def _scores(store: "Store", name: str | None, within_schema: bool, cache: str | 
 
 
 def _evidence(store: "Store", name: str) -> "Evidence":
-    from analytics.collisions.stored import find_among
-    from analytics.similarity.evidence import EVIDENCE_KINDS, evidence_in, evidence_in_file
+    from analytics.typeagent.collisions.stored import find_among
+    from analytics.typeagent.similarity.evidence import (
+        EVIDENCE_KINDS,
+        evidence_in,
+        evidence_in_file,
+    )
 
     if is_file_name(name):
         return evidence_in_file(Path(name))

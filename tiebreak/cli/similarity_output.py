@@ -8,8 +8,8 @@ from tiebreak.cli.collisions_output import print_section, short_name
 from tiebreak.cli.output import print_lines, say
 
 if TYPE_CHECKING:
-    from analytics.similarity.calibration import Calibration, Setting
-    from analytics.similarity.similar import Similar
+    from analytics.typeagent.similarity.calibration import Calibration, Setting
+    from analytics.typeagent.similarity.similar import Similar
 
 _PLOT_COLUMNS, _PLOT_ROWS = 60, 10
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tiebreak.cli.common import AsJson, opened_workspace
+from tiebreak.cli.events import Limit, Offset
 from tiebreak.cli.output import complain, print_json, print_table, say
 
 app = typer.Typer()
@@ -13,7 +14,9 @@ app.add_typer(testers, name="testers")
 
 
 @testers.callback()
-def list_(context: typer.Context, as_json: AsJson = False) -> None:
+def list_(
+    context: typer.Context, limit: Limit = 200, offset: Offset = 0, as_json: AsJson = False
+) -> None:
     """List testers, or name one who appears only as a traceId."""
     if context.invoked_subcommand:
         return
@@ -21,7 +24,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     from queries.figures import moment
 
     with opened_workspace() as workspace:
-        result = workspace.ask(list_testers)
+        result = workspace.ask(list_testers, limit, offset)
     if as_json:
         print_json(result)
         return
@@ -37,6 +40,11 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
             for each in result.testers
         ],
     )
+    if (shown := offset + len(result.testers)) < result.total:
+        say(
+            f"{len(result.testers):,} of {result.total:,} testers. For more, add --offset {shown}.",
+            "dim",
+        )
 
 
 @testers.command()
@@ -51,7 +59,10 @@ def name(
 
     trace_id, given = trace_id.strip(), uploader_name(name)
     with opened_workspace() as workspace:
-        if not any(trace_id in each.trace_ids for each in workspace.ask(list_testers).testers):
+        if not any(
+            trace_id in each.trace_ids
+            for each in workspace.ask(list_testers, named=(trace_id,)).testers
+        ):
             complain(f"No event has the traceId {trace_id} yet; `tiebreak testers` lists them.")
         name_tester(workspace.store, trace_id, given)
     say(f"{trace_id} is now {given}." if given else f"{trace_id} has no name now.")

@@ -1,17 +1,16 @@
-"""tiebreak verdicts and tiebreak outcomes, and the other commands under "Decide"."""
+"""tiebreak verdicts, and the other commands under "Decide"."""
 
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from formats.errors import BadInput
 from tiebreak.cli import decisions, plan, reports
 from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
     AsJson,
-    Since,
-    Until,
     opened_workspace,
     window,
 )
@@ -57,22 +56,11 @@ def verdicts(
     if tripped := [each for each in result.verdicts if each.verdict in _TRIPPED_BY[fail_on]]:
         complain("Gate tripped: " + ", ".join(f"{each.id} is {each.verdict}" for each in tripped))
         raise typer.Exit(GATE_TRIPPED)
-
-
-@app.command()
-def outcomes(
-    experiment: AnyExperiment = None,
-    since: Since = None,
-    until: Until = None,
-    as_json: AsJson = False,
-) -> None:
-    """Misroutes, clarify rounds and overhead, for experiments outside the plan too."""
-    from analytics.verdicts.outcomes import list_outcomes
-    from tiebreak.cli.verdicts_output import print_outcomes
-
-    with opened_workspace() as workspace:
-        result = workspace.ask(list_outcomes, experiment, *window(workspace, since, until))
-    (print_json if as_json else print_outcomes)(result)
+    if fail_on is not Gate.NEVER and all(each.verdict == "no-data" for each in result.verdicts):
+        raise BadInput(
+            "the gate judged nothing: no experiment of the plan in force has data. "
+            "Check TIEBREAK_PLAN, and that this is the right store"
+        )
 
 
 for _other in (decisions.app, reports.app, plan.app):

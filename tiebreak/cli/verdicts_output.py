@@ -6,15 +6,13 @@ from collections.abc import Sequence
 
 from analytics.health.results import HealthWarning
 from analytics.verdicts.decisions import Decision
-from analytics.verdicts.outcomes import Outcomes
 from analytics.verdicts.results import Verdict, Verdicts
 from formats.text_format import counted
 from queries import gain_picture
 from queries import verdict_text as text
-from queries.figures import milliseconds, moment, percent, rate_text
+from queries.figures import moment, rate_text
 from tiebreak.cli.output import print_table, say
 
-_TESTERS = 20
 _STYLES = {"abort": "bold red", "promote": "bold green", "hold": "bold yellow", "no-data": "bold"}
 
 
@@ -106,17 +104,15 @@ def _print_figures(verdict: Verdict) -> None:
     say(text.REPEATS, "dim")
     say()
     main = text.main_rate(verdict)
-    busiest = sorted(verdict.by_tester, key=lambda each: -each.figures.events)[:_TESTERS]
     print_table(
         ["Tester", ">Requests", ">Events", main.name],
         [
-            (each.tester, own.requests, own.events, rate_text(main.by_tester[each.tester]))
-            for each in busiest
-            for own in [each.figures]
+            (one.tester, one.requests, one.events, rate_text(one.main_rate))
+            for one in verdict.by_tester
         ],
     )
-    if others := len(verdict.by_tester) - len(busiest):
-        say(f"And {others:,} more, which --json has.", "dim")
+    if (others := verdict.testers - len(verdict.by_tester)) > 0:
+        say(f"And {others:,} more, whom `tiebreak summary --by tester` lists.", "dim")
     say()
 
 
@@ -136,30 +132,3 @@ def print_decisions(decisions: Sequence[Decision]) -> None:
             for each in decisions
         ],
     )
-
-
-def print_outcomes(result: Outcomes) -> None:
-    if not result.outcomes:
-        say("No colliding requests.")
-        return
-    print_table(
-        ["Experiment", "Point", ">p99 per request", ">Overhead", "Misroutes"],
-        [
-            (
-                each.experiment,
-                each.kind,
-                milliseconds(each.request_latency_ms.p99),
-                percent(each.overhead.value),
-                text.misroutes_text(each),
-            )
-            for each in result.outcomes
-        ],
-    )
-    say()
-    if asked := [each for each in result.outcomes if each.clarify.requests]:
-        print_table(
-            ["Experiment", "Point", "Clarified within two rounds", ">Loops"],
-            [(e.experiment, e.kind, rate_text(e.clarify.resolved), e.clarify.loops) for e in asked],
-        )
-        say()
-    say(text.INTERVALS, "dim")

@@ -19,10 +19,10 @@ from tiebreak.cli.common import (
 from tiebreak.cli.output import complain, print_json
 
 if TYPE_CHECKING:
-    from analytics.collisions.replay import Replayable
     from analytics.facts.workspace import Workspace
     from analytics.review.gain import Gain
     from analytics.review.picks import Selection
+    from analytics.typeagent.collisions.replay import Replayable
 
 app = typer.Typer()
 
@@ -120,8 +120,8 @@ def selection(
     strategy: "Replayable | None" = None,
     priority: list[str] | None = None,
 ) -> "Selection":
-    from analytics.collisions.names import parse_order
     from analytics.review.picks import Selection
+    from analytics.typeagent.collisions.names import parse_order
 
     recorded = Selection(experiment, None, (), kind, *window(workspace, since, until))
     return recorded.replaying(strategy, parse_order(priority or ()))

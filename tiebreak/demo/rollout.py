@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from random import Random
 
 from formats.times import DAY_MS, HOUR_MS, to_datetime
-from formats.typeagent.events import COLLISION, PREFIX
+from formats.typeagent.events import PREFIX
+from formats.typeagent.vocabulary import COLLISION
 from tiebreak.demo.assistant import Assistant, Document, Trial
 
 DAYS = 21

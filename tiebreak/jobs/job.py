@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from analytics.facts.workspace import Workspace
-from analytics.plan.reloading import PlanFile
+from analytics.plan_files import PlanFile
 from ingest.intake import Outcome
 from tiebreak.settings import Settings
 

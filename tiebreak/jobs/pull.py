@@ -14,5 +14,5 @@ def jobs(context: JobContext) -> list[Job]:
     source = open_source(address, settings.pull_database, settings.pull_collection)
     on_stored = partial(context.records_arrived, "pull")
     workspace = context.workspace
-    puller = Puller(workspace.store, source, on_stored, context.stopping, workspace.column_cache)
+    puller = Puller(workspace.store, source, on_stored, context.stopping)
     return [Job("pull", settings.pull_seconds, puller.catch_up, exclusive=True)]

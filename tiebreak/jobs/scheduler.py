@@ -12,9 +12,8 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from analytics.facts.workspace import Workspace
-from analytics.figures.running import RunningSummary
 from analytics.figures.summary import summarize
-from analytics.plan.reloading import PlanFile
+from analytics.plan_files import PlanFile
 from analytics.traces.inputs import load_policy
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdicts
@@ -68,7 +67,7 @@ class Scheduler:
         if settings.ingest_workers:
             self._workers = {name: JobWorker(self._context) for name in (UPKEEP, ANNOUNCING)}
             workspace.deriver = partial(self._deriving.run, Workspace.derive)
-        workspace.precomputed_queries[summarize, None, None] = RunningSummary()
+        workspace.precomputed.append((summarize, None, None))
         self._refresh = Job(_REFRESH, settings.refresh_seconds, workspace.refresh)
         self._areas = {job: area.__name__ for area in _AREAS for job in area.jobs(self._context)}
         jobs = [self._refresh, *self._areas]

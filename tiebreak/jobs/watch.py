@@ -7,7 +7,6 @@ from formats.framing import Block
 from ingest.intake import Outcome, take
 from ingest.shipper.destination import Batch
 from ingest.shipper.shipper import POLL_SECONDS, Shipper
-from store.column_cache import ColumnCache
 from store.protocol import Store
 from tiebreak.jobs.job import Job, JobContext
 
@@ -17,14 +16,14 @@ log = logging.getLogger(__name__)
 class OwnStore:
     """The shipper's destination where no network lies between."""
 
-    def __init__(self, store: Store, cache: ColumnCache | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self.name = store.location
-        self._store, self._cache = store, cache
+        self._store = store
 
     def deliver(self, batch: Batch) -> Outcome:
         outcome = Outcome()
         for decoded in decode_block(Block(batch.first_line, batch.body())):
-            outcome.add(take(self._store, decoded, None, batch.source, self._cache))
+            outcome.add(take(self._store, decoded, None, batch.source))
         return outcome
 
 
@@ -32,7 +31,7 @@ def jobs(context: JobContext) -> list[Job]:
     settings = context.settings
     if settings.watch is None:
         return []
-    destination = OwnStore(context.workspace.store, context.workspace.column_cache)
+    destination = OwnStore(context.workspace.store)
     shipper = Shipper(settings.watch, destination, settings.home)
 
     def poll() -> None:

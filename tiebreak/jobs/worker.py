@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from analytics.facts.workspace import Workspace
 from analytics.plan.model import Plan
+from analytics.producers import PRODUCERS
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdicts
 from formats.errors import TiebreakError
@@ -67,7 +68,7 @@ class JobWorker:
 
 def planless_workspace(settings: Settings) -> Workspace:
     """A worker must start even while the plan file is broken."""
-    return Workspace(settings.open_store(), settings.home, Plan(()))
+    return Workspace(settings.open_store(), settings.home, Plan(()), PRODUCERS)
 
 
 @dataclass(frozen=True)

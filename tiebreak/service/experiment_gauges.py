@@ -32,8 +32,8 @@ _MEANINGS = {
     "difference": "The judged rate less the baseline's",
     "difference_low": "Lower end of the difference's 95% confidence sequence",
     "difference_high": "Upper end of the difference's 95% confidence sequence",
-    "latency_p50_seconds": "Time that a colliding request spent on collisions",
-    "latency_p99_seconds": "Time that a colliding request spent on collisions",
+    "latency_p50_seconds": "Time that routing took, for a request",
+    "latency_p99_seconds": "Time that routing took, for a request",
     "gain": "1 for its gain's verdict, and 0 for the others",
     "gain_requests": "Requests whose pick differs from first-match's, by what their label says",
 }

@@ -10,14 +10,13 @@ from formats.limits import MIB
 from ingest.intake import Outcome
 from ingest.posts import Post, store_post, store_together
 from ingest.workers import Workers
-from store.column_cache import ColumnCache
 from store.protocol import Store
 from tiebreak.settings import Settings
 
 _WORTH_A_PROCESS = 32 * 1024  # a smaller body is decoded sooner than it is handed over
 _WORTH_WAITING = MIB  # for a worker to start
 _MOST_TOGETHER = 200
-_WORKERS_NEED = ("formats.columns", "ingest.events")
+_WORKERS_NEED = ("ingest.posts", "ingest.events")
 
 
 class Ingesting:
@@ -25,7 +24,6 @@ class Ingesting:
         self, settings: Settings, store: Store, on_stored: Callable[[str, Outcome], None]
     ) -> None:
         self._store = store
-        self._cache = ColumnCache.of(store, settings.home)
         self._on_stored = on_stored
         count = settings.ingest_workers
         # When cores are short, readers come first.
@@ -55,9 +53,9 @@ class Ingesting:
             and size > _WORTH_A_PROCESS
             and (workers.warm_up(*_WORKERS_NEED) or size > _WORTH_WAITING)
         ):
-            with workers.running(store_post, post, self._cache) as result:
+            with workers.running(store_post, post) as result:
                 return await asyncio.wrap_future(result)
-        return await run_in_threadpool(store_post, self._store, post, self._cache)
+        return await run_in_threadpool(store_post, self._store, post)
 
     def _with_others(self, post: Post) -> asyncio.Future[Outcome]:
         """A group commit: the posts that arrive during one write all go into the next."""

@@ -9,8 +9,9 @@ from analytics.changes.comparing import Windows, windows_of
 from analytics.changes.ranking import rank_changes, with_contributors
 from analytics.changes.wording import noise_text, points
 from analytics.facts.workspace import Workspace
-from analytics.figures.breakdown import Breakdown, break_down
-from analytics.figures.focus import Focus
+from analytics.figures.filters import EventFilter, measure_matching
+from analytics.figures.measures import Groups
+from analytics.figures.rows import Focus
 from analytics.metrics.catalog import FAILURE_RATE, MISROUTE_RATE
 from analytics.stats.rates import Rate
 from formats.result import Result
@@ -31,15 +32,15 @@ class Harms(Result):
 
 
 def why_it_moved(
-    page: Page, workspace: Workspace, focus: Focus, since: int | None, until: int | None
+    page: Page, workspace: Workspace, focus: Focus, wanted: EventFilter, by_day: Groups
 ) -> dict[str, Any]:
-    """`since` is the run's start where the address has none."""
-    days, testers = (
-        _harms(workspace.ask(break_down, by, focus.experiment, since, until), focus)
-        for by in ("day", "tester")
+    """The window begins at the run's start where the address has none."""
+    days, since, until = _harms(by_day), wanted.since, wanted.until
+    testers = workspace.ask(
+        measure_matching, "tester", wanted, *page.span("harms-by-tester", _FEW_ROWS)
     )
     page.table("harms-by-day", days[::-1], _FEW_ROWS)
-    page.table("harms-by-tester", testers, _FEW_ROWS)
+    page.fetched("harms-by-tester", _harms(testers), testers.total, _FEW_ROWS)
     zone = workspace.plan.time_zone
 
     def hits_of(metric: str, *, day: str | None = None, tester: str | None = None) -> Any:
@@ -48,8 +49,8 @@ def why_it_moved(
             first, last = (parse_bound(each, "day", zone) for each in whole_day(day).values())
             start, end = max(first, since or first), min(last, until or last)
         window = {"since": start and to_iso(start), "until": end and to_iso(end)}
-        own = {"experiment": focus.experiment, "kind": focus.kind, "tester": tester}
-        return own | {"metric": metric} | window
+        own = {"experiment": focus.experiment, "kind": focus.point, "tester": tester}
+        return own | {"metric": metric, "scope": "point"} | window
 
     last_day = parse_bound(days[-1].name, "day", zone) if days else None
     windows = _windows(since if "since" in page.query else None, until, last_day)
@@ -71,7 +72,7 @@ def why_it_moved(
 
 
 def _windows(since: int | None, until: int | None, last_day: int | None) -> Windows | None:
-    """The page's range, or the last seven days, or the last seven in which anything collided."""
+    """The page's range, or the last seven days, or the last seven that have a request."""
     now = now_ms()
     if since is not None:
         return windows_of(since, until, now) if since < (now if until is None else until) else None
@@ -81,13 +82,8 @@ def _windows(since: int | None, until: int | None, last_day: int | None) -> Wind
     return recent
 
 
-def _harms(breakdown: Breakdown, focus: Focus) -> list[Harms]:
-    return [
-        Harms(name=group.group, **dict(point))
-        for group in breakdown.groups
-        for point in group.points
-        if point.kind == focus.kind and point.events
-    ]
+def _harms(result: Groups) -> list[Harms]:
+    return [Harms(name=group.group, **dict(group)) for group in result.groups]
 
 
 def _daily(days: Sequence[Harms], field: str, title: str) -> Markup | None:

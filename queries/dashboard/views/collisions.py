@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from fastapi import Response
 
-from analytics.collisions.pairs import Pair, Status
-from analytics.collisions.stored import list_scans
+from analytics.typeagent.collisions.pairs import Pair, Status
+from analytics.typeagent.collisions.stored import list_scans
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.collisions import get_pairs
 from queries.routes.dependencies import CurrentWorkspace, Window

@@ -42,8 +42,6 @@ def _record(workspace: Workspace, id_: str, draft: Draft, author: str) -> int | 
     run = run_of(plan.require(id_), read_decisions(workspace.store))
     if kind == "status" and draft.status == run.status:
         return _just_set(run) or UNCHANGED
-    if kind == "status" and draft.status == "running" and not run.paused:
-        raise BadInput("there is no paused run to resume; use \u201cStart a new run\u201d")
     if kind == "start" and not draft.confirmed:
         raise BadInput("tick the box to confirm that a new run should start")
     backdated = kind == "start" and draft.since

@@ -9,18 +9,11 @@ from fastapi import Response
 
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.figures.events import (
-    LARGEST_PAGE,
-    CollisionEvent,
-    EventFilter,
-    RequestStory,
-    Step,
-    list_events,
-    matching_events,
-)
+from analytics.figures.events import LARGEST_PAGE, CollisionEvent, list_events
+from analytics.figures.filters import EventFilter, counted_metric, matching_events
 from analytics.figures.names import Field, did_you_mean, names_seen
-from analytics.figures.requests import counted_metric, list_requests
-from analytics.public.tables import Scope, public_tables
+from analytics.figures.requests import RequestStory, Step, list_requests
+from analytics.public.tables import as_collisions
 from formats.errors import NotFound
 from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
@@ -58,22 +51,22 @@ def _why_none(workspace: Workspace, wanted: EventFilter) -> dict[str, Any]:
     ]
     named += [("schema", each) for each in wanted.schemas]
     return {
-        "stored": total(EventFilter()),
+        "stored": total(EventFilter(scope="all")),
+        "with_quiet": total(replace(wanted, scope="all")) if wanted.scope is None else 0,
         "in_all_time": total(replace(wanted, since=None, until=None)),
         "unknown": [
             (field, name, did_you_mean(name, known))
             for field, name in named
             if name and name not in (known := workspace.ask(names_seen, field))
-            if field != "tester" or not total(EventFilter(tester=name))  # it may be a traceId
+            if field != "tester"
+            or not total(EventFilter(tester=name, scope="all"))  # it may be a traceId
         ],
     }
 
 
 def _all_matching(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
     """As rows of the public table, in the order of the page."""
-    events = matching_events(facts, wanted).sort("time", "event_id", descending=True)
-    narrowed = replace(facts, collisions=events)
-    return public_tables(narrowed, Scope(), ["collisions"])["collisions"]
+    return as_collisions(matching_events(facts, wanted).sort("time", "id", descending=True))
 
 
 @router.get("/requests")

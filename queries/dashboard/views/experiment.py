@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from fastapi import Response
-from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 from pydantic import BaseModel
 
 from analytics.facts.workspace import Workspace
-from analytics.figures.breakdown import break_down
-from analytics.figures.focus import Focus, busiest
+from analytics.figures.filters import EventFilter, measure_matching
+from analytics.figures.focus import busiest
 from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
+from analytics.figures.rows import Focus
 from analytics.figures.summary import summarize_one
 from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE
 from analytics.metrics.model import Metric
@@ -27,7 +27,6 @@ from formats.times import to_ms
 from queries.dashboard.fields import experiment_meant, no_such_experiment
 from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
-from queries.dashboard.text import url
 from queries.dashboard.views.changes import why_it_moved
 from queries.dashboard.views.participants import joining
 from queries.figures import rate_text
@@ -51,12 +50,6 @@ class Draft(BaseModel):
     confirmed: bool = False
 
 
-@router.get("/experiments/{id:path}")
-async def by_path(id: str, page: CurrentPage) -> Response:
-    """The address that the webhook gives."""
-    return RedirectResponse(url("/experiment", page.window, id=id))
-
-
 @router.get("/experiment")
 def experiment(id: str, page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
     if (meant := experiment_meant(id, workspace)) is None:
@@ -76,20 +69,23 @@ def evidence_of(
         since = to_ms(run.run_started_at)
     summary = workspace.ask(summarize_one, id_, since, until)
     focus = Focus(planned.id, planned.point, planned.strategy) if planned else busiest(summary)
-    if run:
-        headline = of_run(run.id, run.figures)
-        testers = [of_run(each.tester, each.figures) for each in run.by_tester]
-    else:
-        headline = of_summary(summary.id, summary, focus)
-        testers = of_groups(workspace.ask(break_down, "tester", summary.id, since, until), focus)
-    days = of_groups(workspace.ask(break_down, "day", summary.id, since, until), focus)
-    latency = workspace.ask(latency_distribution, summary.id, focus.kind, since, until)
+    wanted = EventFilter(experiment=summary.id, kind=focus.point, since=since, until=until)
+    whole = workspace.ask(measure_matching, "point", wanted).groups
+    headline = (
+        of_run(summary.id, run.figures if run else whole[0])
+        if run or whole
+        else of_summary(summary.id, None, focus)
+    )
+    by_tester = workspace.ask(measure_matching, "tester", wanted, *page.span("testers", _FEW_ROWS))
+    by_day = workspace.ask(measure_matching, "day", wanted, None)
+    days = of_groups(by_day, focus)
+    latency = workspace.ask(latency_distribution, summary.id, focus.point, since, until)
     page.table("days", days[::-1], _FEW_ROWS)
     page.table("latency", latency.buckets)
-    page.table("testers", testers, _FEW_ROWS)
+    page.fetched("testers", of_groups(by_tester, focus), by_tester.total, _FEW_ROWS)
     page.table("flips", workspace.ask(real_flips, summary.id, since, until).flips, 5)
     page.table("points", summary.points, _FEW_ROWS)
-    behind = {"experiment": summary.id, "kind": focus.kind} | (run.events if run else {})
+    behind = {"experiment": summary.id, "kind": focus.point} | (run.events if run else {})
     return {
         "verdict": verdict,
         "whole_run": run is not None,
@@ -99,7 +95,7 @@ def evidence_of(
         "behind": behind | page.window,
         "latency": latency,
         "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
-        **why_it_moved(page, workspace, focus, since, until),
+        **why_it_moved(page, workspace, focus, wanted, by_day),
         **(_judgement(page, workspace, verdict) if verdict else {}),
     }
 

@@ -21,9 +21,12 @@ def health(
 ) -> Response:
     warnings = current_verdicts(workspace).warnings
     quiet = {each.tester for each in warnings if each.check == "silent-tester"}
-    testers = get_testers(workspace).testers
+    limit, offset = page.span("testers")
+    testers = get_testers(workspace, offset, limit)
     page.table("warnings", warnings)
-    page.table("testers", sorted(testers, key=lambda each: each.tester not in quiet))
+    page.fetched(
+        "testers", sorted(testers.testers, key=lambda each: each.tester not in quiet), testers.total
+    )
     page.table("channels", get_inventory(workspace).events)
     limit, offset = page.span("quarantine", _FEW_ROWS)
     quarantine = get_quarantine(workspace, offset, limit)

@@ -2,21 +2,23 @@
 
 from contextlib import suppress
 
+import polars as pl
 from fastapi import Request, Response
 from pydantic import Field
 
-from analytics.figures.breakdown import Breakdown
-from analytics.figures.focus import Focus, busiest
+from analytics.facts.tables import Facts
+from analytics.figures.focus import busiest
+from analytics.figures.measures import Groups, measure
+from analytics.figures.rows import Focus, own_point, planned_focuses
 from analytics.figures.summary import Experiment, summarize
-from analytics.figures.trends import planned_days
-from analytics.health.inventory import list_testers
+from analytics.health.inventory import arrivals_so_far
 from analytics.plan.model import Plan
 from analytics.traces.inputs import load_policy
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Verdict, Verdicts
 from formats.errors import BadInput
-from formats.routing import TYPEAGENT
+from formats.typeagent.vocabulary import KINDS
 from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, page_router
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -40,13 +42,13 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
     summaries = {each.id: each for each in workspace.ask(summarize, *window).experiments}
     is_empty = not summaries
     today = current_verdicts(workspace) if page.past else verdicts
-    days = workspace.ask(planned_days, *window)
+    days = workspace.ask(_planned_days, *window)
     rungs = [_rung(each, summaries.pop(each.id, None), days, since) for each in verdicts.verdicts]
     page.table("experiments", rungs, size=50)
     limit, offset = page.span("tags")
     tags = list(summaries.values())[offset : offset + limit]
     page.fetched("tags", [of_summary(tag.id, tag, busiest(tag)) for tag in tags], len(summaries))
-    open_ = [each for each in verdicts.verdicts if each.status not in ("complete", "aborted")]
+    open_ = [each for each in verdicts.verdicts if not each.is_done]
     runs = list(page.request.app.state.scheduler.last_runs.values())
     return page.render(
         "overview",
@@ -58,14 +60,20 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
         unsigned=list(filter(_lacks_only_a_sign_off, open_)),
         unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],
         focus_of={tag.id: busiest(tag) for tag in tags},
-        testers=workspace.ask(list_testers).testers,
+        so_far=workspace.ask(arrivals_so_far),
         failed_jobs=[run for run in runs if run.failure],
         duplicates=_possible_duplicates(page.request, since, until),
         address=page.request.app.state.settings.public_url or str(page.request.base_url),
     )
 
 
-def _rung(verdict: Verdict, summary: Experiment | None, days: Breakdown, since: int | None) -> Rung:
+def _planned_days(facts: Facts, since: int | None, until: int | None) -> Groups:
+    """Other tags are left out: there may be any number of them."""
+    planned = pl.col("point") == own_point(planned_focuses(facts.plan))
+    return measure(facts.between(since, until), "day", limit=None, listing=planned)
+
+
+def _rung(verdict: Verdict, summary: Experiment | None, days: Groups, since: int | None) -> Rung:
     focus = Focus(verdict.id, verdict.card.point, verdict.card.strategy)
     whole_run = since is None
     own = (
@@ -86,7 +94,7 @@ def _rung(verdict: Verdict, summary: Experiment | None, days: Breakdown, since: 
 def _is_for_typeagent(plan: Plan, verdicts: Verdicts) -> bool:
     """Such as the built-in plan, unless a router's records have joined it."""
     unused = all(each.verdict == "no-data" for each in verdicts.verdicts)
-    return unused and all(each.likely_producer == TYPEAGENT for each in plan.experiments)
+    return unused and all(each.point in KINDS for each in plan.experiments)
 
 
 def _lacks_only_a_sign_off(verdict: Verdict) -> bool:

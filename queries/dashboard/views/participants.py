@@ -14,7 +14,10 @@ _FEW_ROWS = 10
 def joining(page: Page, workspace: Workspace, experiment: str) -> dict[str, Any]:
     """As of now, whatever time the rest of the page is of."""
     (present,) = current_verdicts(workspace, experiment).verdicts
-    page.table("participants", participants(workspace, present, ended_at(present)), _FEW_ROWS)
+    found = participants(
+        workspace, present, ended_at(present), *page.span("participants", _FEW_ROWS)
+    )
+    page.fetched("participants", found.participants, found.total, _FEW_ROWS)
     request = page.request
     address = request.app.state.settings.public_url or str(request.base_url)
     needs_token = bool(getattr(request.state, "token_name", None))

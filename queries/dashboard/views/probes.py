@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from fastapi import Response
 
-from analytics.collisions.names import action_text
-from analytics.collisions.probe_analysis import Phrase
-from analytics.collisions.probe_changes import Effect
-from analytics.collisions.stored import find_scan, list_scans
+from analytics.typeagent.collisions.names import action_text
+from analytics.typeagent.collisions.probe_analysis import Phrase
+from analytics.typeagent.collisions.probe_changes import Effect
+from analytics.typeagent.collisions.stored import find_scan, list_scans
 from formats.typeagent.scans import PROBE_RUN
 from queries.dashboard.page import CurrentPage, page_router
 from queries.dashboard.views.collisions import FEW_ROWS

@@ -5,12 +5,12 @@ from typing import Annotated, NamedTuple
 from fastapi import Form, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
-from analytics.collisions.names import action_text
 from analytics.facts.workspace import Workspace
-from analytics.figures.events import RequestStory
+from analytics.figures.requests import RequestStory
 from analytics.review.labelling import record_labels, rows_of_file
 from analytics.review.labels import Label, ranked, read_labels, shown
 from analytics.review.queue import experiments_to_review, review_queue
+from analytics.typeagent.collisions.names import action_text
 from formats.errors import BadInput
 from formats.labels import LabelRow
 from formats.phrases import phrase_of

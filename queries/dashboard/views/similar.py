@@ -7,11 +7,16 @@ import altair as alt
 from fastapi import Response
 from markupsafe import Markup
 
-from analytics.collisions.stored import list_scans
-from analytics.similarity.calibration import Calibration, Setting, calibrate
-from analytics.similarity.evidence import stored_evidence
-from analytics.similarity.scores import DEFAULT_STRATEGY, DEFAULT_THRESHOLD, STRATEGIES, Strategy
-from analytics.similarity.similar import find_similar
+from analytics.typeagent.collisions.stored import list_scans
+from analytics.typeagent.similarity.calibration import Calibration, Setting, calibrate
+from analytics.typeagent.similarity.evidence import stored_evidence
+from analytics.typeagent.similarity.scores import (
+    DEFAULT_STRATEGY,
+    DEFAULT_THRESHOLD,
+    STRATEGIES,
+    Strategy,
+)
+from analytics.typeagent.similarity.similar import find_similar
 from formats.errors import BadInput
 from queries import similarity_text as text
 from queries.charts import to_svg

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Query, Response
 
-from analytics.collisions.replay import Replayable
+from analytics.typeagent.collisions.replay import Replayable
 from analytics.what_if.analysis import points_seen
 from analytics.what_if.listing import Count
 from queries.dashboard.page import CurrentPage, page_router
