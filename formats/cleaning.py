@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from formats.batching import slices
+from formats.cards import cards_in, may_hold_card
 from formats.errors import BadInput, TooLarge
 from formats.limits import MIB, NESTING, RECORD_BYTES
-from formats.masking import SECRET_HINTS, mask
+from formats.masking import MASK, SECRET_HINTS, mask
 from formats.substrings import any_of
 
 NOT_UTF8 = "is not UTF-8 text; save the file as UTF-8"
@@ -22,18 +23,21 @@ TOO_DEEP = f"is nested deeper than {NESTING} levels"
 _is_suspicious = any_of((*SECRET_HINTS, '"$number', '"$date"'), dfa=True)
 _BACKSLASH = ord("\\")
 _ALL_BUT_BRACKETS_AND_BREAKS = bytes(range(256)).translate(None, b"{[\n")
+_NO_CARD = 10**13  # times in milliseconds are below it
 _NEIGHBOURS = 32  # few, because one URL among them has each looked at again
 
 
 def is_clean(raw: bytes) -> bool:
     """Whether `clean` is sure to leave this JSON as it is, so that its own bytes can be kept."""
-    return _is_short_and_plain(raw) and _brackets(raw) <= NESTING
+    if not _is_short_and_plain(raw) or _brackets(raw) > NESTING:
+        return False
+    return not (may_hold_card(raw) and any(cards_in(raw.decode())))
 
 
 def are_clean(raws: Sequence[bytes]) -> Iterator[bool]:
     """`is_clean` of each. Neighbours are looked at together first, which is twice as quick."""
     for some in slices(raws, _NEIGHBOURS):
-        if _is_short_and_plain(text := b"\n".join(some)):
+        if _is_short_and_plain(text := b"\n".join(some)) and not may_hold_card(text):
             brackets = text.translate(None, _ALL_BUT_BRACKETS_AND_BREAKS).split(b"\n")
             if len(brackets) == len(some) and max(map(len, brackets)) <= NESTING:
                 yield from repeat(True, len(some))
@@ -102,16 +106,18 @@ def check_size(raw: bytes, value: Any) -> None:
         )
 
 
-def clean_text(text: str) -> str:
+def clean_text(text: str, field: str = "") -> str:
     """Masked, and with U+FFFD in place of any lone surrogate."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return mask(text)
+    return mask(text, field)
 
 
 def _clean(value: Any, path: tuple[str, ...]) -> Any:
     if isinstance(value, str):
-        return clean_text(value)
+        return clean_text(value, _field(path))
+    if isinstance(value, int) and value > _NO_CARD and any(cards_in(str(value), _field(path))):
+        return MASK
     if isinstance(value, float) and not math.isfinite(value):
         if path[-1:] == ("score",):  # a model gives these, and the pick still counts
             return None
@@ -124,6 +130,10 @@ def _clean(value: Any, path: tuple[str, ...]) -> Any:
         return [_clean(item, (*path, "[]")) for item in value]
     cleaned = {clean_text(key): _clean(item, (*path, key)) for key, item in value.items()}
     return _unwrap(cleaned) if len(cleaned) == 1 else cleaned
+
+
+def _field(path: tuple[str, ...]) -> str:
+    return next((key for key in reversed(path) if key != "[]" and not key.startswith("$")), "")
 
 
 def _unwrap(value: dict[str, Any]) -> Any:

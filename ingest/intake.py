@@ -41,7 +41,7 @@ def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> O
 
 def uploader_name(text: str | None) -> str | None:
     """A tester's name as it was typed, made fit to store."""
-    return clean_text(text or "").strip() or None
+    return clean_text(text or "", "user").strip() or None
 
 
 def line_error(rejection: Rejection, source: str) -> LineError:

@@ -40,7 +40,9 @@ def opened_files(path: Path) -> Iterator[tuple[BinaryIO, str]]:
 
 def stored_source(store: Store, trace_id: str, whole: bool = True) -> SpanSource:
     """With `whole`, a trace that has a page missing is refused, as its files would be."""
-    records = sorted(store.find(Collection.SPANS, clean_text(trace_id)))  # whatever the store
+    records = sorted(
+        store.find(Collection.SPANS, clean_text(trace_id, "traceId"))
+    )  # whatever the store
     spans = read_trace(record.body for record in records)
     if not spans:
         raise NotFound(f"no stored trace has the id {trace_id!r}")

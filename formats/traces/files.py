@@ -136,7 +136,7 @@ def _printable(span: Span) -> Span:
     """Labels as the store would keep them. Content is compared as it is, and masked when shown."""
     for label in ("trace_id", "span_id", "parent_id", "name", "model", "branched_from", "hands_to"):
         if text := getattr(span, label):
-            setattr(span, label, clean_text(text))
+            setattr(span, label, clean_text(text, label))
     if span.sample:
         span.sample = msgspec.json.decode(clean(msgspec.to_builtins(span.sample)), type=Sample)
     for request in span.requested:

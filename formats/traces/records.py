@@ -92,7 +92,7 @@ def span_entry(row: Row) -> Entry:
     else:
         span = decode(_read_row(body))
         start = span.start if span else row.context.get("start", 0)
-        trace_id = clean_text(row.trace_id)
+        trace_id = clean_text(row.trace_id, "traceId")
     # A full copy is stored beside a partial one, since records are never updated.
     identity = ascii((row.trace_id, row.span_id, row.partial)).encode()
     counted = "start" not in row.context  # a sample's summary and messages are no spans
@@ -116,7 +116,7 @@ def _masked_by_attribute(row: Row) -> bytes:
     texts, others = {}, {}
     for key, value in row.data["attributes"].items():
         if type(value) is str and is_clean(key.encode()):
-            texts[key] = value if is_clean(value.encode()) else clean_text(value)
+            texts[key] = value if is_clean(value.encode()) else clean_text(value, key)
         else:
             others[key] = value
     rest = msgspec.json.encode(replace(row, data=row.data | {"attributes": others}))

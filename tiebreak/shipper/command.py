@@ -78,7 +78,7 @@ def _parser() -> ArgumentParser:
     )
     add(
         "--tester",
-        type=lambda name: clean_text(name).strip(),
+        type=lambda name: clean_text(name, "user").strip(),
         metavar="NAME",
         help="Your name, where the service uses no tokens.",
     )
