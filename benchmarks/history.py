@@ -7,10 +7,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from analytics.facts.retention import apply_retention
 from benchmarks import data, ours
 from benchmarks.measuring import duration, note, seconds_of, slower
 from formats.times import DAY_MS
+from queries.erasing import apply_retention
 from tests.support.processes import service_process
 from tiebreak.demo.rollout import DAYS
 from tiebreak.settings import Settings

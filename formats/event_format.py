@@ -20,6 +20,7 @@ class Owner(NamedTuple):
     """Whose a record is. A copy that names nobody is tied to its tester by links."""
 
     user: str | None = None
+    session: str | None = None
     link: int | None = None  # what makes another copy this tester's too
     links: tuple[int, ...] = ()  # any of which makes this copy another's tester's
 
@@ -34,6 +35,9 @@ class EventFormat(Generic[Event]):
     # A stored record, whatever rules let it in. None for another producer's.
     read: Callable[[bytes], Event | None]
     owner: Callable[[Event, int], Owner]  # of an event with its time
+    # The names under which a line that cannot be read may still say whose it is.
+    user_fields: tuple[str, ...] = ()
+    session_fields: tuple[str, ...] = ()
     # Of an event's copies, its own first. None where only the same bytes are a copy.
     fingerprints: Callable[[Event, int], list[int] | None] = lambda event, time: None
 

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, fields
 
 from formats.errors import BadInput
-from formats.event_format import EventFormat, Owner, check_candidates, check_names
-from formats.limits import NAME_CHARACTERS
+from formats.event_format import EventFormat, Owner, check_candidates, check_names, lasting_hash
+from formats.limits import NAME_CHARACTERS, SHORTEST_UNIQUE_ID
 from formats.times import parse_timestamp
 from formats.validation import explain
 
@@ -157,7 +157,17 @@ def _faults(value: dict[str, Any], shape: type[Struct]) -> Iterator[tuple[str, s
 
 
 def owner_of(record: RoutersRecord, time: int) -> Owner:
-    return Owner(None if record.user is None else str(record.user) or None)
+    user, session, request = map(_as_name, (record.user, record.session, record.request_id))
+    if len(request or "") < SHORTEST_UNIQUE_ID:
+        return Owner(user, session)
+    link = lasting_hash(("route", request))  # since an outcome need not repeat its route's user
+    if isinstance(record, RouteRecord):
+        return Owner(user, session, link)
+    return Owner(user, session, links=() if user else (link,))
+
+
+def _as_name(id_: str | int | None) -> str | None:
+    return None if id_ in (None, "") else str(id_)
 
 
 FORMAT = EventFormat(
@@ -167,4 +177,6 @@ FORMAT = EventFormat(
     check=_check,
     read=_read,
     owner=owner_of,
+    user_fields=("user",),
+    session_fields=("session",),
 )

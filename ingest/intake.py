@@ -9,20 +9,19 @@ from formats.records import Collection, Decoded, Entry, Record, Rejection
 from formats.times import now_ms
 from ingest.outcome import LISTED_ERRORS, LineError
 from ingest.outcome import Outcome as Outcome
+from store.erasing.sweeping import admitted
+from store.erasing.tombstones import read_tombstones
 from store.protocol import Store
 from store.scan_names import name_scans
-from store.tombstones import read_tombstones
 
 _SCANS = Collection.SCANS
 
 
 def take(store: Store, decoded: Decoded, uploader: str | None, source: str) -> Outcome:
     """When this returns, every record that it counts, but for the erased, is on disk."""
-    entries = decoded.entries
+    entries, tombstones = admitted(store, decoded.entries, uploader), read_tombstones(store)
     bad = [(each, quarantine_entry(each, source)) for each in decoded.rejections]
-    if tombstones := read_tombstones(store):
-        entries = [each for each in entries if not tombstones.refuses(each, uploader)]
-        bad = [(each, entry) for each, entry in bad if not tombstones.refuses(entry, uploader)]
+    bad = [(each, entry) for each, entry in bad if not tombstones.refuses(entry, uploader)]
     counted = [each for each in entries if each.counted]
     if len(counted) < len(entries):
         _insert(store, (each for each in entries if not each.counted), uploader)

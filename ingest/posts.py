@@ -11,8 +11,8 @@ from formats.limits import BODY_BYTES, MIB
 from formats.records import Collection, Decoded, Record
 from formats.times import now_ms
 from ingest.intake import Outcome, take
+from store.erasing.tombstones import Tombstones, read_tombstones
 from store.protocol import Store
-from store.tombstones import Tombstones, read_tombstones
 
 Decoder = Callable[[bytes], Decoded]
 
@@ -64,11 +64,9 @@ def store_together(store: Store, posts: Sequence[Post]) -> list[Outcome | Except
     return [answer(each) if isinstance(each, list) else each for each in added]
 
 
-def _is_plain(decoded: Decoded, uploader: str | None, tombstones: Tombstones | None) -> bool:
+def _is_plain(decoded: Decoded, uploader: str | None, tombstones: Tombstones) -> bool:
     """Whether storing its entries is all that `take` would do."""
     return not decoded.rejections and all(
-        entry.counted
-        and entry.collection in _TELEMETRY
-        and not (tombstones and tombstones.refuses(entry, uploader))
+        entry.counted and entry.collection in _TELEMETRY and not tombstones.refuses(entry, uploader)
         for entry in decoded.entries
     )

@@ -26,11 +26,11 @@ class Backoff:
         self._seconds = self._until = 0
 
 
-def retry_after_seconds(header: str, longest: float) -> float | None:
+def retry_after_seconds(header: str, now_ms: int, longest: float) -> float | None:
     """Retry-After is a number of seconds or a date. None where it asks for no wait."""
     with suppress(ValueError, OverflowError):
         date = parsedate_tz(header)
-        seconds = mktime_tz(date) - time.time() if date else float(header)
+        seconds = mktime_tz(date) - now_ms / 1000 if date else float(header)
         if seconds > 0:
             return min(seconds, longest)
     return None

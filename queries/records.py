@@ -1,8 +1,8 @@
 """Finding and removing single stored records. Finding needs no facts, which one may have broken."""
 
 import heapq
+import json
 import re
-import time
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -10,25 +10,24 @@ from itertools import islice
 import polars as pl
 from pydantic import Field
 
-from analytics.facts.forgetting import SETTLE_SECONDS, purge_derived
 from analytics.facts.producer import record_columns
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.filters import EventFilter, matching_events
 from formats.errors import BadInput, NotFound
+from formats.phrases import phrase_of
 from formats.records import Collection, Record
 from formats.result import Result
 from formats.times import DAY_MS, to_datetime
-from queries.report.archive import tally_unchecked
-from store.erasures import erase
+from queries.erasing import erase_covered
+from store.erasing.sweeping import Found, all_records
+from store.erasing.tombstones import read_tombstones, tombstone_record
+from store.labels import label_in
 from store.protocol import Store
-from store.tombstones import read_tombstones, tombstone_record
 
 _COLLECTIONS = {each.name.lower(): each for each in Collection}
 _EXCERPT_CHARACTERS = 200
 _EVENT_ID, _RECORD_ID = re.compile("[0-9a-f]{16}"), re.compile("[0-9a-f]{44}")
-
-_Found = tuple[Collection, Record]
 
 
 class StoredRecord(Result):
@@ -98,25 +97,30 @@ def remove_record(workspace: Workspace, typed: str) -> Removed:
     found = _find(workspace, id_)
     if found:
         id_ = found[1].id.hex()
-        tally_unchecked(workspace)
         tombstone_record(store, *found)
-    elif not ((kept := read_tombstones(store)) and kept.covers_record(bytes.fromhex(id_))):
+    elif id_ not in read_tombstones(store).stored.removed:
         raise NotFound(f"no stored record has the id {id_}; `tiebreak records` lists them")
-    removed = erase(store, "remove", lambda: _delete_removed(store))
-    purge_derived(workspace)
-    return Removed(id=id_, removed=removed)
+    # Finding a record's labels takes the facts, which this very record may have broken.
+    with_labels = found is not None and _may_be_labelled(store, found[1])
+    return Removed(id=id_, removed=erase_covered(workspace, with_labels=with_labels))
 
 
-def _find(workspace: Workspace, id_: str) -> _Found | None:
+def _may_be_labelled(store: Store, record: Record) -> bool:
+    text = phrase_of(_text(record))
+    labels = (label_in(label).text for label in store.scan(Collection.LABELS))
+    return any(phrase_of(json.dumps(label, ensure_ascii=False)[1:-1]) in text for label in labels)
+
+
+def _find(workspace: Workspace, id_: str) -> Found | None:
     if _EVENT_ID.fullmatch(id_):
         return _find_event(workspace, int(id_, 16))
     if not _RECORD_ID.fullmatch(id_):
         raise BadInput(f"{id_!r:.60} is no id of a record; `tiebreak records` lists them")
     wanted = bytes.fromhex(id_)
-    return next((each for each in _all(workspace.store) if each[1].id == wanted), None)
+    return next((each for each in all_records(workspace.store) if each[1].id == wanted), None)
 
 
-def _find_event(workspace: Workspace, event_id: int) -> _Found | None:
+def _find_event(workspace: Workspace, event_id: int) -> Found | None:
     workspace.refresh()
     copies = workspace.ask(_copies_of, event_id)
     for record in workspace.store.scan(Collection.EVENTS) if copies else ():
@@ -148,18 +152,3 @@ def _copies_of(facts: Facts, event_id: int) -> dict[int, set[int]]:
         )
         copies[route["time"]] = set(own.drop_nulls("point").collect()["record_id"])
     return copies
-
-
-def _all(store: Store) -> Iterator[_Found]:
-    return ((each, record) for each in Collection for record in store.scan(each))
-
-
-def _delete_removed(store: Store) -> int:
-    time.sleep(SETTLE_SECONDS)
-    tombstones = read_tombstones(store)
-    assert tombstones is not None
-    return sum(
-        store.delete(each, ids)
-        for each in Collection
-        if (ids := [own.id for own in store.scan(each) if tombstones.is_removed(each, own)])
-    )

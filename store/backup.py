@@ -11,14 +11,16 @@ from tempfile import TemporaryDirectory
 from formats.errors import BadInput, NotFound
 from formats.records import Collection
 from store import pruning
-from store.erasures import change_erasure_version
+from store.erasing.retention import HELD_KEY
+from store.erasing.version import change_erasure_version
 from store.migrations import check_version
-from store.protocol import Store
+from store.opening import EMBEDDED_FILE
+from store.protocol import Store, StoreUnavailable
 from store.sqlite import SqliteStore
 
 _RESTORING = "restoring"
 # Keys that mean nothing in another store.
-_OF_ONE_STORE = ("format", "lease/", pruning.STATE_PREFIX, _RESTORING)
+_OF_ONE_STORE = ("format", "lease/", pruning.STATE_PREFIX, _RESTORING, HELD_KEY)
 
 
 def back_up(store: Store, path: Path) -> int:
@@ -59,32 +61,42 @@ def _snapshot(store: SqliteStore, draft: Path) -> None:
         raise BadInput(f"cannot back up {store.location}: {error}") from None
 
 
-def restore(store: Store, path: Path, scratch: Path) -> int:
-    """Into an empty store, or one where a restore died. Says how many records it then holds."""
-    with _opened_copy(path, scratch) as backup:
-        if store.get_state(_RESTORING) is None and _records_in(store):
-            raise BadInput(
-                f"{store.location} already holds records, and was left as it is. Restore into a "
-                "new TIEBREAK_HOME or a new database"
-            )
-        store.put_state(_RESTORING, b"true", None)
-        _copy(backup, store)
-    change_erasure_version(store)  # nodes may still hold what they derived from the lost store
-    store.delete_state(_RESTORING)
-    return _records_in(store)
+def check_restored(store: Store) -> None:
+    """Half of a backup would give wrong figures."""
+    if store.get_state(_RESTORING):
+        raise StoreUnavailable(
+            f"a restore into {store.location} has not finished; if it died, run it again"
+        )
 
 
 @contextmanager
-def _opened_copy(path: Path, scratch: Path) -> Iterator[Store]:
-    """Opening a store can migrate it, and a backup must stay as it is."""
+def opened_backup(path: Path, target: Store, scratch: Path) -> Iterator[Store]:
+    """A copy, in a data folder of its own: opening can migrate it, and a backup must not change.
+
+    The target must be empty, or one where a restore died.
+    """
     scratch.mkdir(parents=True, exist_ok=True, mode=0o700)
     with TemporaryDirectory(prefix=".restore-", dir=scratch) as folder:
-        copy = Path(shutil.copyfile(path, Path(folder) / "backup"))
+        copy = Path(shutil.copyfile(path, Path(folder) / EMBEDDED_FILE))
         if (version := _format_of(copy)) is None:
             raise BadInput(f"{path} is not a Tiebreak backup, or is damaged")
         check_version(str(path), version)
+        if target.get_state(_RESTORING) is None and _records_in(target):
+            raise BadInput(
+                f"{target.location} already holds records, and was left as it is. Restore into a "
+                f"new database, or move {EMBEDDED_FILE}* out of the data folder"
+            )
         with closing(SqliteStore(copy)) as backup:
             yield backup
+
+
+def restore(backup: Store, store: Store) -> int:
+    """Says how many records the store then holds."""
+    store.put_state(_RESTORING, b"true", None)
+    _copy(backup, store)
+    change_erasure_version(store)  # nodes may still hold what they derived from the lost store
+    store.delete_state(_RESTORING)
+    return _records_in(store)
 
 
 def _format_of(path: Path) -> int | None:

@@ -21,6 +21,7 @@ from azure.cosmos.exceptions import (
 from xxhash import xxh3_128_hexdigest
 
 from formats.batching import slices
+from formats.errors import BadInput
 from formats.records import Collection, Record
 from store.cosmos_client import Account, Item, Session, checked_name, query, translated_errors
 from store.journal import (
@@ -37,6 +38,7 @@ from store.protocol import State
 T = TypeVar("T")
 
 CONTAINER = "records"
+_CONSISTENCY = "defaultConsistencyLevel"
 _INDEXING = {
     "indexingMode": "consistent",
     "includedPaths": [{"path": "/*"}],
@@ -122,6 +124,11 @@ class CosmosStore(JournaledStore):
 
     def _connect(self) -> None:
         client = self._client = self._client or self._account.connect()
+        consistency = (client.get_database_account().ConsistencyPolicy or {}).get(_CONSISTENCY)
+        if consistency in ("Eventual", "ConsistentPrefix"):  # a reader could pass a record by
+            raise BadInput(
+                f"{self.location} has {consistency} consistency; set it to Session or stronger"
+            )
         database = client.get_database_client(self._database)
         self._container = database.get_container_client(CONTAINER)
         try:

@@ -50,3 +50,12 @@ def append_decision(
         decision = msgspec.structs.replace(decision, id=number, format=_FORMAT)
         if store.put_state(f"{_PREFIX}{number:08}", msgspec.json.encode(decision), None):
             return decision
+
+
+def reword_decisions(store: Store, reword: Callable[[str], str]) -> None:
+    """Their authors and notes. What was decided stays as it is."""
+    for key, state in store.list_state(_PREFIX).items():
+        decision = msgspec.json.decode(state.value)
+        words = {field: reword(decision[field]) for field in ("author", "note")}
+        if decision | words != decision:
+            store.put_state(key, msgspec.json.encode(decision | words), state.version)

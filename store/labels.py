@@ -7,7 +7,7 @@ import msgspec
 from formats.labels import ACTION, NONE, UNCLEAR, WORDS, Kind
 from formats.records import Collection, Entry, Record
 from formats.times import now_ms
-from store.erasures import erasure_version
+from store.erasing.version import erasure_version
 from store.protocol import Store
 from store.state import update_state
 

@@ -1,5 +1,7 @@
 """Every setting is a TIEBREAK_* variable. docs/configuration.md describes them."""
 
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,6 +66,7 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Flags that are not None win over the environment."""
+    _check_spelling()
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
@@ -71,3 +74,12 @@ def load_settings(**flags: Any) -> Settings:
             f"TIEBREAK_{each['loc'][0]}".upper() + f": {each['msg']}" for each in error.errors()
         )
         raise BadInput("; ".join(problems)) from None
+
+
+def _check_spelling() -> None:
+    """A mistyped variable would leave its default in force. Others may be the user's own."""
+    for variable in os.environ:
+        prefix, _, name = variable.lower().partition("_")
+        if prefix == "tiebreak" and name not in Settings.model_fields:
+            for meant in get_close_matches(name, Settings.model_fields, 1, cutoff=0.85):
+                raise BadInput(f"{variable} is no setting; did you mean TIEBREAK_{meant.upper()}?")

@@ -11,9 +11,10 @@ from analytics.facts.folder import DerivedFolder
 from formats import records
 from formats.records import Record
 from formats.times import DAY_MS, to_datetime
-from store.erasures import erasure_version
+from store.backup import check_restored
+from store.erasing.tombstones import expired_before
+from store.erasing.version import erasure_version
 from store.protocol import CursorLost, Store
-from store.tombstones import expired_before
 
 _WHOLE = 2**31 - 1  # the day of a table that is not kept by day, and so never expires
 _TIMES = ("time", "picked_at")
@@ -140,6 +141,7 @@ class DerivedTables:
         self, store: Store, work: Callable[[Update], None], *, rebuild: bool = False
     ) -> Catalog:
         """`work` gets empty tables where the old ones are damaged, or hold what was erased."""
+        check_restored(store)
         with self._folder.locked():
             # Both are read before any record is. A change meanwhile is for the next update.
             erasures, cutoff = erasure_version(store), expired_before(store)

@@ -44,6 +44,7 @@ class _Snapshot:
 class Workspace:
     def __init__(self, store: Store, home: Path, plan: Plan, producers: Sequence[Producer]) -> None:
         self.store = store
+        self.home = home
         self.plan = plan
         self.plan_source: Callable[[], Plan] = lambda: self.plan  # asked by each refresh
         self.derived = derived_folder(store, home)

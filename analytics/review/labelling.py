@@ -23,9 +23,9 @@ from formats.pick_files import USUAL_COLUMNS, Columns, labels_in, labels_table
 from formats.records import Rejection
 from formats.result import Result
 from formats.times import now_ms
+from store.erasing.tombstones import read_tombstones
 from store.labels import StoredLabel, add_labels
 from store.protocol import Store
-from store.tombstones import read_tombstones
 
 _LISTED_ERRORS = 1000
 
@@ -263,6 +263,6 @@ def _checked_author(store: Store, typed: str) -> str:
     author = clean_text(typed).strip()
     if not 0 < len(author) <= AUTHOR_CHARACTERS:
         raise BadInput(f"a label's author must be 1 to {AUTHOR_CHARACTERS} characters")
-    if (tombstones := read_tombstones(store)) and tombstones.covers(author):
+    if read_tombstones(store).named(author):
         raise BadInput(f"{author} was forgotten; `tiebreak readmit` accepts their labels again")
     return author

@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 
 from analytics.facts.workspace import Workspace
 from formats.times import now_ms
-from store.erasures import erasure_version
-from store.tombstones import expired_before
+from store.erasing.tombstones import expired_before
+from store.erasing.version import erasure_version
 
 T = TypeVar("T")
 

@@ -16,9 +16,9 @@ from polars.exceptions import PanicException, PolarsError
 from analytics.facts.folder import DerivedFolder
 from analytics.facts.workspace import Workspace
 from formats.records import Collection, Record
-from store.erasures import erasure_version
+from store.erasing.tombstones import expired_before
+from store.erasing.version import erasure_version
 from store.protocol import CursorLost, Store, StoreUnavailable
-from store.tombstones import expired_before
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -7,8 +7,9 @@ import polars as pl
 
 from analytics.typeagent.candidates import candidate_columns
 from analytics.typeagent.reading import is_named
+from formats.limits import SHORTEST_UNIQUE_ID
 from formats.times import HOUR_MS
-from formats.typeagent.vocabulary import COLLISION, SHORTEST_UNIQUE_ID
+from formats.typeagent.vocabulary import COLLISION
 
 AGREED = ("time", "point", "strategy", "session", "request_id", "elapsed_ms")
 

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from formats.errors import BadInput
 from formats.event_format import EventFormat, Owner, check_candidates, check_names, lasting_hash
-from formats.limits import NAME_CHARACTERS
+from formats.limits import NAME_CHARACTERS, SHORTEST_UNIQUE_ID
 from formats.times import DAY_MS, parse_timestamp
 from formats.typeagent.vocabulary import (
     ACTED,
@@ -23,7 +23,6 @@ from formats.typeagent.vocabulary import (
     FILE,
     OTEL,
     RECEIVED,
-    SHORTEST_UNIQUE_ID,
     TYPEAGENT,
 )
 from formats.validation import explain
@@ -262,7 +261,7 @@ def _owner(event: Event | CarriedSetting, time: int) -> Owner:
         links = [anywhere, *nearby, *links]
         if event.trace_id:  # only a traceId spreads over a request
             own = anywhere if len(id_) >= SHORTEST_UNIQUE_ID else nearby[0]
-    return Owner(event.trace_id, own, tuple(links))
+    return Owner(event.trace_id, event.session_id, own, tuple(links))
 
 
 def _fingerprints(event: Event | CarriedSetting, time: int) -> list[int] | None:
@@ -291,5 +290,7 @@ FORMAT = EventFormat(
     check=_check,
     read=_read,
     owner=_owner,
+    user_fields=("traceId", "correlationId", "typeagent.trace.id"),
+    session_fields=("sessionId",),
     fingerprints=_fingerprints,
 )

@@ -14,6 +14,7 @@ from socksio import SOCKSError
 
 from formats.arrivals import Arrivals
 from formats.errors import BadInput, TiebreakError
+from formats.times import now_ms
 from ingest.outcome import LineError, Outcome
 from ingest.retrying import retry_after_seconds
 
@@ -153,7 +154,7 @@ class Service:
         return Undelivered(
             cause,
             transient=status in (408, 429) or response.is_server_error,
-            retry_after=retry_after_seconds(wait, _LONGEST_RETRY_AFTER),
+            retry_after=retry_after_seconds(wait, now_ms(), _LONGEST_RETRY_AFTER),
         )
 
 

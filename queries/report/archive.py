@@ -22,7 +22,8 @@ from queries.report.model import Report, ReportHead, Reports
 from queries.report.privacy import trace_ids_in, without_forgotten
 from queries.report.upgrading import upgraded
 from queries.report.weeks import Week
-from store.erasures import erasure_version
+from store.erasing.tombstones import read_tombstones
+from store.erasing.version import erasure_version
 from store.protocol import Store
 from store.reports import (
     StoredReport,
@@ -33,7 +34,6 @@ from store.reports import (
     write_report,
     write_revision,
 )
-from store.tombstones import read_tombstones
 
 
 def list_reports(store: Store) -> Reports:
@@ -104,7 +104,7 @@ def withhold_forgotten(workspace: Workspace) -> None:
 def _withhold_forgotten(store: Store, week: str) -> None:
     # Losing to another writer is as good: it, too, leaves those names out.
     tombstones, (latest, version) = read_tombstones(store), read_report(store, week)
-    if latest is None or tombstones is None:
+    if latest is None:
         return
     if (withheld := without_forgotten(latest, tombstones)) != latest:
         write_report(store, week, withheld, version)
@@ -213,8 +213,9 @@ def _substance(report: Report) -> dict[str, Any]:
 
 
 def _expired_before(store: Store) -> int:
-    tombstones = read_tombstones(store)
-    return tombstones.expired_before if tombstones else 0
+    """Lifting a cutoff brings no record back."""
+    stored = read_tombstones(store).stored
+    return max(stored.expired_before, stored.lifted_from)
 
 
 def _plan_digest(sources: Sources) -> str:

@@ -18,7 +18,7 @@ from formats.traces.spans import Kind
 from queries.report.building import Sources
 from queries.report.weeks import Week
 from store.decisions import read_decisions
-from store.erasures import erasure_version
+from store.erasing.version import erasure_version
 from store.reports import Inputs, Tally
 
 WEEKS_BACK = 260  # anything older is taken for a wrong clock

@@ -1,22 +1,29 @@
 """Forgetting a tester."""
 
 import json
+import os
+import pty
+import re
+import subprocess
 import zlib
 from contextlib import closing
 
 import polars as pl
 import pytest
 
-from analytics.facts import forgetting
 from analytics.figures.summary import summarize
 from formats.records import Collection, Entry
 from store import names
-from store.erasures import erasure_version
+from store.erasing import sweeping
+from store.erasing.version import erasure_version
 from store.protocol import StoreUnavailable
 from store.reports import read_reports
 from tests.support import local
 from tests.support.events import T0, collision, jsonl, logged, otel, request
-from tests.support.processes import eventually
+from tests.support.local import forget
+from tests.support.processes import command, eventually
+from tests.support.routes import outcome, route
+from tests.traces.wire import model, otlp, span
 from tiebreak.settings import Settings
 
 ADA, BOB = "trace-of-ada", "trace-of-bob"
@@ -31,7 +38,7 @@ BOBS_LOG = [request(29, "b1", BOB), logged(BOBS[0], BOB)]
 
 @pytest.fixture(autouse=True)
 def nothing_in_flight(monkeypatch):
-    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(sweeping, "SETTLE_SECONDS", 0)
 
 
 def counts(store):
@@ -49,8 +56,7 @@ def test_nothing_of_the_tester_is_left_on_disk(workspace, cli, home, asked):
     local.ingest(store, [*ADAS, collision(11, "a1", kind="fuzzy")])  # hers only by merging
     local.ingest(store, [*ADAS_LOG, *BOBS_LOG, request(5, "a2", ADA) | {"timestamp": 1}])
     local.ingest(store, jsonl(BOBS) + b"bob broke this\n", "bob")
-    span = json.dumps({"attributes": {"typeagent.trace.id": ADA}}).encode()
-    store.insert(Collection.SPANS, [Entry(Collection.SPANS, T0, span).to_record(None, T0)])
+    local.ingest(store, [otlp(span(1, attributes={"typeagent.trace.id": ADA}))])
     store.insert(Collection.SCANS, [Entry(Collection.SCANS, T0, b"{}").to_record("lovelace", T0)])
     workspace.refresh()
     (workspace.derived / "spans").mkdir()
@@ -149,7 +155,7 @@ def test_running_it_again_finishes_a_run_that_died(workspace, cli, monkeypatch, 
         for name in ("put_state", "delete", "delete_state"):
             patch.setattr(store, name, dying(getattr(store, name)))
         with pytest.raises(StoreUnavailable):
-            forgetting.forget(workspace, "Ada")
+            forget(workspace, "Ada")
 
     assert cli("forget", "Ada").code == 0
     assert (counts(store), names.tester_names(store)) == ({"events": 3}, {})
@@ -172,7 +178,7 @@ def test_every_node_on_mongodb_forgets_even_what_was_never_acknowledged(mongo_ur
             unacknowledged | {"body": json.dumps(request(1, "z", ADA))}
         )
 
-        assert forgetting.forget(here, ADA).removed == 6
+        assert forget(here, ADA).removed == 6
         assert [each.events for each in here.ask(summarize, None, None).experiments] == [1]
         eventually(lambda: events() == 1)
         assert there.post("/v1/events", json=ADAS).json()["erased"] == 2
@@ -207,3 +213,126 @@ def test_stored_reports_lose_the_name(workspace, cli, tmp_path):
     assert b"lovelace" in stored()
     cli("forget", "lovelace")
     assert b"lovelace" not in stored()
+
+
+def stored_text(store):
+    return b"".join(record.body for kind in Collection for record in store.scan(kind)).decode()
+
+
+@pytest.mark.parametrize(
+    ("user", "typed", "neighbour"),
+    [
+        (4711, "4711", 471),
+        (4711.0, "4711", 47110),
+        ("José", "Jose\u0301", "Jose"),
+        ('a"b', 'a"b', "a"),
+    ],
+)
+def test_a_users_broken_lines_go_too_and_nobody_elses(workspace, cli, user, typed, neighbour):
+    def lines(user, text):
+        good, bad = route(user=user, text=text), route(user=user, text=text, time=1)
+        wrapped = {"log": json.dumps(good), "stream": "stdout"}
+        return jsonl([good, bad, wrapped]) + json.dumps(good).encode()[:-20] + b"\n"
+
+    local.ingest(workspace.store, lines(user, "private") + lines(neighbour, "stays"))
+    assert cli("forget", typed, "--json").json["removed"] == 4
+    text = stored_text(workspace.store)
+    assert (text.count("private"), text.count("stays")) == (0, 4)
+    assert local.ingest(workspace.store, lines(user, "private")).erased == 4
+
+
+def test_a_line_in_another_encoding_goes_too(workspace, cli):
+    line = json.dumps(route(user="José", text="private"), ensure_ascii=False) + "\n"
+    local.ingest(workspace.store, line.encode() + line.encode("cp1252"))
+    assert cli("forget", "José", "--json").json["removed"] == 2
+
+
+def traced(number, user, key="user.id"):
+    """A root that names its user, and a child that does not."""
+    child = model(2, 1, prompt=f"words of {user}", trace=number)
+    return span(1, attributes={key: user}, trace=number), child
+
+
+def test_whole_traces_go_wherever_they_name_their_user(workspace, cli):
+    by_resource = otlp(traced(3, "ada")[1])
+    by_resource["resourceSpans"][0]["resource"] = traced(3, "ada", "enduser.id")[0]
+    vercel = traced(2, "ada", "ai.telemetry.metadata.userId")
+    documents = [otlp(*traced(1, "ada"), *vercel, *traced(4, "adam")), by_resource]
+    local.ingest(workspace.store, documents, "collector")
+    assert "uploads for other people" in cli("forget", "collector").err
+    assert cli("forget", "ada", "--json").json["removed"] == 5
+    assert [trace["spans"] for trace in cli("traces", "--json").json["traces"]] == [2]
+    assert local.ingest(workspace.store, [otlp(vercel[1])]).erased == 1
+
+
+@pytest.mark.parametrize("batches", [[(0, 1)], [(0,), (1,)], [(1,), (0,)]])
+def test_a_new_trace_of_theirs_goes_in_whatever_order_it_arrives(workspace, cli, api, batches):
+    local.ingest(workspace.store, [otlp(*traced(1, "ada"))])
+    cli("forget", "ada")
+    for number in (2, 3):
+        spans = traced(number, "ada")
+        for batch in batches:
+            api.post("/v1/traces", json=otlp(*(spans[n] for n in batch))).raise_for_status()
+            cli("traces")
+    assert counts(workspace.store) == {}
+    assert cli("traces", "--json").json["traces"] == []
+
+
+def test_an_outcome_without_a_user_goes_with_its_route_unless_its_id_is_a_counter(workspace, cli):
+    ids = ("0123456789abcdef", 7)
+    local.ingest(workspace.store, [route(0, id_) for id_ in ids] + [route(0, 7, "bob")])
+    local.ingest(workspace.store, [outcome(1, id_, None, success=False) for id_ in ids])
+    assert cli("forget", "ada", "--json").json["removed"] == 3
+    assert ids[0] not in stored_text(workspace.store)
+
+
+def test_a_session_can_be_forgotten(workspace, cli):
+    nameless = [route(0, 1, None, session="s7"), route(1, 2, None, session="s7", time=1)]
+    nameless.append(otlp(*traced(1, "s7", "session.id")))
+    bobs = [route(2, 3, "bob", session="s8"), outcome(3, 3, None, session="s8")]
+    local.ingest(workspace.store, [*nameless, *bobs, route(4, 4, "bob", session="s77")])
+    assert listed(cli) == ["bob", "session s7"]
+    assert '"session ID"' in cli("forget", "s7").err
+    assert cli("forget", "session s7", "--json").json["removed"] == 4
+    assert cli("forget", "session s8", "--json").json["removed"] == 2
+    assert counts(workspace.store) == {"events": 1}
+    assert local.ingest(workspace.store, nameless + bobs).erased == 6
+    assert local.ingest(workspace.store, [route(5, 5, "cy", session="s8")]).accepted == 1
+
+
+def test_a_session_id_that_people_share_takes_none_of_theirs(workspace, cli):
+    local.ingest(workspace.store, ADAS, "ada")
+    local.ingest(workspace.store, BOBS_LOG)
+    assert f"by name: ada, {BOB}" in cli("forget", "session 20260511").err
+    local.ingest(workspace.store, [collision(900, "nobody's")])
+    assert cli("forget", "session 20260511", "--json").json["removed"] == 1
+
+
+def test_their_name_leaves_the_decisions_and_their_labels_go(workspace, cli):
+    local.ingest(workspace.store, [route(user=user) for user in ("ada", "bob", 5)], "ada")
+    cli("label", "wake me at six", "alarm.set", "--author", "ada")
+    cli("veto", "E1.2", "--author", "ada", "--note", "ada and adam saw 5 failures.")
+    assert [cli("forget", name).code for name in ("ada", "5")] == [0, 0]
+    (veto,) = cli("decisions", "--json").json["decisions"]
+    assert (veto["author"], veto["standing"]) == ("a former tester", True)
+    assert veto["note"] == "a former tester and adam saw 5 failures."
+    assert counts(workspace.store) == {"events": 1}
+
+
+@pytest.mark.parametrize(("answer", "left"), [("\n", ["ada"]), ("y\n", [])])
+def test_in_a_terminal_it_asks_first(workspace, cli, home, answer, left):
+    local.ingest(workspace.store, [route()])
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer.encode())
+    done = subprocess.run(command("forget", "ada"), stdin=terminal, capture_output=True, text=True)
+    os.close(keyboard), os.close(terminal)
+    assert "Remove 1 record of ada" in done.stderr
+    assert listed(cli) == left
+
+
+@pytest.mark.interop
+def test_no_text_is_left_in_the_quarantine_or_a_span(shared_data, workspace, cli):
+    cli("import", *(shared_data / "faults").rglob("forget*"))
+    for name in ("ada", "4711", "José", "session s77"):
+        assert cli("forget", name).code == 0
+    assert re.findall(r"MARK\d", stored_text(workspace.store)) == ["MARK8"]

@@ -20,9 +20,11 @@ def test_an_event_goes_with_its_copies_and_stays_away(workspace, cli):
     load(workspace, [unwanted, otel(logged(unwanted)), twin, request()], "ada")
 
     (found,) = cli("records", "--containing", SECRET.lower(), "--json").json["records"]
+    assert cli("label", f"My {SECRET}!", "player.pause", "--author", "rae").code == 0
     assert SECRET in found["excerpt"]
     assert cli("remove", found["id"], "--json").json["removed"] == 2
     assert [each["request"] for each in cli("events", "--json").json["events"]] == ["pause"]
+    assert cli("labels", "--json").json["labels"] == []
 
     # A retry, another uploader, and the database's copy as a pull would bring it.
     again = ingest(workspace.store, [unwanted, logged(unwanted), twin], "bob")

@@ -5,13 +5,13 @@ from random import Random
 import pytest
 
 from analytics.facts.folder import DerivedFolder
-from analytics.facts.retention import apply_retention
 from analytics.facts.workspace import Workspace
 from analytics.figures.filters import EventFilter, measure_matching
 from analytics.figures.summary import summarize
 from analytics.producers import PRODUCERS
 from analytics.verdicts.current import current_verdicts
 from formats.times import DAY_MS, HOUR_MS
+from queries.erasing import apply_retention
 from store.names import name_tester
 from tests.figures.test_any_order import live_through
 from tests.figures.test_refresh import files

@@ -23,7 +23,8 @@ MASKED = {
     f"open mongodb://me:{SECRET}@db/x": "open mongodb://me:******@db/x",
     f"auth=Bearer%20{SECRET}&key%3Dsk-{SECRET}": "auth=Bearer%20******&key%3D******",
     f'AccountKey="{SECRET}" or Bearer "{SECRET}"': 'AccountKey="******" or Bearer "******"',
-    f"use AKIA{SECRET[:16].upper()}, aws_secret_access_key={SECRET}": "use ******, aws_secret_access_key=******",
+    f"sign in as AKIA{SECRET[:16].upper()}.": "sign in as ******.",
+    f"aws_secret_access_key={SECRET}": "aws_secret_access_key=******",
     f"push with ghp_{SECRET}": "push with ******",
 }
 

@@ -8,10 +8,10 @@ from importlib.resources import files
 import duckdb
 import pytest
 
-from analytics.facts.retention import apply_retention
 from analytics.figures.summary import summarize
 from formats.errors import TiebreakError
 from formats.times import DAY_MS
+from queries.erasing import apply_retention
 from queries.mirror.updating import update_mirror
 from tests.explore.shapes import action, tie
 from tests.review.traffic import NEW, flip, label

@@ -9,7 +9,6 @@ import pymongo
 import pytest
 
 from formats.records import Collection
-from store.backup import restore
 from store.protocol import StoreUnavailable
 from store.sqlite import SqliteStore
 from tests.support import local
@@ -17,6 +16,8 @@ from tests.support.access import bearer, issue
 from tests.support.cosmos import connection_string, cosmos_server
 from tests.support.events import collision, jsonl
 from tests.support.processes import eventually
+from tests.support.routes import route
+from tiebreak.restoring import restore_backup
 from tiebreak.settings import Settings
 
 
@@ -76,6 +77,8 @@ def test_after_a_restore_the_figures_are_those_of_the_backup(
     assert "Restored 11 records" in cli("restore", tmp_path / "copy").out
 
     assert cli("summary", "--json").json == then
+    if kind == "mongodb":  # where another machine could have revoked it
+        assert cli("token", "confirm").code == 0
     with local.service(home) as api:
         assert api.post("/v1/events", json=batch(1)).status_code == 401
         assert (
@@ -87,7 +90,7 @@ def test_after_a_restore_the_figures_are_those_of_the_backup(
 def test_a_restore_that_died_can_be_run_again(workspace, cli, tmp_path, monkeypatch):
     local.ingest(workspace.store, jsonl(batch(0)) + b"broken\n")
     cli("backup", tmp_path / "copy")
-    with closing(SqliteStore(tmp_path / "new.sqlite3")) as target:
+    with closing(SqliteStore(tmp_path / "new" / "tiebreak.sqlite3")) as target:
 
         def insert_only_events(collection, records, insert=target.insert):
             if collection is not Collection.EVENTS:
@@ -97,8 +100,10 @@ def test_a_restore_that_died_can_be_run_again(workspace, cli, tmp_path, monkeypa
         with monkeypatch.context() as patch:
             patch.setattr(target, "insert", insert_only_events)
             with pytest.raises(StoreUnavailable):
-                restore(target, tmp_path / "copy", tmp_path)
-        assert restore(target, tmp_path / "copy", tmp_path) == 11
+                restore_backup(Settings(), target, tmp_path / "copy")
+        monkeypatch.setenv("TIEBREAK_HOME", str(tmp_path / "new"))
+        assert "has not finished" in cli("summary").err
+        assert restore_backup(Settings(), target, tmp_path / "copy").records == 11
 
 
 def test_mistakes_are_named_and_lose_nothing(workspace, cli, tmp_path, monkeypatch):
@@ -134,4 +139,71 @@ def test_a_backup_moves_into_cosmos_db_and_out_again(workspace, cli, tmp_path, m
         assert cli("backup", tmp_path / "cosmos").code == 0
     monkeypatch.setenv("TIEBREAK_HOME", str(tmp_path / "new"))
     cli("restore", tmp_path / "cosmos")
+    cli("token", "confirm")
     assert (cli("summary", "--json").json, cli("token", "list", "--json").json) == then
+
+
+@pytest.fixture
+def after_the_backup(cli, tmp_path, monkeypatch):
+    """Backs up, and then forgets ada, removes a record and revokes a token. Gives the tokens."""
+
+    def act():
+        texts = {"ada": "private", "bob": "stays", "cy": "a password"}
+        with closing(Settings().open_store()) as store:
+            local.ingest(store, [route(user=user, text=text) for user, text in texts.items()])
+            tokens = {name: issue(store, name, "admin") for name in ("owner", "leaver")}
+        cli("label", "private", "alarm.set", "--author", "rae")
+        cli("backup", tmp_path / "copy")
+        (unwanted,) = cli("records", "--containing", "password", "--json").json["records"]
+        for words in (("forget", "ada"), ("remove", unwanted["id"]), ("token", "revoke", "leaver")):
+            assert cli(*words).code == 0
+        return tokens
+
+    monkeypatch.setattr("store.erasing.sweeping.SETTLE_SECONDS", 0)
+    return act
+
+
+def working(home, tokens):
+    with local.service(home) as api:
+        assert api.get("/v1/jobs").status_code == 401
+        answers = {name: api.get("/v1/jobs", headers=bearer(tokens[name])) for name in tokens}
+    return [name for name, answer in answers.items() if answer.is_success]
+
+
+@pytest.mark.parametrize("kind", ["embedded", "mongodb"])
+@pytest.mark.parametrize("forgot_before", [False, True])
+def test_what_went_after_the_backup_stays_gone(
+    kind, forgot_before, after_the_backup, request, home, cli, tmp_path, monkeypatch
+):
+    if kind == "mongodb":
+        monkeypatch.setenv("TIEBREAK_STORE", url := request.getfixturevalue("mongo_url"))
+    if forgot_before:
+        (tmp_path / "early.jsonl").write_bytes(jsonl([route(user="early")]))
+        assert [cli("import", tmp_path / "early.jsonl").code, cli("forget", "early").code] == [0, 0]
+    tokens = after_the_backup()
+    if kind == "mongodb":
+        monkeypatch.setenv("TIEBREAK_STORE", f"{url}_new")
+    for path in home.glob("tiebreak.sqlite3*"):
+        path.unlink()
+    with local.service(home):  # started too soon, on the empty store
+        pass
+
+    assert "Left out 2 that were forgotten or removed" in cli("restore", tmp_path / "copy").out
+    (left,) = cli("records", "--json").json["records"]
+    assert "stays" in left["excerpt"]
+    assert working(home, tokens) == ["owner"]
+    with closing(Settings().open_store()) as store:
+        assert local.ingest(store, [route(5, user="ada")]).erased == 1
+
+
+def test_elsewhere_restored_tokens_wait_until_they_are_confirmed(
+    after_the_backup, cli, tmp_path, monkeypatch
+):
+    tokens = after_the_backup()
+    monkeypatch.setenv("TIEBREAK_HOME", str(new := tmp_path / "new"))
+    tokens["new"] = cli("token", "create", "new", "--scope", "read").out.strip()
+    advice = cli("restore", tmp_path / "copy").err
+    assert all(words in advice for words in ("`forget`", "token confirm", "leaver, owner"))
+    assert working(new, tokens) == ["new"]
+    assert [cli("token", "revoke", "leaver").code, cli("token", "confirm").code] == [0, 0]
+    assert working(new, tokens) == ["owner", "new"]

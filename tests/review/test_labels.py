@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from analytics.facts.forgetting import forget
 from analytics.review.erasing import erasing_labels
 from analytics.review.labelling import record_labels, withdraw_label
 from analytics.review.labels import list_labels, read_labels
@@ -13,7 +12,7 @@ from formats.labels import LabelRow
 from formats.times import DAY_MS, now_ms
 from tests.review.traffic import NEW, OLD, THIRD, flip, flips, gain, label
 from tests.support import local
-from tests.support.local import load
+from tests.support.local import forget, load
 from tests.support.processes import eventually
 from tiebreak.settings import Settings
 

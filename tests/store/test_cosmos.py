@@ -116,3 +116,10 @@ def test_errors_name_the_cause_and_never_the_key(
     assert run.code == 1
     assert message.format(**parts) in run.err
     assert KEY not in run.err + caplog.text
+
+
+def test_an_account_whose_reads_may_lag_is_refused(opened, cosmos_endpoint):
+    with gateway(cosmos_endpoint) as server:
+        server.consistency = "Eventual"
+        with pytest.raises(BadInput, match="set it to Session or stronger"):
+            opened(connection_string(server.endpoint, uuid4().hex)).ping()

@@ -29,6 +29,7 @@ from tests.support.events import collision, jsonl, logged, request
 from tests.support.journals import prune
 from tests.support.local import service
 from tests.support.records import follow, record, records
+from tiebreak.access.tokens import read_tokens
 
 FIRST, SECOND = (Path(__file__).parent / name for name in ("released", "released-2"))
 LABELS = Collection.LABELS
@@ -249,9 +250,13 @@ def test_its_backup_restores_and_labels_join_the_next(
 ):
     (old := tmp_path / "old").write_bytes(unpacked(release / "backup.gz"))
     monkeypatch.setenv("TIEBREAK_STORE", empty)
-    assert cli("restore", old).code == 0
+    assert cli("restore", old).code == cli("token", "confirm").code == 0
     assert old.read_bytes() == unpacked(release / "backup.gz")
-    assert_whole(opened(empty), expected["mongo"], except_state=("lease/", "journal/", "erasures"))
+    rewritten = ("lease/", "journal/", "erasures", "tokens")
+    assert_whole(opened(empty), expected["mongo"], except_state=rewritten)
+    live = {token.digest for token in read_tokens(opened(empty)).live}
+    secret = expected["mongo"].get("token") or expected["mongo"]["tokens"]["owner"]
+    assert hashlib.sha256(secret.encode()).hexdigest() in live
 
     assert cli("backup", tmp_path / "new").code == 0
     with closing(SqliteStore(tmp_path / "new")) as backup:

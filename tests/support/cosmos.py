@@ -48,6 +48,7 @@ class Gateway(ThreadingHTTPServer):
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.refuse = lambda request: None  # or the status to answer with
+        self.consistency = "Session"
         self.lagging = None  # the kind of item that a query sees only with a session token
 
 
@@ -104,6 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.command, self.path, headers=dict(self.headers), content=self.body
         )
         body = response.json() if response.content else None
+        if not self.route:
+            body["userConsistencyPolicy"] = {"defaultConsistencyLevel": self.server.consistency}
         if self.is_query and self.server.lagging and "x-ms-session-token" not in self.headers:
             found = body["Documents"]
             body["Documents"] = [each for each in found if each["kind"] != self.server.lagging]

@@ -13,6 +13,7 @@ import uvicorn
 
 from formats.decoding import decode_stream
 from ingest.intake import Outcome, take
+from queries import erasing
 from tests.support.events import jsonl
 from tests.support.processes import eventually
 from tiebreak.cli import main
@@ -34,6 +35,10 @@ def load(workspace, records, uploader=None):
     """Stores records that must all be valid, and refreshes."""
     assert ingest(workspace.store, records, uploader).errors == []
     workspace.refresh()
+
+
+def forget(workspace, name):
+    return erasing.forget(workspace, erasing.find_person(workspace, name))
 
 
 @dataclass

@@ -8,21 +8,21 @@ from datetime import datetime
 import msgspec
 import pytest
 
-from analytics.facts import forgetting
-from analytics.facts.retention import apply_retention
 from analytics.facts.workspace import Workspace
 from analytics.producers import PRODUCERS
 from analytics.traces.inputs import load_policy
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, to_ms
+from queries.erasing import apply_retention
 from queries.report.archive import list_reports, publish_due, stored_report, withhold_forgotten
 from queries.report.building import Sources
 from queries.report.weeks import Week
+from store.erasing import sweeping
 from store.names import name_tester
 from store.reports import StoredReport
 from tests.support.events import T0, collision
-from tests.support.local import ingest, load, service
+from tests.support.local import forget, ingest, load, service
 from tests.support.processes import eventually
 from tests.verdicts.traffic import traffic
 from tiebreak.demo import traces
@@ -137,7 +137,7 @@ def test_retention_makes_no_quiet_tester_a_former_one(workspace):
 
 
 def test_a_tester_is_forgotten_under_an_earlier_name_too(workspace, cli, monkeypatch):
-    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(sweeping, "SETTLE_SECONDS", 0)
     load(workspace, traffic({"n": 6, "testers": ["ada", "trace-7"]}))
     name_tester(workspace.store, "trace-7", "Zelda")
     publish(workspace, day=7)
@@ -154,14 +154,14 @@ def test_absurd_times_and_long_pauses_get_no_reports(workspace):
 
 
 def test_a_forgotten_tester_leaves_the_figures_and_the_notes(workspace, monkeypatch):
-    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(sweeping, "SETTLE_SECONDS", 0)
     load(workspace, traffic({"n": 6, "testers": ["ada", "zelda"]}))
     note = {"author": "zelda", "note": "Ask zelda.", "at": T0}
     record_decision(workspace.store, workspace.plan, "E1.2", "note", **note)
     publish(workspace, day=7)
     assert "zelda" in stored_text(workspace)
 
-    forgetting.forget(workspace, "zelda")
+    forget(workspace, "zelda")
 
     assert publish(workspace, day=8) == {"2026-W20": 2}
     assert "zelda" not in stored_text(workspace)
@@ -169,7 +169,7 @@ def test_a_forgotten_tester_leaves_the_figures_and_the_notes(workspace, monkeypa
 
 
 def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, monkeypatch):
-    monkeypatch.setattr(forgetting, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(sweeping, "SETTLE_SECONDS", 0)
     load(workspace, traffic({"n": 8, "testers": ["ada", "zelda"], "days": [0, 7]}))
     publish(workspace, day=14)
 
@@ -177,7 +177,7 @@ def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, 
     assert publish(workspace, day=14) == {"2026-W21": 1, "2026-W20": 1}
     assert baseline_in(workspace, "2026-W21").figures.events == 8
 
-    forgetting.forget(workspace, "zelda")
+    forget(workspace, "zelda")
     withhold_forgotten(workspace)
     assert "zelda" not in stored_text(workspace)
 

@@ -97,5 +97,6 @@ def test_retry_after_is_waited_out(workspace, hook, monkeypatch, header, seconds
 
 
 def test_a_url_without_a_scheme_stops_the_service_from_starting(workspace):
-    with pytest.raises(BadInput, match="TIEBREAK_WEBHOOK_URL"):
-        create_app(Settings(webhook_url="127.0.0.1/hook"), workspace)
+    for url in ("127.0.0.1/hook", "http://h/one https://h/two", "http://h/one,https://h/two"):
+        with pytest.raises(BadInput, match="TIEBREAK_WEBHOOK_URL"):
+            create_app(Settings(webhook_url=url), workspace)

@@ -82,7 +82,7 @@ def _served_by(routers: Sequence[APIRouter], request: Request) -> bool:
 
 def _challenge(request: Request, secret: str | None) -> Response:
     if secret:
-        detail = "the token is unknown, or was revoked"
+        detail = "the token is unknown, was revoked, or has not been confirmed since a restore"
     elif "text/html" in request.headers.get("accept", "") or _served_by([dashboard.pages], request):
         return ask_to_sign_in(request)
     else:

@@ -6,6 +6,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from msgspec import Struct
+from pydantic import Field
 
 from formats.errors import BadInput, NotFound
 from formats.result import Result
@@ -38,17 +39,24 @@ class Tokens(Struct):
     version: int = 1
     live: list[Token] = []
     revoked: list[str] = []  # digests
+    unconfirmed: list[Token] = []  # from a backup, and so perhaps revoked since
+
+    @property
+    def digests(self) -> set[str]:
+        """Of all that the store has ever had."""
+        return {*self.revoked, *(token.digest for token in (*self.live, *self.unconfirmed))}
 
     @property
     def are_needed(self) -> bool:
         """For good, or revoking the last one would make its holder an admin."""
-        return bool(self.live or self.revoked)
+        return bool(self.live or self.revoked or self.unconfirmed)
 
 
 class TokenSummary(Result):
     name: str
     scope: Scope
     created_at: datetime
+    confirmed: bool = Field(description="False from a restore until `tiebreak token confirm`")
 
 
 class TokenList(Result):
@@ -78,13 +86,17 @@ def update_tokens(store: Store, change: Callable[[Tokens], None]) -> None:
 
 
 def list_tokens(store: Store) -> TokenList:
-    live = sorted(read_tokens(store).live, key=lambda each: (each.name, each.scope))
-    return TokenList(
-        tokens=[
-            TokenSummary(name=each.name, scope=each.scope, created_at=to_datetime(each.created_at))
-            for each in live
-        ]
-    )
+    tokens = read_tokens(store)
+    listed = [
+        TokenSummary(
+            name=token.name,
+            scope=token.scope,
+            created_at=to_datetime(token.created_at),
+            confirmed=token not in tokens.unconfirmed,
+        )
+        for token in (*tokens.live, *tokens.unconfirmed)
+    ]
+    return TokenList(tokens=sorted(listed, key=lambda token: (token.name, token.scope)))
 
 
 def create_token(store: Store, typed_name: str, scope: Scope) -> str:
@@ -109,11 +121,22 @@ def revoke_tokens(store: Store, typed_name: str, scope: Scope | None = None) -> 
     name = uploader_name(typed_name)
 
     def remove(tokens: Tokens) -> None:
-        named = [each for each in tokens.live if each.name == name and scope in (None, each.scope)]
+        known = (*tokens.live, *tokens.unconfirmed)
+        named = [token for token in known if token.name == name and scope in (None, token.scope)]
         if not named:
             kind = f"{scope} token" if scope else "token"
             raise NotFound(f"no {kind} is named {typed_name}; `tiebreak token list` shows them")
         tokens.live = [each for each in tokens.live if each not in named]
+        tokens.unconfirmed = [token for token in tokens.unconfirmed if token not in named]
         tokens.revoked += [each.digest for each in named]
 
     update_tokens(store, remove)
+
+
+def confirm_tokens(store: Store) -> None:
+    def confirm(tokens: Tokens) -> None:
+        if not tokens.unconfirmed:
+            raise NotFound("no restored token is waiting to be confirmed")
+        tokens.live, tokens.unconfirmed = tokens.live + tokens.unconfirmed, []
+
+    update_tokens(store, confirm)

@@ -1,14 +1,17 @@
 """tiebreak token, and the other commands that look after the stored data."""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tiebreak.access.scopes import Scope
 from tiebreak.cli import backups, privacy
-from tiebreak.cli.common import AsJson, opened_store
+from tiebreak.cli.common import AsJson, opened_store, settings
 from tiebreak.cli.output import complain, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from store.protocol import Store
 
 app = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Create, list and revoke access tokens.")
@@ -32,7 +35,7 @@ def create(
     with opened_store() as store:
         is_first = not read_tokens(store).are_needed
         secret = create_token(store, name, scope)
-    _let_services_notice()
+        _put_in_force(store)
     print(secret)
     if is_first:
         complain(
@@ -54,8 +57,11 @@ def list_(as_json: AsJson = False) -> None:
     if as_json:
         print_json(result)
     elif result.tokens:
-        rows = [(each.name, each.scope, moment(each.created_at)) for each in result.tokens]
-        print_table(["Name", "Scope", "Created"], rows)
+        rows = [
+            (one.name, one.scope, moment(one.created_at), "yes" if one.confirmed else "unconfirmed")
+            for one in result.tokens
+        ]
+        print_table(["Name", "Scope", "Created", "Works"], rows)
     else:
         say("There are no tokens. `tiebreak token create NAME --scope SCOPE` makes one.")
 
@@ -73,14 +79,27 @@ def revoke(
     with opened_store() as store:
         revoke_tokens(store, name, scope)
         was_last = not read_tokens(store).live
-    _let_services_notice()
+        _put_in_force(store)
     say(f"Revoked {name}.")
     if was_last:
         complain("No token is left, so everyone is refused until `tiebreak token create`.")
 
 
-def _let_services_notice() -> None:
-    """So that the change is in force when the command returns."""
-    from tiebreak.access.tokens import POLL_SECONDS
+@token.command()
+def confirm() -> None:
+    """Let the tokens that a restore brought back work again. Revoke any unwanted ones first."""
+    from tiebreak.access.tokens import confirm_tokens
 
+    with opened_store() as store:
+        confirm_tokens(store)
+        _put_in_force(store)
+    say("The restored tokens work again.")
+
+
+def _put_in_force(store: "Store") -> None:
+    """For a later restore, and for every service by the time that the command returns."""
+    from tiebreak.access.tokens import POLL_SECONDS
+    from tiebreak.restoring import remember
+
+    remember(store, settings().home)
     time.sleep(2 * POLL_SECONDS)

@@ -1,37 +1,45 @@
-"""Commands that remove testers and records, and let them back in."""
+"""Commands that remove testers, records and old days, and let them back in."""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from formats.errors import NotFound
-from tiebreak.cli.common import AsJson, opened_store, opened_workspace
+from formats.text_format import counted
+from tiebreak.cli.common import AsJson, opened_store, opened_workspace, settings
 from tiebreak.cli.output import complain, print_json, say
+from tiebreak.terminal import printable
 
 app = typer.Typer()
 
-Tester = Annotated[str, typer.Argument(help="A name or a traceId.", show_default=False)]
+Tester = Annotated[
+    str, typer.Argument(help='A name, a traceId, or "session ID".', show_default=False)
+]
 
 
 @app.command()
-def forget(tester: Tester, as_json: AsJson = False) -> None:
+def forget(
+    tester: Tester,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Remove a tester's records for good, on every node, and refuse them from now on."""
-    from analytics.facts.forgetting import forget
-    from analytics.review.erasing import erasing_labels
-    from queries.report.archive import tally_unchecked, withhold_forgotten
+    from queries.erasing import find_person, forget
     from tiebreak.access.tokens import read_tokens
 
     with opened_workspace() as workspace:
-        tally_unchecked(workspace)
-        with erasing_labels(workspace):
-            result = forget(workspace, tester.strip())
-        withhold_forgotten(workspace)
-        token_names = {each.name for each in read_tokens(workspace.store).live}
+        person = find_person(workspace, tester.strip())
+        known_as = printable(", ".join(sorted(person.names | person.users | person.uploaders)))
+        if not yes and sys.stdin.isatty():
+            records = counted(person.records, "record")
+            typer.confirm(f"Remove {records} of {known_as} for good?", abort=True, err=True)
+        result = forget(workspace, person)
+        token_names = {token.name for token in read_tokens(workspace.store).live}
     if as_json:
         print_json(result)
     else:
-        known_as = ", ".join(sorted({result.tester, *result.trace_ids, *result.uploaders}))
-        say(f"Removed {result.removed:,} records. Refused from now on: {known_as}.")
+        say(f"Removed {counted(result.removed, 'record')}. Refused from now on: {known_as}.")
     for name in sorted(token_names.intersection(result.uploaders)):
         complain(f"{name} still has a token; `tiebreak token revoke` removes it.")
 
@@ -68,7 +76,6 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Remove one record and its copies for good, and refuse them from now on."""
-    from formats.text_format import counted
     from queries.records import remove_record
 
     with opened_workspace() as workspace:
@@ -84,12 +91,56 @@ def readmit(
     tester: Annotated[str, typer.Argument(help="A name, a traceId or a removed record's id.")],
 ) -> None:
     """Accept a forgotten tester's records again, or a removed record, if they are sent again."""
-    from store.tombstones import lift_record_tombstone, lift_tombstone
+    from store.erasing.copies import keep_copy
+    from store.erasing.tombstones import readmit
 
     with opened_store() as store:
-        if lift_record_tombstone(store, tester.strip().lower()):
-            say("That record is accepted again.")
-            return
-        if not lift_tombstone(store, tester.strip()):
-            raise NotFound(f"no forgotten tester is called {tester}")
+        if not readmit(store, tester.strip()):
+            raise NotFound(f"no forgotten tester or removed record is called {tester}")
+        keep_copy(store, settings().home)
     say(f"Records of {tester} are accepted again.")
+
+
+@app.command()
+def retention(
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Remove what the service held back.")
+    ] = False,
+    lift: Annotated[
+        bool, typer.Option("--lift", help="Accept records from before the cutoff again.")
+    ] = False,
+) -> None:
+    """Say what TIEBREAK_RETENTION_DAYS refuses, and whether a large removal waits for you."""
+    from formats.times import to_datetime
+    from store.erasing.retention import held_pass, set_cutoff
+    from store.erasing.tombstones import expired_before
+
+    if confirm and lift:
+        raise typer.BadParameter("give --confirm or --lift, and not both")
+    if confirm:
+        say(f"Removed {_confirm_retention():,} records.")
+    with opened_store() as store:
+        if lift:
+            set_cutoff(store, 0)
+            say("Lifted. Correct TIEBREAK_RETENTION_DAYS on every node, or it will be set again.")
+            say("To get records back, restore a backup, import them, or `pull --from-start`.")
+        if cutoff := expired_before(store):
+            say(f"Records from before {to_datetime(cutoff).date()} are refused.")
+        else:
+            say("No record is refused for its age.")
+        if held := held_pass(store):
+            say(f"Waiting: {held}.")
+
+
+def _confirm_retention() -> int:
+    from formats.times import DAY_MS, now_ms
+    from queries.erasing import apply_retention
+    from store.erasing.retention import held_pass
+
+    with opened_workspace() as workspace:
+        if (held := held_pass(workspace.store)) is None:
+            raise NotFound("no removal is waiting to be confirmed")
+        # No more than it said, nor than this clock and this shell's setting would remove.
+        days = max(held.days_kept, settings().retention_days or 0)
+        now = min(now_ms(), held.cutoff + int(held.days_kept * DAY_MS))
+        return apply_retention(workspace, days, now)

@@ -27,6 +27,7 @@ from tiebreak.jobs import (
     mirror,
     plan,
     pull,
+    remembering,
     reports,
     retention,
     traces,
@@ -41,7 +42,19 @@ from tiebreak.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_AREAS = (alerts, journal, mirror, plan, pull, reports, retention, traces, verdicts, watch)
+_AREAS = (
+    alerts,
+    journal,
+    mirror,
+    plan,
+    pull,
+    remembering,
+    reports,
+    retention,
+    traces,
+    verdicts,
+    watch,
+)
 _REFRESH = "refresh"
 _QUIET_SECONDS = 0.05  # new records are read once none has come for this long
 _ANNOUNCING_GRACE_SECONDS = 2  # a message that is cut off would be sent again

@@ -1,9 +1,8 @@
 """Tells TIEBREAK_WEBHOOK_URL when a verdict changes."""
 
 import html
+import re
 from contextlib import suppress
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from urllib.parse import quote
 
 import httpx
@@ -12,14 +11,16 @@ from analytics.facts.workspace import Workspace
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdict
 from formats.errors import BadInput, TiebreakError
-from formats.times import HOUR_MS, now_ms, to_iso, to_ms
+from formats.times import now_ms, to_iso
+from ingest.retrying import retry_after_seconds
 from store.announcements import announced, pause_until, paused_until, record_announced
 from store.leases import lease
 from store.protocol import Store
 from tiebreak.jobs.job import ANNOUNCING, Job, JobContext
+from tiebreak.terminal import printable
 
 _TIMEOUT_SECONDS = 10
-_LONGEST_PAUSE_MS = HOUR_MS  # whatever Retry-After says, since an abort may be waiting
+_LONGEST_PAUSE_SECONDS = 3600  # whatever Retry-After says, since an abort may be waiting
 
 
 def jobs(context: JobContext) -> list[Job]:
@@ -37,9 +38,12 @@ def jobs(context: JobContext) -> list[Job]:
 
 def _checked(text: str) -> httpx.URL:
     with suppress(httpx.InvalidURL):
-        if (url := httpx.URL(text.strip())).scheme in ("http", "https") and url.host:
+        url = httpx.URL(text := text.strip())
+        # A second URL, with its secret, would go to the first one's host as part of the path.
+        is_one = not re.search(r"\s|[,;]\w+:/", text)
+        if url.scheme in ("http", "https") and url.host and is_one:
             return url
-    raise BadInput("TIEBREAK_WEBHOOK_URL: expected a URL that starts with https:// or http://")
+    raise BadInput("TIEBREAK_WEBHOOK_URL: expected one URL that starts with https:// or http://")
 
 
 def announce_changes(workspace: Workspace, url: httpx.URL, public_url: str | None) -> None:
@@ -69,7 +73,7 @@ def _message(before: str, verdict: Verdict, public_url: str | None) -> dict[str,
     lines = [f"*{verdict.id}: {verdict.verdict}* (was {before})", verdict.reason]
     lines += [f"Roll back: `{command}`" for command in rollback]
     # Slack reads <…> as a link or a mention, and asks for just these three to be escaped.
-    text = html.escape("\n".join(lines), quote=False)
+    text = html.escape("\n".join(map(printable, lines)), quote=False)
     return {
         "text": f"{text}\n<{link}|See the evidence>" if link else text,
         "experiment": verdict.id,
@@ -92,19 +96,10 @@ def _post(store: Store, url: httpx.URL, message: dict[str, object]) -> None:
         cause = type(error).__name__
         raise TiebreakError(f"the webhook could not be reached ({cause}); will retry") from None
     if not response.is_success:
-        if until := _retry_at(response.headers.get("Retry-After", "")):
-            pause_until(store, min(until, now_ms() + _LONGEST_PAUSE_MS))
+        asked_for = response.headers.get("Retry-After", "")
+        if seconds := retry_after_seconds(asked_for, now_ms(), _LONGEST_PAUSE_SECONDS):
+            pause_until(store, now_ms() + int(seconds * 1000))
         raise TiebreakError(f"the webhook answered {response.status_code}; will retry")
-
-
-def _retry_at(header: str) -> int | None:
-    """Retry-After is a number of seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        return now_ms() + int(float(header) * 1000)
-    with suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(header)
-        return to_ms(date.replace(tzinfo=date.tzinfo or UTC))
-    return None
 
 
 def _check_not_paused(store: Store) -> None:

@@ -1,7 +1,7 @@
 """A process that runs heavy jobs, so that one which dies is a failed job and no more."""
 
 import threading
-import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,7 @@ from analytics.producers import PRODUCERS
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdicts
 from formats.errors import TiebreakError
+from ingest.retrying import Backoff
 from ingest.workers import WorkerDied, Workers
 from tiebreak.jobs.failures import Failure
 from tiebreak.jobs.job import Job, JobContext
@@ -34,7 +35,8 @@ class JobWorker:
         self._context = context
         self._process = Workers(1, partial(_open, context.settings), NICENESS)
         self._turn = threading.Lock()
-        self._rests: dict[str, tuple[float, float]] = {}  # how long, and until when
+        first_rest = context.settings.refresh_seconds * 2
+        self._rests = defaultdict[str, Backoff](lambda: Backoff(first_rest, _LONGEST_REST_SECONDS))
 
     def run(self, area: str, job: Job) -> Failure | None:
         """`area` is the module that defines the job. The process makes its own copy from it."""
@@ -51,18 +53,16 @@ class JobWorker:
 
     def _call(self, name: str, work: Callable[..., T], *args: Any) -> T:
         """What killed the process would probably do so again, so it rests, longer each time."""
-        rest, until = self._rests.get(name, (0, 0))
-        if time.monotonic() < until:
+        if (rest := self._rests[name]).is_waiting():
             raise TiebreakError(_DIED)
         try:
             with self._turn:
                 # The service's plan, which is the last good one while the file is broken.
                 result = self._process.run(work, self._context.workspace.plan, *args)
         except WorkerDied:
-            rest = min(2 * (rest or self._context.settings.refresh_seconds), _LONGEST_REST_SECONDS)
-            self._rests[name] = (rest, time.monotonic() + rest)
+            rest.failed()
             raise TiebreakError(_DIED) from None
-        self._rests.pop(name, None)
+        rest.succeeded()
         return result
 
 

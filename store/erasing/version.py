@@ -1,6 +1,6 @@
-"""Deleting records so that every node learns of it, even if the deletion dies halfway."""
+"""How every node learns of a deletion, even of one that died halfway."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from store.protocol import Store
@@ -18,14 +18,6 @@ def erasure_version(store: Store) -> str | None:
 
 def change_erasure_version(store: Store) -> None:
     update_state(store, _KEY, int, lambda changes: (changes or 0) + 1)
-
-
-def erase(store: Store, work: str, delete: Callable[[], int]) -> int:
-    """Runs `delete`, and changes the version if it, or an earlier run that died, removed any."""
-    with under_way(store, work) as resumed:
-        if (deleted := delete()) or resumed:
-            change_erasure_version(store)
-    return deleted
 
 
 @contextmanager
