@@ -56,6 +56,11 @@ def lasting_hash(value: object) -> int:
     return xxh3_64_intdigest(msgspec.json.encode(value))
 
 
+def outcome_link(request_id: str, session: str | None, time: int) -> int:
+    """Of an outcome without a user. Only the route that it is matched to tells whose it is."""
+    return lasting_hash(("outcome", request_id, session, time))
+
+
 def check_names(names: Mapping[str, object]) -> None:
     """By the words for them."""
     for what, name in names.items():

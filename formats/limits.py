@@ -16,4 +16,3 @@ MOST_ACTIONS = 10_000  # in a similarity scan, so that one action's pairs fit in
 MOST_PAIRED = 100  # of one event's candidates
 MOST_PAIRS = 1_000_000  # distinct ones, in one analysis
 LISTED_PAIRS = 10_000
-SHORTEST_UNIQUE_ID = 16  # a shorter requestId may be a counter, which other testers use too

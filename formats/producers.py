@@ -41,5 +41,7 @@ def event_entry(body: bytes, checks: Sequence[Check] = _CHECKS) -> Entry:
 
 def read_event(body: bytes) -> tuple[EventFormat[Any], Any]:
     """A stored event, with its format."""
-    events = ((format_, format_.read(body)) for format_ in FORMATS)
-    return next((format_, event) for format_, event in events if event is not None)
+    for format_ in FORMATS:
+        if (event := format_.read(body)) is not None:
+            return format_, event
+    raise BadInput(f"a stored event {UNKNOWN_FORMAT}")

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, fields
 
 from formats.errors import BadInput
-from formats.event_format import EventFormat, Owner, check_candidates, check_names, lasting_hash
-from formats.limits import NAME_CHARACTERS, SHORTEST_UNIQUE_ID
+from formats.event_format import EventFormat, Owner, check_candidates, check_names, outcome_link
+from formats.limits import NAME_CHARACTERS
 from formats.times import parse_timestamp
 from formats.validation import explain
 
@@ -157,17 +157,11 @@ def _faults(value: dict[str, Any], shape: type[Struct]) -> Iterator[tuple[str, s
 
 
 def owner_of(record: RoutersRecord, time: int) -> Owner:
-    user, session, request = map(_as_name, (record.user, record.session, record.request_id))
-    if len(request or "") < SHORTEST_UNIQUE_ID:
+    user = None if record.user is None else str(record.user) or None
+    session = None if record.session is None else str(record.session) or None
+    if user or isinstance(record, RouteRecord):
         return Owner(user, session)
-    link = lasting_hash(("route", request))  # since an outcome need not repeat its route's user
-    if isinstance(record, RouteRecord):
-        return Owner(user, session, link)
-    return Owner(user, session, links=() if user else (link,))
-
-
-def _as_name(id_: str | int | None) -> str | None:
-    return None if id_ in (None, "") else str(id_)
+    return Owner(None, session, links=(outcome_link(str(record.request_id), session, time),))
 
 
 FORMAT = EventFormat(

@@ -2,7 +2,9 @@
 
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import starmap
 
+import polars as pl
 from pydantic import Field
 
 from analytics.facts.people import People
@@ -11,6 +13,7 @@ from analytics.facts.workspace import Workspace
 from analytics.review.erasing import erasing_labels, is_erasing_labels
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import NOTE_CHARACTERS, record_decision
+from formats.event_format import outcome_link
 from formats.records import Collection, Record
 from formats.result import Result
 from queries.report.archive import tally_unchecked, withhold_forgotten
@@ -42,13 +45,21 @@ def _people(facts: Facts) -> People:
 
 def forget(workspace: Workspace, person: Identity) -> Forgotten:
     """Running it again finishes a run that died."""
-    tombstone_person(workspace.store, person)
+    links = workspace.ask(_outcome_links, frozenset(person.names), frozenset(person.users))
+    tombstone_person(workspace.store, person, links)
     return Forgotten(
         tester=person.typed,
         trace_ids=sorted(person.users),
         uploaders=sorted(person.uploaders),
         removed=erase_covered(workspace),
     )
+
+
+def _outcome_links(facts: Facts, testers: frozenset[str], users: frozenset[str]) -> set[int]:
+    routes = facts.routes.filter(pl.col("tester").is_in(testers) | pl.col("user").is_in(users))
+    nameless = facts.outcomes.filter(pl.col("user").is_null()).drop_nulls("request_id")
+    own = nameless.join(routes, on="request_key", how="semi")
+    return set(starmap(outcome_link, own.select("request_id", "session", "time").collect().rows()))
 
 
 def erase_covered(workspace: Workspace, *, with_labels: bool = True) -> int:

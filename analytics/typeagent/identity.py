@@ -7,9 +7,8 @@ import polars as pl
 
 from analytics.typeagent.candidates import candidate_columns
 from analytics.typeagent.reading import is_named
-from formats.limits import SHORTEST_UNIQUE_ID
 from formats.times import HOUR_MS
-from formats.typeagent.vocabulary import COLLISION
+from formats.typeagent.vocabulary import COLLISION, SHORTEST_UNIQUE_ID
 
 AGREED = ("time", "point", "strategy", "session", "request_id", "elapsed_ms")
 

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from formats.errors import BadInput
 from formats.event_format import EventFormat, Owner, check_candidates, check_names, lasting_hash
-from formats.limits import NAME_CHARACTERS, SHORTEST_UNIQUE_ID
+from formats.limits import NAME_CHARACTERS
 from formats.times import DAY_MS, parse_timestamp
 from formats.typeagent.vocabulary import (
     ACTED,
@@ -23,6 +23,7 @@ from formats.typeagent.vocabulary import (
     FILE,
     OTEL,
     RECEIVED,
+    SHORTEST_UNIQUE_ID,
     TYPEAGENT,
 )
 from formats.validation import explain

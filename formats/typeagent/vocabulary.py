@@ -27,3 +27,5 @@ CARRIED = "carried-setting"  # Tiebreak's own
 FILE = "file"  # collision-events.jsonl
 DATABASE = "database"  # the MongoDB or Cosmos DB envelope, which alone has ratings
 OTEL = "otel"  # OTLP or the OTel log file, which leave out text, candidates and tags
+
+SHORTEST_UNIQUE_ID = 16  # a shorter requestId may be a counter, which other testers use too

@@ -14,6 +14,7 @@ from store.erasing.tombstones import (
     Person,
     Stored,
     Tombstones,
+    add_links,
     change_tombstones,
     read_tombstones,
     session_name,
@@ -112,7 +113,7 @@ def _spellings(name: str) -> Iterator[str]:
         yield name.encode("cp1252").decode(errors="replace")
 
 
-def tombstone_person(store: Store, identity: Identity) -> None:
+def tombstone_person(store: Store, identity: Identity, links: set[int]) -> None:
     """Before anything is deleted, since deleting loses the links between their names."""
 
     def change(stored: Stored) -> None:
@@ -126,3 +127,5 @@ def tombstone_person(store: Store, identity: Identity) -> None:
         person.is_user |= identity.is_user
 
     change_tombstones(store, change)
+    if links and (person := read_tombstones(store).named(identity.typed)):
+        add_links(store, person, links)

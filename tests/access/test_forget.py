@@ -278,12 +278,12 @@ def test_a_new_trace_of_theirs_goes_in_whatever_order_it_arrives(workspace, cli,
     assert cli("traces", "--json").json["traces"] == []
 
 
-def test_an_outcome_without_a_user_goes_with_its_route_unless_its_id_is_a_counter(workspace, cli):
-    ids = ("0123456789abcdef", 7)
-    local.ingest(workspace.store, [route(0, id_) for id_ in ids] + [route(0, 7, "bob")])
-    local.ingest(workspace.store, [outcome(1, id_, None, success=False) for id_ in ids])
-    assert cli("forget", "ada", "--json").json["removed"] == 3
-    assert ids[0] not in stored_text(workspace.store)
+def test_an_outcome_without_a_user_goes_with_its_route(workspace, cli):
+    for at, user in enumerate(("ada", "bob")):
+        ended = outcome(at + 5, 7, None, success=False, comment=f"from {user}")
+        local.ingest(workspace.store, [route(at, 7, user), ended], f"app-{at}")
+    assert cli("forget", "ada", "--json").json["removed"] == 2
+    assert re.findall(r"from \w+", stored_text(workspace.store)) == ["from bob"]
 
 
 def test_a_session_can_be_forgotten(workspace, cli):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from formats.text_format import counted
 from tiebreak.cli.common import opened_store, settings
 from tiebreak.cli.output import complain, say
 from tiebreak.terminal import printable
@@ -33,7 +34,7 @@ def restore(
 
     with opened_store() as store:
         restored = restore_backup(settings(), store, file)
-    say(f"Restored {restored.records:,} records to {store.location}.")
+    say(f"Restored {counted(restored.records, 'record')} to {store.location}.")
     if restored.erased:
         say(f"Left out {restored.erased:,} that were forgotten or removed after the backup.")
     complain(
