@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import BinaryIO
 
 from formats import framing, withheld
@@ -9,7 +10,7 @@ from formats.cleaning import are_clean, check_size, clean, load
 from formats.errors import BadInput, TooLarge
 from formats.limits import BODY_BYTES, MIB
 from formats.producers import Check, checks_for, event_entry
-from formats.records import Decoded, Entry, Rejection
+from formats.records import Collection, Decoded, Entry, Rejection
 from formats.traces.records import unpack_binary, unpack_document
 from formats.typeagent.otlp_logs import unpack_logs
 from formats.typeagent.replay_records import unpack_replays
@@ -43,27 +44,28 @@ def decode_block(block: framing.Block) -> Iterator[Decoded]:
 
 def decode_values(values: Sequence[framing.Value]) -> Decoded:
     decoded, raws = Decoded(), [raw for _, raw in values]
-    checks = checks_for(raws)
-    for (line, raw), is_clean in zip(values, are_clean(raws), strict=True):
-        if is_clean and (entry := _plain_event(raw, checks)):
-            decoded.entries.append(entry)
-            continue
+    checks, cleanliness = checks_for(raws), list(are_clean(raws))
+    if all(cleanliness) and (entries := _plain_events(raws, checks[0])):
+        return Decoded(entries)
+    for (line, raw), is_clean in zip(values, cleanliness, strict=True):
+        tries = (_plain_events([raw], check) for check in checks if is_clean)
         try:
-            decoded.add(_anything_else(raw), line)
+            decoded.add(next(filter(None, tries), None) or _anything_else(raw), line)
         except BadInput as error:
             decoded.rejections.append(Rejection(str(error), raw, line))
     return decoded
 
 
-def _plain_event(raw: bytes, checks: Sequence[Check]) -> Entry | None:
-    """The hot path: a valid event with nothing to mask or mend keeps its own bytes."""
+def _plain_events(raws: Sequence[bytes], check: Check) -> list[Entry] | None:
+    """The hot path: valid events of one format, with nothing to mask or mend, keep their bytes."""
     try:
-        entry = event_entry(raw, checks)
+        times = list(map(check, raws))
     except BadInput:
         return None
-    if raw.find(b'": ', 0, 32) > 0:
-        entry.body = framing.compact(raw)
-    return entry
+    if None in times:
+        return None
+    bodies = [raw if raw.find(b'": ', 0, 32) < 0 else framing.compact(raw) for raw in raws]
+    return list(map(Entry, repeat(Collection.EVENTS), times, bodies))
 
 
 def _anything_else(raw: bytes) -> Iterable[Entry | Rejection]:

@@ -28,9 +28,9 @@ def checks_for(bodies: Sequence[bytes]) -> list[Check]:
     return [format_.check for format_ in FORMATS if format_.may_have(bodies)]
 
 
-def event_entry(body: bytes, checks: Sequence[Check] = _CHECKS) -> Entry:
+def event_entry(body: bytes) -> Entry:
     fault = None
-    for check in checks:
+    for check in _CHECKS:
         try:
             if (time := check(body)) is not None:
                 return Entry(_EVENTS, time, body)

@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import polars as pl
-from msgspec.structs import astuple
 
 from analytics.facts.derived import Tables, Update
 from analytics.routes import Columns
@@ -38,6 +37,9 @@ STEPS = pl.Schema(
         "detail": pl.String,
     }
 )
+
+# So many records stay in the CPU's cache until their fields have become columns.
+RECORDS_AT_ONCE = 1000
 
 
 class Derived(NamedTuple):
@@ -101,10 +103,9 @@ class Producer(ABC):
 
 def record_columns(stored: Sequence[Record]) -> list[pl.Series]:
     """Those of `RECORD` that the store knows."""
-    ids, times, received, uploaders, *_ = list(zip(*map(astuple, stored), strict=True)) or [()] * 4
     return [
-        pl.Series("record_id", ids, pl.Binary).hash(),
-        pl.Series("time", times, pl.Int64),
-        pl.Series("received_at", received, pl.Int64),
-        pl.Series("uploader", uploaders, pl.String),
+        pl.Series("record_id", [record.id for record in stored], pl.Binary).hash(),
+        pl.Series("time", [record.time for record in stored], pl.Int64),
+        pl.Series("received_at", [record.received_at for record in stored], pl.Int64),
+        pl.Series("uploader", [record.uploader for record in stored], pl.String),
     ]

@@ -59,7 +59,7 @@ def _new_rows(
                 home=(pl.col("time") // DAY_MS).cast(pl.Int32),
                 generation=pl.lit(update.catalog.generation, pl.UInt32),
             )
-            yield producer, rows.filter(pl.col("home") >= update.first_day).rechunk()
+            yield producer, rows.filter(pl.col("home") >= update.first_day)
 
     for collection in dict.fromkeys(producer.collection for producer in producers):
         readers = [producer for producer in producers if producer.collection is collection]
@@ -130,7 +130,8 @@ def rows_at_home(producer: Producer, tables: Tables, days: Collection[int]) -> p
         return own
     key, home = pl.col("key"), pl.col("home")
     near = tables.on_days(producer.name, _around(days, reach) - set(days))
-    rows = pl.concat([own, near.filter(key.is_in(own["key"].implode())).collect()])
+    theirs = near.filter(key.is_in(own["key"].implode())).collect()
+    rows = pl.concat([own, theirs]) if len(theirs) else own
     seen = rows.select(key, home).unique().filter(key.is_duplicated())
     if not seen.is_empty():
         moves = (

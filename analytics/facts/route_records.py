@@ -1,16 +1,18 @@
 """The producer of any format that is read as route and outcome records."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain, compress
-from operator import attrgetter
+from itertools import chain, compress, repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import astuple
 
 from analytics.facts.derived import Update
-from analytics.facts.producer import Derived, Producer, record_columns
-from analytics.routes import ROUTES, mapped
+from analytics.facts.producer import RECORDS_AT_ONCE, Derived, Producer, record_columns
+from analytics.routes import OUTCOMES, ROUTES, mapped
+from formats.batching import slices
 from formats.event_format import EventFormat
 from formats.masking import MASK
 from formats.phrases import phrase_of
@@ -24,6 +26,7 @@ _IDS = ("request_id", "user", "session")
 _NAMES = ("experiment", "point", "strategy", "chosen", "first_match")
 _OF_A_ROUTE = (*_NAMES, "text", "elapsed_ms", "cost_usd", "tokens", "shadow")
 _MADE = ("phrase", "candidates", "scores", "collided", "states_first_match")
+_TYPES = {**OUTCOMES, **ROUTES}
 # A shadow is no copy of the route that it stands beside.
 _SAME_ROUTE = ("time", *_IDS, "experiment", "point", "shadow")
 _SAME_OUTCOME = ("time", *_IDS, "success", "rating")
@@ -38,18 +41,23 @@ class RouteRecords(Producer):
         self.columns = {**own, "success": pl.Boolean}
 
     def read(self, stored: Sequence[Record]) -> tuple[pl.DataFrame, Sequence[Record]]:
-        if not self._format.may_have(bodies := [record.body for record in stored]):
+        if not self._format.may_have([record.body for record in stored]):
             return pl.DataFrame(), stored
-        events = list(map(self._format.read, bodies))
-        others = [record for record, event in zip(stored, events, strict=True) if event is None]
-        frames = []
-        for shape, rows_from in ((RouteRecord, _route_rows), (OutcomeRecord, _outcome_rows)):
-            if any(fits := [type(event) is shape for event in events]):
-                rows = rows_from(list(compress(events, fits)))
-                frames.append(rows.hstack(record_columns(list(compress(stored, fits)))))
-        if not frames:
+        routes, outcomes, others = list[pl.DataFrame](), list[pl.DataFrame](), list[Record]()
+        for some in slices(stored, RECORDS_AT_ONCE):
+            events = [self._format.read(record.body) for record in some]
+            shapes = list(map(type, events))
+            for shape, frames in ((RouteRecord, routes), (OutcomeRecord, outcomes)):
+                if any(fits := list(map(is_, shapes, repeat(shape)))):
+                    frames.append(
+                        _columns(list(compress(some, fits)), list(compress(events, fits)))
+                    )
+            others += compress(some, map(is_, events, repeat(None)))
+        parts = [_tidied(pl.concat(routes, rechunk=True))] if routes else []
+        parts += [pl.concat(outcomes).with_columns(name=pl.lit("outcome"))] if outcomes else []
+        if not parts:
             return pl.DataFrame(), others
-        rows = pl.concat(frames, how="diagonal").with_columns(
+        rows = pl.concat(parts, how="diagonal").with_columns(
             pl.col("user", "session").replace("", None), channel=pl.lit("routes"), sees_ratings=True
         )
         return rows, others
@@ -82,22 +90,23 @@ def _merged(
     return pl.concat([rows.filter(~repeated), copies])
 
 
-def _fields(events: Sequence[Any], **types: Any) -> pl.DataFrame:
-    """Not strict, since an id may be a number."""
-    return pl.DataFrame(
-        pl.Series(name, list(map(attrgetter(name), events)), dtype, strict=False)
-        for name, dtype in (dict.fromkeys(_IDS, pl.String) | types).items()
+def _columns(stored: Sequence[Record], events: Sequence[Any]) -> pl.DataFrame:
+    """Of routes alone, or of outcomes. Not strict, since an id may be a number."""
+    are_routes = isinstance(events[0], RouteRecord)
+    fields = (*_IDS, *(_OF_A_ROUTE if are_routes else ("success", "rating")))
+    values = dict(
+        zip(events[0].__struct_fields__, zip(*map(astuple, events), strict=True), strict=True)
     )
+    own = [pl.Series(name, values[name], _TYPES[name], strict=False) for name in fields]
+    lists = _candidates(values["candidates"]) if are_routes else []
+    return pl.DataFrame([*record_columns(stored), *own, *lists])
 
 
-def _outcome_rows(outcomes: Sequence[Any]) -> pl.DataFrame:
-    rows = _fields(outcomes, success=pl.Boolean, rating=pl.String)
-    return rows.with_columns(name=pl.lit("outcome"))
-
-
-def _route_rows(routes: Sequence[Any]) -> pl.DataFrame:
-    rows = _fields(routes, **{name: ROUTES[name] for name in _OF_A_ROUTE})
-    rows = rows.hstack(_candidates(routes)).with_columns(pl.col(_NAMES).replace("", None))
+def _tidied(routes: pl.DataFrame) -> pl.DataFrame:
+    count = pl.col("candidates").list.first().is_not_null() * pl.col("candidates").list.len()
+    rows = routes.with_columns(
+        pl.col(_NAMES).replace("", None), pl.col("candidates", "scores").list.head(count)
+    )
     chosen, first_match, listed = pl.col("chosen"), pl.col("first_match"), pl.col("candidates")
     # The word means what it says, unless it is the name of a candidate.
     means_nothing = (pl.col("chosen", "first_match") == "nothing") & ~listed.list.contains(
@@ -124,21 +133,16 @@ def _route_rows(routes: Sequence[Any]) -> pl.DataFrame:
     return rows.with_columns(collided=listed.list.n_unique() > 1)
 
 
-def _candidates(routes: Sequence[RouteRecord]) -> pl.DataFrame:
-    """polars groups a flat column far sooner than it converts lists."""
-    lists = [route.candidates or () for route in routes]
-    flat: list[Any] = list(chain.from_iterable(lists))
-    columns = {
-        "row": np.repeat(np.arange(len(lists)), list(map(len, lists))),
-        "candidates": [one if type(one) is str else one.action for one in flat],
-        "scores": [None if type(one) is str else one.score for one in flat],
-    }
-    schema = {"row": pl.Int64, "candidates": pl.String, "scores": pl.Float64}
-    listed = pl.DataFrame(columns, schema).set_sorted("row").group_by("row").all()
-    rows = pl.select(row=pl.int_range(len(lists))).join(
-        listed, "row", "left", maintain_order="left"
-    )
-    return rows.select(pl.col("candidates", "scores").fill_null([]))
+def _candidates(given: Sequence[list[Any] | None]) -> list[pl.Series]:
+    """polars groups a flat column far sooner than it converts lists. An empty one gets a null."""
+    lists = [listed or [None] for listed in given]
+    flat = list(chain.from_iterable(lists))
+    columns = [
+        pl.Series("row", np.repeat(np.arange(len(lists)), list(map(len, lists)))).set_sorted(),
+        pl.Series("candidates", [getattr(one, "action", one) for one in flat], pl.String),
+        pl.Series("scores", [getattr(one, "score", None) for one in flat], pl.Float64),
+    ]
+    return pl.DataFrame(columns).group_by("row", maintain_order=True).all().get_columns()[1:]
 
 
 def _with_candidate(rows: pl.DataFrame, pick: pl.Expr, *, where: pl.Expr) -> pl.DataFrame:

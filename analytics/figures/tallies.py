@@ -70,22 +70,18 @@ def request_times(facts: Facts, by: By | None = None) -> pl.DataFrame:
 def activity(facts: Facts) -> pl.DataFrame:
     """Who did how much. It may have a row for each person and day, so its names are codes."""
     names = ("experiment", "producer", "tester", "point", "switched_off", "strategy")
-    keys = ["day", *names[:4], "anonymous", "session"]
-    session = pl.col("session").hash()
-    requests = facts.requests.with_columns(
-        session, point=pl.when(pl.col("switched_off").is_null()).then("point")
+    keys = ["day", *names, "anonymous", "session"]
+    passes_all = pl.col("switched_off").is_not_null()
+    # A router's collision is its request too, so both are counted in one row.
+    routes = facts.requests.with_columns(
+        pl.when(~passes_all).then(pl.col("point", "strategy")),
+        requests=True,
+        events=pl.col("collided") & ~passes_all,
     )
-    parts = [
-        summed(requests, [*keys, "switched_off", "strategy"], {"requests": pl.col("received")}),
-        summed(
-            facts.collisions.with_columns(session),
-            [*keys, "strategy"],
-            {"events": pl.col("collided")},
-        ),
-    ]
-    return pl.concat(pl.collect_all(parts), how="diagonal").with_columns(
-        pl.col(names).cast(pl.Categorical), pl.col("requests", "events").fill_null(0)
-    )
+    steps = facts.collisions.filter(passes_all).with_columns(requests=False, events=True)
+    rows = pl.concat(own.select(*keys, "time", "requests", "events") for own in (routes, steps))
+    coded = rows.with_columns(pl.col(names).cast(pl.Categorical), pl.col("session").hash())
+    return summed(coded, keys, {name: pl.col(name) for name in ("requests", "events")}).collect()
 
 
 def count_testers(rows: pl.DataFrame) -> dict[str, int]:

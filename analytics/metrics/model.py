@@ -78,10 +78,11 @@ class RateMetric(CountMetric):
     bad_outcome: pl.Expr | None = None  # the outcomes that make a request a hit
 
     def votes(self, vote: pl.Expr) -> dict[str, pl.Expr]:
-        """As `sums`, but true of one row for each vote."""
+        """As `sums`, but true of one row for each vote. A row whose `vote` is null is one."""
 
         def first(rows: pl.Expr) -> pl.Expr:
-            return (rows & pl.when(rows).then(vote).is_first_distinct()).cast(pl.Int32)
+            own = pl.when(rows).then(vote)
+            return (rows & (own.is_null() | own.is_first_distinct())).cast(pl.Int32)
 
         if self.vote is None:
             return self.sums()

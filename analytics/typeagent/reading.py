@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from analytics.facts.producer import RECORD, record_columns
+from analytics.facts.producer import RECORD, RECORDS_AT_ONCE, record_columns
 from analytics.routes import Columns, mapped
+from formats.batching import slices
 from formats.phrases import phrase_of
 from formats.records import Record
 from formats.routing import experiment_of, full_name
@@ -51,24 +52,36 @@ _CLARIFY_SCHEMA = "dispatcher.clarify"
 
 
 def read_rows(stored: Sequence[Record]) -> pl.DataFrame:
+    frames: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
+    for some in slices(stored, RECORDS_AT_ONCE):
+        for name, (records, events) in _by_name(some).items():
+            ids = _fields(events, "name", "channel", "request_id", **_IDS)
+            own = _OWN_COLUMNS[name](events) if name else []
+            frames[name].append(pl.DataFrame([*record_columns(records), *ids, *own]))
+    parts = {name: pl.concat(own, rechunk=True) for name, own in frames.items()}
+    if (collisions := parts.get(COLLISION)) is not None:
+        parts[COLLISION] = collisions.with_columns(
+            tag=mapped(collisions, "tag", experiment_of),
+            phrase=mapped(collisions, "text", phrase_of),
+        )
+    request_id = pl.col("request_id").replace("", None)
+    return pl.concat(parts.values(), how="diagonal").with_columns(
+        request_id,
+        key=pl.when(request_id.is_null()).then(pl.col("time").hash()).otherwise(request_id.hash()),
+        sees_ratings=pl.col("channel") == DATABASE,
+    )
+
+
+def _by_name(stored: Sequence[Record]) -> dict[str, tuple[list[Record], list[Any]]]:
+    """Events that no analysis reads are together, without a name."""
     by_name: defaultdict[str, tuple[list[Record], list[Any]]] = defaultdict(lambda: ([], []))
     for record in stored:
-        event: Any = FORMAT.read(record.body)
+        event = FORMAT.read(record.body)
         is_read = event.name in _OWN_COLUMNS and (event.name != CARRIED or event.channel is None)
         records, events = by_name[event.name if is_read else ""]
         records.append(record)
         events.append(event)
-    frames = []
-    for name, (records, events) in by_name.items():
-        ids = _fields(events, "name", "channel", "request_id", **_IDS)
-        own = _OWN_COLUMNS[name](events) if name else []
-        frames.append(pl.DataFrame([*record_columns(records), *ids, *own]))
-    request_id, channel = pl.col("request_id").replace("", None), pl.col("channel")
-    return pl.concat(frames, how="diagonal").with_columns(
-        request_id,
-        key=pl.when(request_id.is_null()).then(pl.col("time").hash()).otherwise(request_id.hash()),
-        sees_ratings=channel == DATABASE,
-    )
+    return by_name
 
 
 _IDS = {"user": "trace_id", "session": "session_id", "activation": "activation_id"}
@@ -103,12 +116,8 @@ def _pick(text: bytes) -> str | None:
 
 def _collisions(events: Sequence[Event]) -> list[pl.Series]:
     own = {"point": "kind", "text": "request", "tag": "experiment_id"}
-    rows = pl.DataFrame(_fields(events, "strategy", "classifier", "elapsed_ms", "note", **own))
-    rows = rows.with_columns(
-        tag=mapped(rows, "tag", experiment_of), phrase=mapped(rows, "text", phrase_of)
-    )
     return [
-        *rows.get_columns(),
+        *_fields(events, "strategy", "classifier", "elapsed_ms", "note", **own),
         _column("candidate_details", _decoded(events, "candidates", _candidate_details)),
         _column("chosen", _decoded(events, "chosen", _pick)),
         _column("first_match", _decoded(events, "first_match_candidate", _pick)),

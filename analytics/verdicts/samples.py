@@ -62,9 +62,11 @@ def tally_votes(facts: Facts, focuses: Focuses, scope: Scope | None) -> pl.DataF
         rows = requests_in(facts, focuses, scope)
         rates = [one for one in RATES if scope in one.scopes and not one.of_events]
     votes = {name: part for one in rates for name, part in one.votes(pl.col("vote")).items()}
-    cells = rows.with_columns(vote=vote()).select(*_CELL, **votes).group_by(_CELL).sum()
     codes = pl.col("experiment", "tester").cast(pl.Categorical)
-    return cells.with_columns(codes, pl.col(*votes).cast(pl.Int32)).collect(engine="in-memory")
+    repeated = pl.when(pl.col("vote").is_duplicated()).then("vote")
+    rows = rows.with_columns(vote=vote()).with_columns(codes, vote=repeated)
+    cells = rows.select(*_CELL, **votes).group_by(_CELL).sum()
+    return cells.with_columns(pl.col(*votes).cast(pl.Int32)).collect(engine="in-memory")
 
 
 @dataclass(frozen=True)
