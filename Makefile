@@ -15,8 +15,9 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench .tools/phoenix/installed
-	$(BIN)/python -m benchmarks --phoenix .tools/phoenix/bin/phoenix $(ARGS)
+bench: .venv/installed-bench .tools/phoenix/installed .tools/released/installed
+	$(BIN)/python -m benchmarks --phoenix .tools/phoenix/bin/phoenix \
+		--released .tools/released/bin/tiebreak $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -32,6 +33,14 @@ $(BIN)/python:
 .tools/router: examples/router/requirements.txt
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# Release 0.1, which the benchmarks measure against.
+.tools/released/installed:
+	$(PYTHON) -m venv .tools/released
+	git show aa8ae8b:constraints.txt >.tools/released/constraints.txt
+	.tools/released/bin/pip install --quiet --disable-pip-version-check \
+		-c .tools/released/constraints.txt "git+file://$(CURDIR)@aa8ae8b"
 	@touch $@
 
 # Phoenix needs older OpenTelemetry packages than Tiebreak does.

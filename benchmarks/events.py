@@ -93,6 +93,11 @@ def _from_a_file(contest: Contest, mongo_bytes: float) -> None:
 
 def _over_http(contest: Contest, mongo_mb: float) -> None:
     bodies = list(data.batches(contest.file))
+    alone = ours.seconds_to_post(contest.folder / "served", bodies, 1)
+    peer = contest.loads["1 thread"].inserting
+    faster(
+        "Ingest over HTTP, 1 sender", alone, "`insert_many`, 1 thread", peer, ours.INGEST_TARGETS[1]
+    )
     with (
         service_process(contest.folder / "served", refresh_seconds=5) as service,
         peak_memory(service.process.pid) as memory,

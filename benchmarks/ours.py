@@ -1,6 +1,8 @@
 """Drives Tiebreak as its users do: through its commands, and over HTTP."""
 
 import json
+import os
+import shutil
 import subprocess
 import threading
 import time
@@ -12,9 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.measuring import cpu_seconds, peak_memory, seconds_of, stopwatch
-from tests.support.processes import command, environment
+from tests.support.processes import command, environment, service_process
 
-_IDLE_SECONDS = 16
+INGEST_TARGETS = {1: 1.5, 4: 2}  # by senders, against `insert_many` from one thread
+
+_IDLE_SECONDS = 6
 
 
 class Client:
@@ -77,20 +81,39 @@ class Client:
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_mb: float
     output: Any
 
 
-def run(home: Path, *args: object) -> Run:
-    """Start-up included."""
+def run(home: Path, *args: object, program: Path | None = None, **settings: object) -> Run:
+    """Start-up included. `program` is another release's."""
+    words = [program, *map(str, args), "--json"] if program else command(*args, "--json")
+    before = sum(os.times()[2:4])
     with stopwatch() as seconds:
-        options = {"env": environment(home), "stdout": subprocess.PIPE}
-        with (
-            subprocess.Popen(command(*args, "--json"), **options) as process,
-            peak_memory(process.pid) as peak,
-        ):
+        options = {"env": environment(home, **settings), "stdout": subprocess.PIPE}
+        with subprocess.Popen(words, **options) as process, peak_memory(process.pid) as peak:
             output = process.communicate()[0]
-    return Run(seconds.value, peak.value, json.loads(output))
+    return Run(seconds.value, sum(os.times()[2:4]) - before, peak.value, json.loads(output))
+
+
+def write_plan(path: Path, program: Path | None = None) -> None:
+    args = ("plan", "init", "--for", "router", str(path))
+    words = [program, *args] if program else command(*args)
+    env = environment(path.parent / "empty")
+    subprocess.run(words, env=env, check=True, stdout=subprocess.DEVNULL)
+
+
+def seconds_to_post(home: Path, batches: Iterable[bytes], senders: int) -> float:
+    """To a service with its default settings, which refreshes meanwhile."""
+    bodies = list(batches)
+    with service_process(home, refresh_seconds=5) as service:
+        client = Client(service.base_url.port)
+        client.call("/v1/events", bodies.pop(0))
+        wait_until_idle(service.process.pid)
+        seconds = seconds_of(lambda: client.post_all(bodies, senders))
+    shutil.rmtree(home)
+    return seconds
 
 
 def wait_until_idle(pid: int) -> None:

@@ -83,6 +83,24 @@ def ask_duckdb(*files: Path) -> Answer:
         FROM read_ndjson(?, columns = {{eventName: 'VARCHAR', event: '{event}'}})
         WHERE eventName = 'dispatcher:collision' GROUP BY ALL
     """
+    return _answer(query, files)
+
+
+def ask_duckdb_of_routes(*files: Path) -> Answer:
+    columns = (
+        "type: 'VARCHAR', experiment: 'VARCHAR', chosen: 'VARCHAR', elapsedMs: 'DOUBLE', "
+        "candidates: 'STRUCT(action VARCHAR)[]'"
+    )
+    query = f"""
+        SELECT experiment, 'router', count(*), count(*) FILTER (chosen != candidates[1].action),
+               quantile_disc(elapsedMs, 0.5), quantile_disc(elapsedMs, 0.99)
+        FROM read_ndjson(?, columns = {{{columns}}})
+        WHERE type = 'route' AND len(candidates) > 1 GROUP BY ALL
+    """
+    return _answer(query, files)
+
+
+def _answer(query: str, files: Iterable[Path]) -> Answer:
     with duckdb.connect() as db:
         db.execute("SET enable_progress_bar = false")
         rows = db.execute(query, [list(map(str, files))]).fetchall()

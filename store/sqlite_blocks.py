@@ -10,7 +10,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import msgspec
-import zstandard
+from backports import zstd
 
 from formats.batching import slices
 from formats.limits import MIB
@@ -21,6 +21,10 @@ _STATEMENT_ROWS = 100
 _BLOCK_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 16 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_QUICK_AND_CHECKED = {
+    zstd.CompressionParameter.compression_level: -3,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 _decode = msgspec.msgpack.Decoder(list[Record]).decode
 
 
@@ -45,14 +49,14 @@ def blocks_of(records: Iterable[Record]) -> Iterator[Block]:
 def _pack(records: list[Record]) -> Block:
     data = msgspec.msgpack.encode(records)
     if len(data) >= _WORTH_COMPRESSING:
-        data = zstandard.ZstdCompressor(level=-3, write_checksum=True).compress(data)
+        data = zstd.compress(data, options=_QUICK_AND_CHECKED)
     return Block(records, data)
 
 
 def unpack(data: bytes) -> list[Record]:
     try:
-        return _decode(zstandard.decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
-    except (zstandard.ZstdError, msgspec.DecodeError):
+        return _decode(zstd.decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
+    except (zstd.ZstdError, msgspec.DecodeError):
         raise sqlite3.DatabaseError("a block of records is damaged; restore a backup") from None
 
 

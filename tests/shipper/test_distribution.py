@@ -34,7 +34,7 @@ def test_its_files_alone_mask_and_ship_without_the_large_libraries(tmp_path, roo
         "rich",
         "store",
         "typer",
-        "zstandard",
+        "backports.zstd",
     ]
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
