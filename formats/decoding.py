@@ -49,8 +49,9 @@ def decode_values(values: Sequence[framing.Value]) -> Decoded:
         return Decoded(entries)
     for (line, raw), is_clean in zip(values, cleanliness, strict=True):
         tries = (_plain_events([raw], check) for check in checks if is_clean)
+        plain = next(filter(None, tries), None)
         try:
-            decoded.add(next(filter(None, tries), None) or _anything_else(raw), line)
+            decoded.add(plain or _anything_else(raw), line)
         except BadInput as error:
             decoded.rejections.append(Rejection(str(error), raw, line))
     return decoded

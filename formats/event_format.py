@@ -29,7 +29,7 @@ class Owner(NamedTuple):
 class EventFormat(Generic[Event]):
     name: str  # of the producer
     shapes: str  # for the message about a record that no producer reads
-    marker: str = "{"  # text that each of its records has, so that others' batches are not tried
+    marker: str | None = None  # text in each of its records, so that others' batches are not tried
     # A new record's time. None for another producer's record, and `BadInput` for a faulty one.
     check: Callable[[bytes], int | None]
     # A stored record, whatever rules let it in. None for another producer's.
@@ -43,6 +43,8 @@ class EventFormat(Generic[Event]):
 
     def may_have(self, bodies: Sequence[bytes]) -> bool:
         """One search of a few together is far quicker than a search of each."""
+        if self.marker is None:
+            return True
         return any(_finder(self.marker)(b"".join(some)) for some in slices(bodies, 32))
 
 

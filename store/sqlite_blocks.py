@@ -21,7 +21,7 @@ _STATEMENT_ROWS = 100
 _BLOCK_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 16 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_QUICK_AND_CHECKED = {
+_QUICK_AND_CHECKED: dict[int, int] = {
     zstd.CompressionParameter.compression_level: -3,
     zstd.CompressionParameter.checksum_flag: 1,
 }

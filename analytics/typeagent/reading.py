@@ -76,7 +76,7 @@ def _by_name(stored: Sequence[Record]) -> dict[str, tuple[list[Record], list[Any
     """Events that no analysis reads are together, without a name."""
     by_name: defaultdict[str, tuple[list[Record], list[Any]]] = defaultdict(lambda: ([], []))
     for record in stored:
-        event = FORMAT.read(record.body)
+        event: Any = FORMAT.read(record.body)
         is_read = event.name in _OWN_COLUMNS and (event.name != CARRIED or event.channel is None)
         records, events = by_name[event.name if is_read else ""]
         records.append(record)
