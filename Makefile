@@ -30,7 +30,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
 	@touch $@
 
-.tools/router: examples/router/requirements.txt
+.tools/router .tools/agent: .tools/%: examples/%/requirements.txt
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -17,6 +17,7 @@ _ROUTE: Columns = {
     "producer": pl.String,
     "time": pl.Int64,  # when the request began
     "request_id": pl.String,  # the producer's own, which can repeat
+    "trace_id": pl.String,  # of the stored trace that shows it
     "request_key": pl.UInt64,  # names one request
     "user": pl.String,
     "uploader": pl.String,

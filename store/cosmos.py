@@ -66,9 +66,14 @@ class CosmosStore(JournaledStore):
         with self._ready():
             yield from map(_record, self._select("*", collection, "ORDER BY c.receivedAt DESC"))
 
-    def find(self, collection: Collection, key: str) -> list[Record]:
+    def find(self, collection: Collection, *keys: str) -> list[Record]:
+        condition = "AND ARRAY_CONTAINS(@keys, c.key)"
         with self._ready():
-            return list(map(_record, self._select("*", collection, "AND c.key = @key", key=key)))
+            return [
+                _record(item)
+                for some in slices(keys, BATCH_RECORDS)
+                for item in self._select("*", collection, condition, keys=list(some))
+            ]
 
     def count(self, collection: Collection) -> int:
         with self._ready():

@@ -45,9 +45,12 @@ class MongoStore(JournaledStore):
         with self._ready():
             yield from map(_record, read_sorted(self._db[collection], {}, "receivedAt", DESCENDING))
 
-    def find(self, collection: Collection, key: str) -> list[Record]:
+    def find(self, collection: Collection, *keys: str) -> list[Record]:
+        queries = ({"key": {"$in": list(some)}} for some in slices(keys, BATCH_RECORDS))
         with self._ready():
-            return list(map(_record, _find(self._db[collection], {"key": key})))
+            return [
+                _record(found) for query in queries for found in _find(self._db[collection], query)
+            ]
 
     def count(self, collection: Collection) -> int:
         with self._ready():

@@ -57,8 +57,8 @@ class Store(Protocol):
     def scan(self, collection: Collection) -> Iterator[Record]:
         """Every record, acknowledged or not, lazily, the last received first."""
 
-    def find(self, collection: Collection, key: str) -> list[Record]:
-        """The records that have this key, in any order."""
+    def find(self, collection: Collection, *keys: str) -> list[Record]:
+        """The records that have one of these keys, in any order."""
 
     def count(self, collection: Collection) -> int: ...
 

@@ -96,11 +96,9 @@ class SqliteStore:
                 return
             yield found, f"{seq}:{stamp}"
 
-    def find(self, collection: Collection, key: str) -> list[Record]:
-        query = f"SELECT data FROM {collection}_keys JOIN {collection} ON seq = block WHERE key = ?"
+    def find(self, collection: Collection, *keys: str) -> list[Record]:
         with self._connection() as db:
-            found = (blocks.unpack(data) for (data,) in db.execute(query, (key,)))
-            return [record for block in found for record in block if record.key == key]
+            return blocks.find(db, collection, keys)
 
     def count(self, collection: Collection) -> int:
         return int(self._select(f"SELECT total(records) FROM {collection}")[0][0])

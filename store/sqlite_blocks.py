@@ -18,6 +18,7 @@ from formats.records import Collection, Record
 
 _BLOCK_RECORDS = 1000
 _STATEMENT_ROWS = 100
+_KEYS_AT_ONCE = 10_000
 _BLOCK_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 16 * 1024
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -107,6 +108,16 @@ def locate(
         placeholders = ",".join("?" * len(some))
         query = f"SELECT id, block FROM {collection}_ids WHERE id IN ({placeholders})"
         yield from db.execute(query, some).fetchall()
+
+
+def find(db: sqlite3.Connection, collection: Collection, keys: Sequence[str]) -> list[Record]:
+    found: list[Record] = []
+    for some in slices(keys, _KEYS_AT_ONCE):
+        holding = f"SELECT block FROM {collection}_keys WHERE key IN ({','.join('?' * len(some))})"
+        wanted = set(some)
+        for (data,) in db.execute(f"SELECT data FROM {collection} WHERE seq IN ({holding})", some):
+            found += (record for record in unpack(data) if record.key in wanted)
+    return found
 
 
 def remove(

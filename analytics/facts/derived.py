@@ -34,6 +34,7 @@ class Segment(Struct, array_like=True, frozen=True):
 class Catalog(Struct):
     cursors: dict[str, str] = {}  # by collection
     erasures: str | None = None  # the store's erasure version when these tables began
+    settings: dict[str, str] = {}  # those under which they were derived
     expired_before: int = 0
     generation: int = 0  # counts the updates that changed something
     revision: str = ""  # changes whenever the tables do
@@ -138,7 +139,12 @@ class DerivedTables:
             return self._folder.load(verify=True) is None
 
     def update(
-        self, store: Store, work: Callable[[Update], None], *, rebuild: bool = False
+        self,
+        store: Store,
+        work: Callable[[Update], None],
+        settings: Mapping[str, str] = {},
+        *,
+        rebuild: bool = False,
     ) -> Catalog:
         """`work` gets empty tables where the old ones are damaged, or hold what was erased."""
         check_restored(store)
@@ -147,13 +153,20 @@ class DerivedTables:
             erasures, cutoff = erasure_version(store), expired_before(store)
             catalog = self._folder.load()
             erased = catalog is None or catalog.erasures != erasures
+            rebuild = rebuild or (catalog is not None and catalog.settings != settings)
             # Once retention is lengthened, what the tables have dropped may come back.
             if catalog and not erased and not rebuild and cutoff >= catalog.expired_before:
                 try:
                     return self._run(store, work, catalog, cutoff, purge=False)
                 except CursorLost:
                     pass
-            return self._run(store, work, Catalog(erasures=erasures), cutoff, purge=erased)
+            return self._run(
+                store,
+                work,
+                Catalog(erasures=erasures, settings=dict(settings)),
+                cutoff,
+                purge=erased,
+            )
 
     def _run(
         self,

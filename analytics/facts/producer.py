@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.facts.derived import Tables, Update
+from analytics.plan.model import Plan
 from analytics.routes import Columns
 from formats import records
 from formats.records import Record
@@ -66,12 +67,18 @@ class Producer(ABC):
     uploader_is_user = False  # an upload comes from one person's own assistant
 
     @abstractmethod
-    def read(self, stored: Sequence[Record]) -> tuple[pl.DataFrame, Sequence[Record]]:
+    def read(
+        self, stored: Sequence[Record], update: Update
+    ) -> tuple[pl.DataFrame, Sequence[Record]]:
         """A row for each record of its own, and the other records."""
 
     @abstractmethod
     def derive(self, rows: pl.DataFrame, days: Collection[int], update: Update) -> Derived:
         """From all rows of these days, in any order and some of them twice."""
+
+    def setting(self, plan: Plan) -> str | None:
+        """What `read` needs of the plan, and finds in the catalog. A change derives all again."""
+        return None
 
     def stale_days(self, update: Update) -> set[int]:
         """Those whose routes would come out differently, now that other days have changed."""

@@ -12,7 +12,7 @@ from analytics.routes import OUTCOMES, ROUTES, as_outcomes, as_routes
 from formats.batching import one_ahead
 from formats.times import DAY_MS
 
-VERSION = 8
+VERSION = 9
 
 _ROWS_IN_MEMORY = 200_000
 _TAGS = pl.Schema({"experiment": pl.String})
@@ -66,7 +66,7 @@ def _new_rows(
         for unread in update.new_records(collection):
             for producer in readers:
                 if unread:
-                    rows, unread = producer.read(unread)
+                    rows, unread = producer.read(unread, update)
                     frames[producer] += [rows] if len(rows) else []
             if sum(len(rows) for own in frames.values() for rows in own) >= _ROWS_IN_MEMORY // 2:
                 yield from filed()

@@ -40,7 +40,9 @@ class RouteRecords(Producer):
         own = {name: ROUTES[name] for name in (*_OF_A_ROUTE, *_MADE)}
         self.columns = {**own, "success": pl.Boolean}
 
-    def read(self, stored: Sequence[Record]) -> tuple[pl.DataFrame, Sequence[Record]]:
+    def read(
+        self, stored: Sequence[Record], update: Update
+    ) -> tuple[pl.DataFrame, Sequence[Record]]:
         if not self._format.may_have([record.body for record in stored]):
             return pl.DataFrame(), stored
         routes, outcomes, others = list[pl.DataFrame](), list[pl.DataFrame](), list[Record]()

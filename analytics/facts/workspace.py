@@ -24,7 +24,7 @@ T = TypeVar("T")
 Question = tuple[Any, ...]  # the arguments of `Workspace.ask`
 
 _REMEMBERED_ANSWERS = 64
-_UNREADABLE = (PolarsError, PanicException, OSError)
+UNREADABLE = (PolarsError, PanicException, OSError)
 
 
 class _Snapshot:
@@ -50,31 +50,34 @@ class Workspace:
         self.derived = derived_folder(store, home)
         # Answered by each refresh before its facts are served, so that no reader waits for them.
         self.precomputed: list[Question] = []
-        self.deriver: Callable[[bool], Catalog] = self.derive  # a service does it in a worker
+        self.deriver: Callable[[Plan, bool], Catalog] = self.derive  # a service uses a worker
         self._producers = producers
         self._tables = DerivedTables(self.derived / "events", VERSION, schemas_of(producers))
         self._daily = DailyCache()
         self._snapshot: _Snapshot | None = None
         self.refreshed_at: int | None = None  # when the last finished refresh began
+        self.refresh_began_at: int | None = None  # the last, finished or not
         self._refreshing = threading.RLock()
 
-    def derive(self, rebuild: bool) -> Catalog:
+    def derive(self, plan: Plan, rebuild: bool) -> Catalog:
         """The heavy half of a refresh: from the store to the facts on disk."""
-        return self._tables.update(self.store, partial(refresh, self._producers), rebuild=rebuild)
+        settings = {one.name: value for one in self._producers if (value := one.setting(plan))}
+        work = partial(refresh, self._producers)
+        return self._tables.update(self.store, work, settings, rebuild=rebuild)
 
     def refresh(self, *, rebuild: bool = False) -> None:
         try:
             self._refresh(rebuild)
-        except _UNREADABLE:
+        except UNREADABLE:
             if not self._is_damaged():
                 raise
             self._refresh(rebuild=True)
 
     def _refresh(self, rebuild: bool) -> None:
         with self._refreshing:
-            started = now_ms()
-            catalog = self.deriver(rebuild)
-            plan, names = self.plan_source(), tester_names(self.store)
+            self.refresh_began_at = started = now_ms()
+            catalog = self.deriver(plan := self.plan_source(), rebuild)
+            names = tester_names(self.store)
             version = (catalog.revision, plan, frozenset(names.items()))
             if self._snapshot is None or self._snapshot.version != version:
                 tables = self._tables.open(catalog)
@@ -104,7 +107,7 @@ class Workspace:
         """
         try:
             return cast(T, self._current().answer(question, *args, **kwargs))
-        except _UNREADABLE:
+        except UNREADABLE:
             # A file was damaged, or another process replaced it long ago.
             self.refresh(rebuild=self._is_damaged())
             return cast(T, self._current().answer(question, *args, **kwargs))

@@ -66,7 +66,7 @@ def producers_of(facts: Facts, counts: pl.DataFrame) -> dict[str, str]:
     """Whose advice fits each experiment: by its own data, else by all data, else by its point."""
     own = dict(counts.group_by("experiment").agg(pl.max("producer")).iter_rows())
     seen = set(own.values())
-    plain = sorted(name for name in seen if advisor_of(facts, name) is _DEFAULT)
+    plain = sorted(name for name in seen if not facts.producer(name).works_in_steps)
 
     def likeliest(planned: PlannedExperiment) -> str:
         only_plain = plain and len(plain) == len(seen)

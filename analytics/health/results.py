@@ -19,6 +19,7 @@ Check = Literal[
     "unmatched-outcomes",
     "no-denominator",
     "no-ratings",
+    "no-content",
     "other-strategy",
     "two-experiments",
     "clock-skew",

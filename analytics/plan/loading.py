@@ -81,7 +81,7 @@ def parse_plan(text: str, source: str, startup_points: Collection[str]) -> Plan:
             )
     if problems:
         raise BadInput("\n".join(problems))
-    return Plan(tuple(experiments), top.time_zone, top.deliberate_pairs)
+    return Plan(tuple(experiments), top.time_zone, top.deliberate_pairs, top.experiment_attribute)
 
 
 def _top_table(document: dict[str, Any]) -> PlanTable:
@@ -178,7 +178,7 @@ def _experiment(
     startup_points: Collection[str],
 ) -> PlannedExperiment:
     table = read_table(written, ExperimentTable)
-    _check_id(table.id, earlier)
+    _check_id(table.id, earlier, top)
     success, abort = (_criteria(table, key, top, criteria) for key in ("success", "abort"))
     for key, own in (("success", success), ("abort", abort)):
         for each in own if table.point in startup_points else ():
@@ -207,13 +207,18 @@ def _unguarded(guardrails: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
     )
 
 
-def _check_id(id_: str, earlier: Plan) -> None:
+def _check_id(id_: str, earlier: Plan, top: PlanTable) -> None:
     if earlier.find(id_):
         raise Fault("id", "an earlier experiment has it, if letter case is ignored")
     if id_.casefold() == UNTAGGED:
         raise Fault("id", "it is the name for events without a tag")
-    if experiment_of(id_) != id_:
-        raise Fault("id", "no tag can match it: tags lose outer spaces, quotes and a final date")
+    # A span's attribute is taken as it is, since a date is what tells two models apart.
+    if experiment_of(id_) != id_ and not top.experiment_attribute:
+        raise Fault(
+            "id",
+            "no tag can match it: tags lose outer spaces, quotes and a final date. "
+            "For traces, set `experiment_attribute`",
+        )
 
 
 def _baseline(table: ExperimentTable, top: PlanTable) -> str | None:

@@ -66,6 +66,7 @@ class Plan(Struct, frozen=True):
     experiments: tuple[PlannedExperiment, ...]
     time_zone: str = "UTC"
     deliberate_pairs: tuple[tuple[str, str], ...] = ()  # schemas that are meant to collide
+    experiment_attribute: str | None = None  # of a span, which names its experiment
 
     def find(self, experiment: str) -> PlannedExperiment | None:
         """Whatever the letter case."""

@@ -30,6 +30,7 @@ class PlanTable(Struct):
     criteria: dict[str, Any] = {}
     time_zone: Name = "UTC"
     deliberate_pairs: tuple[tuple[Name, Name], ...] = ()
+    experiment_attribute: Name | None = None
     min_testers: Count = 2
     min_days: Count = 3
 

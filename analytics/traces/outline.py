@@ -90,6 +90,11 @@ class Outline:
         return clean_text(next(naming, spans[0]).name)
 
     @property
+    def period(self) -> tuple[int, int]:
+        """In milliseconds since 1970: from its start, until just after its end."""
+        return self._origin // 1_000_000, max(self._ends.values()) // 1_000_000 + 1
+
+    @property
     def lacks(self) -> str | None:
         is_inspect = self._recorded[0].source == "inspect"
         return _NO_SAMPLE if is_inspect and self.sample is None else None

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from analytics.facts.index import index_of
 from analytics.facts.workspace import Workspace
 from analytics.traces.findings import Finding, alike, finding
 from analytics.traces.forest import Forest
-from analytics.traces.index import index_of
 from analytics.traces.repeats import Repeat, may_write, repeats, severity, writes
 from analytics.traces.stored_spans import SPANS, distinct, spans_in
 from analytics.traces.tool_calls import tool_calls

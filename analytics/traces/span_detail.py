@@ -75,26 +75,13 @@ class Said(NamedTuple):
     text: str | None  # cut to length
 
 
-class Story(NamedTuple):
-    """What the top agent was asked, and what it answered in the end."""
-
-    request: Said | None = None
-    reply: Said | None = None
-
-
-def story(outline: Outline) -> Story:
+def last_reply(outline: Outline) -> Said | None:
+    """What the top agent answered in the end."""
     calls = [line for line in outline.by_agent.values() if line.kind == "model" and not line.folded]
-    if not calls:
-        return Story()
-    top = min(line.depth for line in calls)
-    own = [line.id for line in calls if line.depth == top]
-    sent = conversation(outline.spans[own[0]]).messages
-    asked = [message.text for message in sent if message.role == "user" and message.text]
-    answered = [m.text for m in conversation(outline.spans[own[-1]]).reply if m.text]
-    return Story(
-        request=Said(own[0], excerpt(asked[-1])) if asked else None,
-        reply=Said(own[-1], excerpt(answered[-1])) if answered else None,
-    )
+    if (last := min(reversed(calls), key=lambda line: line.depth, default=None)) is None:
+        return None
+    answered = [said.text for said in conversation(outline.spans[last.id]).reply if said.text]
+    return Said(last.id, excerpt(answered[-1])) if answered else None
 
 
 def _masked(text: Any) -> str | None:

@@ -5,14 +5,15 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
-from analytics.traces.agents import Group, GroupKind, group_by_agent
+from analytics.traces.agents import Group, GroupKind
 from analytics.traces.calls import excerpt, milliseconds
 from analytics.traces.evidence import missing_spans
 from analytics.traces.failures import Step, as_step, failed_spans
 from analytics.traces.forest import Forest
 from analytics.traces.model_calls import tokens
+from analytics.traces.turns import Turn, routing_turns
 from analytics.traces.unseen import Unread, lookalikes, unread
-from analytics.traces.utility import classify
+from analytics.traces.utility import classified
 from formats.result import Result
 from formats.times import to_iso
 from formats.traces.spans import Kind, Sample, Span, by_trace
@@ -71,6 +72,18 @@ class Node(Result):
 Line = tuple[Node, Call | Step | None]
 
 
+class RoutingTurn(Result):
+    span_id: str
+    text: str | None  # the user's message, cut to length
+    chosen: str | None  # empty for nothing, and null where it is not known
+    success: bool | None
+    note: str | None  # what was not recorded, and how to record it
+
+    @property
+    def picked(self) -> str:
+        return "an unknown pick" if self.chosen is None else self.chosen or "no tool"
+
+
 class Timeline(Result):
     trace_id: str
     started_at: str
@@ -83,6 +96,7 @@ class Timeline(Result):
     errors: list[Step]  # every failure, wherever it happened, in the order that they ended
     unread: Unread
     sample: SampleSummary | None
+    turns: list[RoutingTurn]
     warnings: list[str]
     root: Node
 
@@ -98,8 +112,7 @@ def timelines(spans: Iterable[Span]) -> Timelines:
 def timeline(spans: list[Span]) -> Timeline:
     """Of one trace, whose spans are in clock order."""
     forest = Forest(spans)
-    root = group_by_agent(forest)
-    classify(root)
+    root = classified(forest)
     groups = _groups(root)
     counted = {call.span_id: call for group in groups for call in group.calls}
     failed = failed_spans(forest, counted)
@@ -122,8 +135,19 @@ def timeline(spans: list[Span]) -> Timeline:
         errors=[as_step(span, root.start) for span in failed],
         unread=unread(spans),
         sample=next((summarize_sample(span.sample) for span in spans if span.sample), None),
+        turns=list(map(_turn, routing_turns(forest, root))),
         warnings=missing_spans(spans) + cycles,
         root=nodes[0],
+    )
+
+
+def _turn(turn: Turn) -> RoutingTurn:
+    return RoutingTurn(
+        span_id=turn.call.span_id,
+        text=excerpt(turn.text),
+        chosen=excerpt(turn.pick),
+        success=turn.success,
+        note=turn.lacks,
     )
 
 

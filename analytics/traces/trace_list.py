@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import msgspec
 import polars as pl
 
+from analytics.facts.index import index_of
 from analytics.facts.workspace import Workspace
 from analytics.traces.calls import excerpt, milliseconds
 from analytics.traces.failures import failed_spans
 from analytics.traces.forest import Forest
-from analytics.traces.index import index_of
 from analytics.traces.model_calls import model_calls, tokens
 from analytics.traces.outline import NAMING_KINDS
 from analytics.traces.scanner import NO_POLICY, Scanner

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from analytics.traces.agents import Group, group_by_agent
+from analytics.traces.agents import Group
 from analytics.traces.forest import Forest
-from analytics.traces.utility import classify
 from formats.traces import messages, tools
+from formats.traces.capture import how_to_record
 from formats.traces.messages import Message
 from formats.traces.spans import Kind, Span, ToolRequest, clock_order
 from formats.traces.values import as_object, as_text, parsed
@@ -85,6 +85,14 @@ class Turn:
         ended = all(span and not (span.deferred or span.partial) for span in (self.call, *runs))
         return True if ended and self.asked is not None else None
 
+    @property
+    def lacks(self) -> str | None:
+        """What was not recorded, and the setting that records it."""
+        if self.call.error is not None or (self.text and self.pick is not None):
+            return None
+        what = "The model's reply" if self.text else "The user's message"
+        return f"{what} is not recorded. {how_to_record(self.call)}"
+
     def _answered(self, request: ToolRequest) -> tuple[str, Span | None]:
         run = self._run_of(request)
         if run and run.hands_to in self.offered:
@@ -113,10 +121,8 @@ class Turn:
         return has_calls or roles >= {"assistant", "tool"}
 
 
-def routing_turns(forest: Forest) -> list[Turn]:
+def routing_turns(forest: Forest, root: Group) -> list[Turn]:
     """One for each message of a user's, in clock order."""
-    root = group_by_agent(forest)
-    classify(root)
     calls = [turn for agent in _outermost(root) for turn in _candidates(agent, forest)]
     calls.sort(key=lambda turn: clock_order(turn.call))
     # Beside a call that chooses among tools, one that is given none only guards or sums up.

@@ -1,6 +1,7 @@
 """Tells an agent's own work from utility calls, such as title generation and cache warm-up."""
 
-from analytics.traces.agents import Group
+from analytics.traces.agents import Group, group_by_agent
+from analytics.traces.forest import Forest
 from formats.traces.spans import Kind, Span
 
 _SINGLE_TURN = (
@@ -9,7 +10,9 @@ _SINGLE_TURN = (
 )
 
 
-def classify(root: Group) -> None:
+def classified(forest: Forest) -> Group:
+    """The trace's agents, with their utility calls set apart."""
+    root = group_by_agent(forest)
     # Each with what its parent passes down: a first prompt, a tool loop, and being in a branch.
     waiting: list[tuple[Group, str | None, bool, bool]] = [(root, None, False, False)]
     while waiting:
@@ -24,6 +27,7 @@ def classify(root: Group) -> None:
             group.utility_reason = _SINGLE_TURN
         loops = any(call.requested for call in calls) if calls else parent_loops
         waiting += [(child, prompt or parent_prompt, loops, branched) for child in children]
+    return root
 
 
 def _wrap_utility_calls(group: Group) -> None:

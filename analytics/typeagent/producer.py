@@ -36,7 +36,9 @@ class TypeAgent(Producer, TypeAgentAdvisor):
     plan = files("analytics.typeagent") / "plan.toml"
     works_in_steps = uploader_is_user = True
 
-    def read(self, stored: Sequence[Record]) -> tuple[pl.DataFrame, Sequence[Record]]:
+    def read(
+        self, stored: Sequence[Record], update: Update
+    ) -> tuple[pl.DataFrame, Sequence[Record]]:
         return reading.read_rows(stored), ()
 
     def derive(self, rows: pl.DataFrame, days: Collection[int], update: Update) -> Derived:

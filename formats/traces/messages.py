@@ -31,6 +31,7 @@ _CONTENT = ("content", "parts", "contents", "tool_calls", "toolCalls", "function
 # Calls of tools that the model's provider runs. The last are items of OpenAI's Responses.
 _HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call")
 _PROVIDERS = ("server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", *_HOSTED)
+SIGNS_OF_PROVIDERS = (*_PROVIDERS, "providerExecuted", "tool_type", "builtin")
 _REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", *_PROVIDERS)
 _RESULTS = (
     *("tool_call_response", "tool-result", "tool_result", "server_tool_call_response"),

@@ -11,15 +11,18 @@ from formats.cleaning import TOO_DEEP, clean, clean_text, is_clean
 from formats.errors import BadInput, TooLarge
 from formats.limits import RECORD_BYTES
 from formats.records import Collection, Entry, Rejection
+from formats.substrings import any_of
 from formats.traces import exports, otlp_spans
 from formats.traces.inspect_messages import is_message
+from formats.traces.messages import SIGNS_OF_PROVIDERS
 from formats.traces.reading import Notes, Reader, decode
-from formats.traces.spans import Kind, Row, Span
+from formats.traces.spans import Row, Span
 from formats.traces.values import as_object, portable, rejection
 
 T = TypeVar("T", bound="_Item")
 
 _EVENT_FIELDS = {"eventName", "event", "candidates"}
+_may_hold_runs = any_of(SIGNS_OF_PROVIDERS, dfa=True)
 _read_row = msgspec.json.Decoder(Row).decode
 
 
@@ -55,10 +58,10 @@ def unpack_json_request(request: dict[str, Any]) -> Iterable[Entry | Rejection]:
     return [rejection(BadInput("has no resourceSpans"), request)] if request else []
 
 
-def read_span(body: bytes) -> Span | None:
-    """Quick, for an index: a model call's messages are left unread."""
-    span = decode(_read_row(body))
-    return None if span is None or span.kind is Kind.NOTE else span
+def read_spans(body: bytes) -> list[Span]:
+    """Quick, for an index: a model call's messages are read only if they may hold a tool's run."""
+    row = _read_row(body)
+    return Reader().read(row) if _may_hold_runs(body) else list(filter(None, [decode(row)]))
 
 
 def read_trace(bodies: Iterable[bytes]) -> list[Span]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from analytics.facts.index import index_of
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
-from analytics.traces.index import index_of
 from analytics.traces.scanner import Scanner
 from analytics.traces.stored_spans import SPANS
 from formats.times import HOUR_MS

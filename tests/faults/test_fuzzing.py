@@ -12,10 +12,12 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from analytics.producers import PRODUCERS
+from analytics.traces.routes import routes_of
 from formats.decoding import decode_stream
 from formats.errors import BadInput
 from formats.records import Collection
-from formats.traces.records import read_span
+from formats.traces.records import read_spans, read_trace
+from formats.traces.spans import by_trace
 from formats.typeagent.replay_records import read_part
 from tests.support import local
 from tests.support.events import T0, collision, config, logged, otel, request
@@ -98,11 +100,14 @@ def decode_and_read_back(content):
         record = entry.to_record(None, T0)
         if entry.collection is Collection.EVENTS:
             readers = (one for one in PRODUCERS if one.collection is Collection.EVENTS)
-            assert any(len(reader.read([record])[0]) == 1 for reader in readers)
+            assert any(len(reader.read([record], None)[0]) == 1 for reader in readers)
         elif entry.collection is Collection.SPANS:
-            read_span(entry.body)
+            read_spans(entry.body)
         elif entry.collection is Collection.RESOLUTIONS:
             read_part(entry.body).decode()
+    bodies = (entry.body for entry in entries if entry.collection is Collection.SPANS)
+    for spans in by_trace(read_trace(bodies)).values():
+        json.dumps([route.row() for route in routes_of(spans)], allow_nan=False)
     return len(entries) + sum(len(each.rejections) for each in decoded)
 
 

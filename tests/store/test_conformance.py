@@ -158,6 +158,9 @@ def test_find_matches_a_key_exactly(store):
     for key in AWKWARD_TEXT:
         assert sorted(store.find(EVENTS, key)) == [each for each in keyed if each.key == key]
     assert store.find(EVENTS, "b") == []
+    assert sorted(store.find(EVENTS, *{record.key or "b" for record in keyed})) == [
+        record for record in keyed if record.key
+    ]
 
 
 def test_awkward_bodies_come_back_byte_for_byte(store):

@@ -193,8 +193,12 @@ def test_the_product_reads_all_of_it(kind, released, expected, cli, monkeypatch,
     def ask(*words):
         return cli(*words, "--json").json
 
-    assert_contains(ask("summary")["experiments"], expected["summary"])
-    assert [each["tester"] for each in ask("testers")["testers"]] == ["Ada", "bob", "cy"]
+    assert_contains(without_traces(ask("summary"))["experiments"], expected["summary"])
+    assert [each["tester"] for each in without_traces(ask("testers"))["testers"]] == [
+        "Ada",
+        "bob",
+        "cy",
+    ]
     assert [each["kind"] for each in ask("decisions")["decisions"]] == [
         *("status", "sign-off", "withdraw-sign-off", "veto", "note")
     ]
@@ -230,6 +234,15 @@ def test_its_report_stands_until_its_events_change(released, cli, tmp_path, chan
         cli("import", file)
         assert report() == (2, 9, 1)
     assert report("--revision", 1) == (1, 8, 1)
+
+
+def without_traces(answer):
+    """Stored spans now give an experiment too, which those releases did not show."""
+    if "experiments" in answer:
+        assert answer["experiments"].pop()["id"] in ("simulated-model", "untagged")
+    if "testers" in answer:
+        answer["testers"] = [one for one in answer["testers"] if one["tester"] != "session unknown"]
+    return answer
 
 
 def assert_contains(found, expected):
@@ -275,7 +288,7 @@ def test_the_product_reads_what_the_release_read(
     monkeypatch.setenv("TIEBREAK_STORE", released)
     monkeypatch.setenv("TIEBREAK_PLAN", str(SECOND / "plan.toml"))
     for command, answer in expected["read"].items():
-        assert_contains(cli(*command.split(), "--json").json, answer)
+        assert_contains(without_traces(cli(*command.split(), "--json").json), answer)
     kinds = {label["text"]: label["kind"] for label in cli("labels", "--json").json["labels"]}
     said = ("pause", "sing a song", "do that again")
     assert [kinds[text] for text in said] == ["action", "none", "unclear"]

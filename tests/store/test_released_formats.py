@@ -19,9 +19,10 @@ def released(request, home):
 
 
 def test_its_records_are_all_there(cli):
-    baseline, other = cli("summary", "--json").json["experiments"]
+    baseline, other, traced = cli("summary", "--json").json["experiments"]
     rate = baseline["points"][0]["collisionRate"]
     assert (rate["hits"], rate["of"], other["events"]) == (30, 40, 1)
+    assert traced["id"] == "simulated-model"
     assert cli("quarantine", "--json").json["lines"][0]["text"] == "cut short"
     assert cli("traces", "--json").json["traces"][0]["spans"] == 14
     assert cli("runs", "--json").json["total"] == 1
@@ -29,7 +30,8 @@ def test_its_records_are_all_there(cli):
 
 
 def test_its_state_is_all_there(cli):
-    assert [each["tester"] for each in cli("testers", "--json").json["testers"]] == ["Ada", "cy"]
+    testers = [each["tester"] for each in cli("testers", "--json").json["testers"]]
+    assert testers == ["Ada", "cy", "session unknown"]  # the last is its trace's
     assert cli("verdicts", "E1.2", "--json").json["verdicts"][0]["verdict"] == "abort"
     assert [each["name"] for each in cli("token", "list", "--json").json["tokens"]] == ["owner"]
     assert [each["week"] for each in cli("reports", "--json").json["reports"]] == ["2026-W20"]

@@ -139,6 +139,8 @@ def test_what_the_first_release_stored_opens_and_a_second_import_completes_it(wo
         return (timeline.model_calls, timeline.tool_calls, timeline.total_tokens), said(spans)[-1]
 
     assert opened(records[-1].key)[0] == (3, 3, 435)
+    picks = workspace.ask(lambda facts: facts.routes.select("text", "chosen").collect().rows())
+    assert ("Book parcel P-7.", "book_courier") in picks
     figures, call = opened("old")
     assert (figures, len(call.messages)) == ((2, 1, 24), 2)
     assert "Import the log again" in call.lacks

@@ -66,7 +66,7 @@ def test_real_sdks_give_a_route_for_each_request(name):
     turns = [(route.turn.text, route.turn.pick, route.turn.success) for route in found]
     assert turns == list(zip(*REAL[name], strict=True))
     assert {(route.user, route.session) for route in found} == {("ada", "chat-1")}
-    unnamed = {None} if name == "smolagents" else set()  # it names no model on a failed call
+    unnamed = {"untagged"} if name == "smolagents" else set()  # it names no model on a failed call
     assert {route.experiment for route in found} == {"m1"} | unnamed
 
 

@@ -88,9 +88,17 @@ def timelines(result: "Timelines", unfold: bool) -> None:
             f"{state}: {each.utility_calls:,} model, {each.utility_tool_calls:,} tool."
             + (" --utility shows them." if each.utility_calls and not unfold else "")
         )
+        print_lines(_turns(each))
         _failures(each.errors)
         _unread(each.unread.spans)
         print_lines(f"Warning: {warning}" for warning in each.warnings)
+
+
+def _turns(timeline: "Timeline") -> Iterator[str]:
+    for turn in timeline.turns:
+        said = f"“{turn.text}” " if turn.text else ""
+        yield f"Route: {said}→ {turn.picked}" + (", which failed" if turn.success is False else "")
+    yield from dict.fromkeys(turn.note for turn in timeline.turns if turn.note)
 
 
 def _waterfall(timeline: "Timeline", unfold: bool) -> Iterator[str]:

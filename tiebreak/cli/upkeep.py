@@ -71,12 +71,12 @@ def name(
 @app.command()
 def rebuild() -> None:
     """Recreate all derived data from the store. A running service keeps serving meanwhile."""
-    from analytics.traces.index import Index
+    from analytics.facts.index import Index
     from analytics.traces.stored_spans import SPANS
     from analytics.typeagent.replays.stored_runs import REPLAYS
 
     with opened_workspace() as workspace:
         workspace.refresh(rebuild=True)
         for table in (SPANS, REPLAYS):
-            Index(table, workspace.store, workspace.derived).rebuild()
+            Index(table, workspace).refresh(rebuild=True)
     say(f"Rebuilt the derived data of {workspace.store.location}.")

@@ -1,6 +1,6 @@
 """Indexes traces and replays as they arrive, so that no reader has to wait for that."""
 
-from analytics.traces.index import index_of
+from analytics.facts.index import index_of
 from analytics.traces.stored_spans import SPANS
 from analytics.typeagent.replays.stored_runs import REPLAYS
 from tiebreak.jobs.job import UPKEEP, Job, JobContext

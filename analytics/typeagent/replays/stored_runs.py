@@ -7,8 +7,8 @@ import msgspec
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from analytics.facts.index import Table, index_of
 from analytics.facts.workspace import Workspace
-from analytics.traces.index import Table, index_of
 from analytics.typeagent.replays.divergence import UtteranceDiff, compare
 from analytics.typeagent.replays.runs import identity_of, numbered
 from formats.phrases import phrase_of
@@ -38,29 +38,28 @@ def _row(record: Record) -> tuple[Any, ...]:
     part = msgspec.json.decode(record.body, type=Part)
     if (decoded := part.decode()) is None:
         grammar = msgspec.json.encode(part.data)
-        return part.kind, None, None, record.time, None, grammar_keys(part.data), grammar
+        return part.kind, None, None, None, grammar_keys(part.data), grammar
     body = msgspec.json.encode(decoded, order="sorted")
     if isinstance(decoded, Descriptor):
-        return part.kind, decoded.run_id, None, record.time, None, [], body
+        return part.kind, decoded.run_id, None, None, [], body
     change, keys = compare(decoded).change, [phrase_of(decoded.utterance), decoded.utterance_id]
-    return part.kind, decoded.run_id, xxh3_64_intdigest(body), record.time, change, keys, body
+    return part.kind, decoded.run_id, xxh3_64_intdigest(body), change, keys, body
 
 
 REPLAYS = Table(
     Collection.RESOLUTIONS,
-    version=2,
-    schema=pl.Schema(
+    version=3,
+    columns=pl.Schema(
         {
             "kind": pl.String(),
             "run_id": pl.String(),
             "digest": pl.UInt64(),
-            "time": pl.Int64(),
             "change": pl.String(),
             "keys": pl.List(pl.String),  # a row's phrase and id, or what a grammar is known by
             "body": pl.Binary(),  # a row without its steps, a descriptor, or a grammar's debug info
         }
     ),
-    row=_row,
+    rows=lambda record: [_row(record)],
 )
 
 

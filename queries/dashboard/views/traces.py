@@ -9,9 +9,10 @@ from fastapi.responses import RedirectResponse
 
 from analytics.traces.findings import alike, finding
 from analytics.traces.outline import Outline
+from analytics.traces.producer import experiments_of
 from analytics.traces.repeats import Repeat, Rule
 from analytics.traces.scanner import NO_POLICY
-from analytics.traces.span_detail import span_detail, story
+from analytics.traces.span_detail import last_reply, span_detail
 from analytics.traces.stored_outlines import stored_outline
 from analytics.traces.trace_list import list_traces, trace_ids
 from formats.traces.spans import Span
@@ -104,6 +105,7 @@ class _Viewer:
             for repeat in scanner.repeats(workspace)
             if trace_id in (repeat.earlier.span.trace_id, repeat.later.span.trace_id)
         ]
+        self.experiments = workspace.ask(experiments_of, trace_id, *outline.period)
         self.links = _links(self.repeats, trace_id)
         self.targets: dict[Target, list[str]] = {
             "failure": outline.failures,
@@ -117,7 +119,7 @@ class _Viewer:
             "outline": self.outline,
             "timeline": self.outline.timeline,
             "detail": span_detail(self.outline, view.span) if view.span else None,
-            "story": None if view.span else story(self.outline),
+            "last_reply": None if view.span else last_reply(self.outline),
             "targets": self.targets,
             "links": self.links,
             "laid_out": trace_layout.laid_out,
@@ -172,6 +174,7 @@ def trace(
         matches=sum(row.matches for row in rows),
         elsewhere=_matches_elsewhere(view, outline),
         findings=len(viewer.repeats),
+        experiments=viewer.experiments,
         has_calls=viewer.has_calls,
         evidence=outline.evidence(viewer.scanner.policy),
         scanner=viewer.scanner,
