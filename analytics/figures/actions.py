@@ -40,8 +40,11 @@ def actions_taken(facts: Facts) -> pl.LazyFrame:
 
 def _logged(facts: Facts, name: str, home: int) -> pl.DataFrame:
     producer = facts.producer(name)
-    steps = producer.steps(rows_at_home(producer, facts.source.tables, {home})).drop_nulls("action")
     window = pl.col("time").is_between(facts.since or 0, facts.until or 2**62, "left")
+    rows = rows_at_home(producer, facts.source.tables, {home})
+    # Of the day before the window, few requests reach into it.
+    reaching = pl.col("request_id").is_in(rows.filter(window)["request_id"].implode())
+    steps = producer.steps(rows.filter(reaching)).drop_nulls("action")
     requests = Facts(facts.source).of(facts.experiment).routes.filter(is_request(), home=home)
     return (
         steps.filter(window)

@@ -36,12 +36,12 @@ def daily_counts(facts: Facts) -> pl.LazyFrame:
             **_sums(catalog.RESOLVED_RATE, "asked", "resolved"),
         )
     )
-    requests = _requests(facts, events, own_point(focuses))
+    requests = _requests(facts, own_point(focuses))
     counts = pl.concat([requests, events, outcomes], how="diagonal_relaxed")
     return counts.group_by(_CELL).sum().sort(_CELL)
 
 
-def _requests(facts: Facts, events: pl.LazyFrame, planned: pl.Expr) -> pl.LazyFrame:
+def _requests(facts: Facts, planned: pl.Expr) -> pl.LazyFrame:
     """At every point that they passed, whether or not anything collided there."""
     group, passes_all = ["day", "experiment"], pl.col("switched_off").is_not_null()
     counts = facts.requests.group_by(*_CELL, "producer", "switched_off").agg(requests=pl.len())
@@ -51,7 +51,7 @@ def _requests(facts: Facts, events: pl.LazyFrame, planned: pl.Expr) -> pl.LazyFr
     points = [
         groups.join(pl.LazyFrame(known, ["producer", "point"], orient="row"), on="producer"),
         groups.with_columns(point=planned).drop_nulls(),
-        events,
+        facts.collisions.filter(passes_all),  # a router's point is none of an assistant's
     ]
     passed = everywhere.join(
         pl.concat(one.select(*group, _point) for one in points).unique(), group

@@ -25,7 +25,7 @@ from analytics.typeagent.collisions.stored import (
 from analytics.typeagent.collisions.tables import probe_phrases, scan_pairs
 from analytics.verdicts.current import current_verdicts
 
-_HEX = [f"{byte:02x}" for byte in range(256)]
+_HEX = pl.lit(pl.Series([f"{byte:02x}" for byte in range(256)]))
 # What the older tables call the facts' columns.
 _PUBLISHED_AS = {
     "timestamp": pl.col("time"),
@@ -141,7 +141,7 @@ def _colliding(facts: Facts) -> pl.LazyFrame:
 def _hexadecimal(number: pl.Expr) -> pl.Expr:
     """Text, as the API has it: spreadsheets and JavaScript would round a 64-bit number."""
     places = (number // pl.lit(256**n, pl.UInt64) % 256 for n in reversed(range(8)))
-    return pl.concat_str(byte.replace_strict(range(256), _HEX, default=None) for byte in places)
+    return pl.concat_str(map(_HEX.gather, places))
 
 
 def _candidates(events: pl.LazyFrame) -> pl.LazyFrame:

@@ -27,8 +27,14 @@ RECORDS = [
 FIRST, SECOND = "2026-05-11T12:00:00.000Z", "2026-05-11T12:00:00.001Z"
 ANSWERS = {
     "classifiers": [["E1.2", "grammarMatch", "distinctActions", 2, 2]],
+    "collision-rate": [
+        ["E1.2", "fuzzy", 1, 0, 0],
+        ["E1.2", "grammarMatch", 1, 1, 1],
+        ["E1.2", "llmSelect", 1, 0, 0],
+    ],
     "divergence": [["E1.2", "grammarMatch", "first-match", 2, 1, 0.5]],
     "events-by-point": [["E1.2", "grammarMatch", "first-match", 2, 2]],
+    "experiments": [["E1.2", 2, 1, 1]],
     "latency-by-point": [["E1.2", "grammarMatch", 2, 1, 3, 3]],
     "misroutes": [["E1.2", "pause", "a", "y", 1]],
     "schema-pairs": [["grammarMatch", "a", "b", False, 2, FIRST, SECOND]],
@@ -43,7 +49,7 @@ def loaded(workspace):
 
 def test_each_named_query_gives_the_same_rows_on_the_cli_and_the_api(api, cli):
     assert [each.name for each in list_queries().queries] == list(ANSWERS)
-    assert [api.get(f"/v1/queries/{name}").json()["rows"] for name in ANSWERS] == [[]] * 7
+    assert [api.get(f"/v1/queries/{name}").json()["rows"] for name in ANSWERS] == [[]] * 9
     load(api.workspace, RECORDS)
     for name, rows in ANSWERS.items():
         printed = cli("query", name, "--experiment", "E1.2", "--json").json
