@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import cluster, data, events, history, picks, review, routes, spans
+from benchmarks import cluster, data, events, history, mirror, picks, review, routes, spans
 from benchmarks.measuring import row
 
-PARTS = ["events", "routes", "history", "review", "spans", "cluster", "scale"]
+PARTS = ["events", "routes", "history", "review", "spans", "cluster", "scale", "mirror"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -39,9 +39,11 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
         review.compare(folder, args.events)
     if "cluster" in args.only:
         cluster.compare(folder, args.events)
-    if {"events", "scale"} & set(args.only):
+    if {"events", "scale", "mirror"} & set(args.only):
         file = data.write(folder / "events.jsonl", args.events)
         if "events" in args.only:
             events.compare(folder, file)
         if "scale" in args.only:
             events.scale(folder, file)
+        if "mirror" in args.only:
+            mirror.compare(folder, file)

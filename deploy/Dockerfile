@@ -5,7 +5,7 @@ FROM python:3.11-slim AS build
 WORKDIR /src
 COPY . .
 RUN python3 -m venv /opt/tiebreak \
-    && /opt/tiebreak/bin/pip install -c constraints.txt .
+    && /opt/tiebreak/bin/pip install -c constraints.txt '.[mirror]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /data tiebreak && install -d -o tiebreak /data

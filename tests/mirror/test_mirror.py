@@ -1,197 +1,215 @@
-"""The mirror, as DuckDB reads it."""
+"""Updates of a mirror in a folder."""
 
-import socket
-import subprocess
+import json
+import sys
+import time
 from contextlib import closing
-from importlib.resources import files
+from importlib import resources
+from random import Random
+from unittest.mock import patch
 
 import duckdb
 import pytest
+from deltalake import DeltaTable
 
-from analytics.figures.summary import summarize
-from formats.errors import TiebreakError
-from formats.times import DAY_MS
-from queries.erasing import apply_retention
+from analytics.public.columns import TABLES, Column
+from formats.times import DAY_MS, now_ms
+from queries.mirror import updating, writing
 from queries.mirror.updating import update_mirror
-from tests.explore.shapes import action, tie
-from tests.review.traffic import NEW, flip, label
-from tests.support.events import T0, config, logged, request
+from tests.figures.test_any_order import live_through
+from tests.mirror.reading import (
+    MON,
+    TUE,
+    WED,
+    assert_mirrors,
+    contents,
+    dates,
+    files,
+    holds,
+    listed,
+    read,
+    said,
+    three_days,
+)
+from tests.review.traffic import label
+from tests.support.events import T0, config, envelope, request
 from tests.support.local import ingest, load, service
-from tests.support.processes import eventually, free_port, program, running
+from tests.support.processes import eventually
+from tests.support.routes import outcome, route
 from tiebreak.settings import Settings
-
-MON, TUE, WED = "2026-05-11", "2026-05-12", "2026-05-13"
-NOTHING = ([], [], [])
-
-
-def said(day, tester, count=1, first=0):
-    """Requests of which all but the last collide, and every third diverges."""
-    records = []
-    for n in range(first, first + count + 1):
-        at = day * DAY_MS + n * 1000
-        picked = {"chosen": action("b.x")} if n % 3 == 0 else {}
-        records.append(request(at, f"r{at}", tester))
-        if n < first + count:
-            event = tie(
-                at, "a.x", "b.x", elapsedMs=n * n / 4, request=f"{tester}'s words", **picked
-            )
-            records.append(logged(event, tester))
-    return records
-
-
-def three_days():
-    unwatched = [config(2 * DAY_MS + 90_000, "telemetry emit", "off"), request(2 * DAY_MS + 10**5)]
-    route = {"type": "route", "time": T0, "user": "di", "experiment": "x", "chosen": "b"}
-    routes = [route | {"requestId": n, "candidates": ["a", "b"][n:]} for n in (0, 1)]
-    return [*said(0, "ada", 7), *said(1, "bo", 5), *said(2, "ada", 4), *unwatched, *routes]
-
-
-def query(mirror, sql):
-    with duckdb.connect() as engine:
-        for table in mirror.glob("[a-z]*/"):
-            engine.read_parquet(f"{table}/**/*.parquet", hive_partitioning=True).create_view(
-                table.name
-            )
-        return engine.sql(sql).fetchall()
-
-
-def dates(paths):
-    return sorted({path.split("/")[1].removeprefix("date=") for path in paths if "=" in path})
-
-
-def assert_gives_the_summary(mirror, workspace):
-    points = {(e.id, p.kind): p for e in workspace.ask(summarize).experiments for p in e.points}
-    latency = "COUNT(*), quantile_disc(elapsed_ms, 0.5), quantile_disc(elapsed_ms, 0.99)"
-    assert sorted(
-        query(mirror, f"SELECT experiment, kind, {latency} FROM collisions GROUP BY ALL")
-    ) == [
-        (*key, p.events, p.latency_ms.p50, p.latency_ms.p99)
-        for key, p in points.items()
-        if p.events
-    ]
-    picks = "strategy, COUNT(*) FILTER (diverged), COUNT(diverged)"
-    assert sorted(
-        query(mirror, f"SELECT experiment, kind, {picks} FROM collisions GROUP BY ALL")
-    ) == [
-        (*key, each.strategy, each.divergence.hits, each.divergence.of)
-        for key, point in points.items()
-        for each in point.strategies
-    ]
-    rates = "SELECT experiment, kind, SUM(collided), SUM(requests) FROM daily GROUP BY ALL"
-    assert set(query(mirror, rates)) >= {
-        (*key, p.collision_rate.hits, p.collision_rate.of) for key, p in points.items()
-    }
-    assert sorted(query(mirror, "SELECT experiment, COUNT(*) FROM requests GROUP BY ALL")) == [
-        (each.id, each.requests) for each in workspace.ask(summarize).experiments if each.requests
-    ]
-
-
-@pytest.fixture
-def mirror(tmp_path):
-    return tmp_path / "mirror"
-
-
-@pytest.fixture
-def update(workspace, mirror):
-    load(workspace, three_days())
-    assert dates(update_mirror(workspace, str(mirror)).written) == [MON, TUE, WED]
-    return lambda: update_mirror(workspace, str(mirror))
 
 
 def test_only_the_days_that_changed_are_read_and_written(workspace, mirror, update):
-    assert_gives_the_summary(mirror, workspace)
-    assert update() == NOTHING
+    assert dates(files(mirror)) == [MON, TUE, WED]
+    assert_mirrors(mirror, workspace)
+    with patch.object(writing, "Scope", wraps=writing.Scope) as day_read:
+        before = contents(mirror)
+        update()
+        assert (day_read.call_count, contents(mirror)) == (0, before)
 
-    ingest(workspace.store, said(1, "bo", 2, first=50))
-    late = update()
-    assert (late.days_read, dates(late.written)) == ([TUE], [TUE])
-    assert_gives_the_summary(mirror, workspace)
-
-    # Whatever happened to a file, it is mended. Other people's files stay.
-    (mirror / f"requests/date={MON}/data.parquet").unlink()
-    (mirror / f"pairs/date={MON}/data.parquet").write_text("cut short")
-    (draft := mirror / f"pairs/date={MON}/data.parquet#1").write_text("of a killed writer")
-    (own := mirror / "pairs" / "notes.txt").write_text("mine")
-    assert [path.split("/")[0] for path in update().written] == ["pairs", "requests"]
-    assert (draft.exists(), own.exists()) == (False, True)
+        ingest(workspace.store, said(1, "bo", 2, first=50))
+        assert (dates(update()), day_read.call_count) == ([TUE], 1)
+    assert_mirrors(mirror, workspace)
 
 
-def test_names_forget_and_retention_reach_the_mirror(workspace, mirror, update, cli):
+def test_a_name_changes_its_testers_days(workspace, mirror, update, cli):
     assert cli("testers", "name", "bo", "Bo").code == 0
-    assert dates(update().written) == [TUE]
-    assert query(mirror, f"SELECT DISTINCT tester FROM requests WHERE date = '{TUE}'") == [("Bo",)]
+    assert dates(update()) == [TUE]
+    assert set(read(mirror, "requests")["tester"]) == {"ada", "Bo", "di"}
 
-    assert cli("forget", "di").code == cli("forget", "Bo").code == 0
-    forgotten = update()
-    assert (dates(forgotten.written), dates(forgotten.removed)) == ([MON], [MON, TUE])
-    assert query(mirror, "SELECT DISTINCT request FROM collisions") == [("ada's words",)]
 
-    apply_retention(workspace, 1, T0 + 3 * DAY_MS)
+def test_the_order_of_arrival_changes_nothing(workspace, mirror):
+    deliveries = live_through(random := Random(1))[0]
+    deliveries = random.sample(deliveries, 40)
+    for some in (deliveries[:30], deliveries[30:]):
+        for record, uploader in some:
+            ingest(workspace.store, [record], uploader)
+        update_mirror(workspace, str(mirror))
+    assert_mirrors(mirror, workspace)
+
+
+def test_late_records_reach_an_action_of_the_next_day(workspace, mirror):
+    done = envelope("action:completed", DAY_MS, schemaName="a", actionName="x", requestId="late")
+    for record in (done, request(0, "late"), config(-1, "telemetry experimentId", "E9")):
+        ingest(workspace.store, [record])
+        update_mirror(workspace, str(mirror))
+    assert read(mirror, "actions").select("date", "experiment").cast(str).rows() == [(TUE, "E9")]
+
+
+def test_a_replaced_file_stays_for_an_hour(workspace, mirror, update):
+    before = read(mirror, "requests")
+    ingest(workspace.store, said(1, "bo", first=50))
     update()
-    assert {each.name for each in mirror.glob("*/date=*")} == {f"date={WED}"}
-    assert_gives_the_summary(mirror, workspace)
+    for minutes, is_kept in ((59, True), (61, False)):
+        with patch.object(updating, "time", wraps=time) as clock:
+            clock.time.return_value = time.time() + 60 * minutes
+            update()
+        assert (len(files(mirror)) > len(listed(mirror))) == is_kept
+        if is_kept:
+            assert len(read(mirror, "requests", version=0)) == len(before)
+            with pytest.raises(duckdb.IOException, match="No files found"):  # nor doubled rows
+                duckdb.read_parquet(f"{mirror}/requests/*/*.parquet")
+    assert_mirrors(mirror, workspace)
+
+
+def test_an_update_that_dies_leaves_versions_that_agree(workspace, mirror, update):
+    def counts():
+        versions = json.loads((mirror / "tiebreak.json").read_text())["versions"]
+        events, days = (read(mirror, name, versions[name]) for name in ("collisions", "daily"))
+        return len(events), days["events"].sum()
+
+    def dying(url, name, files, commit=updating.commit):
+        return sys.exit() if name == "daily" else commit(url, name, files)
+
+    ingest(workspace.store, said(0, "ada", first=50) + said(2, "ada", first=50))
+    with patch.object(updating, "commit", dying), pytest.raises(SystemExit):
+        update()
+    assert (len(read(mirror, "collisions")), counts()) == (19, (17, 17))
+    assert not dates(update())
+    assert counts() == (19, 19)
+
+
+def test_an_update_that_is_stopped_shows_nothing_of_itself(workspace, mirror):
+    load(workspace, three_days())
+    update_mirror(workspace, str(mirror), lambda: True)
+    assert dates(files(mirror)) == [WED]
+    assert not list(mirror.rglob("_delta_log"))
+
+
+def test_whatever_happened_to_a_file_it_is_mended(workspace, mirror, update):
+    min(files(mirror / "requests")).unlink()
+    min(files(mirror / "pairs")).write_text("cut short")
+    DeltaTable(mirror / "collisions").delete("tester = 'bo'")
+    (draft := mirror / "pairs" / "a.parquet#1").write_text("of a killed writer")
+    (own := mirror / "pairs" / "notes.txt").write_text("mine")
+    update()
+    assert (draft.exists(), own.exists()) == (False, True)
+    assert_mirrors(mirror, workspace)
+
+
+def test_a_later_release_can_add_a_column(workspace, mirror, update, monkeypatch):
+    columns = [*TABLES["requests"].columns, Column(name="text", type="text", description="")]
+    monkeypatch.setattr(
+        TABLES["requests"], "__dict__", vars(TABLES["requests"]) | {"columns": columns}
+    )
+    update()
+    assert "wake me at six" in read(mirror, "requests")["text"]
+
+
+def test_a_log_keeps_a_day_of_versions(workspace, mirror, update):
+    briefly = {"delta.logRetentionDuration": "interval 0 seconds", "delta.checkpointInterval": "1"}
+    table = DeltaTable(mirror / "requests")
+    assert table.metadata().configuration["delta.logRetentionDuration"] == "interval 1 days"
+    table.alter.set_table_properties(briefly)
+    ingest(workspace.store, said(1, "bo", first=50))
+    update()
+    assert not (mirror / "requests" / "_delta_log" / f"{0:020}.json").exists()
+    assert_mirrors(mirror, workspace)
+
+
+def test_forget_reaches_every_file(workspace, mirror, update, cli):
+    label(workspace, "bo's words", "a.x")
+    ingest(workspace.store, said(1, "bo", first=50) + said(1, "cy"))
+    update()
+    DeltaTable(mirror / "collisions").create_checkpoint()
+    assert all(holds(mirror / table, "bo's words") for table in ("collisions", "labels"))
+
+    assert cli("forget", "bo").code == cli("mirror").code == 0
+    assert not holds(mirror, "bo's words")
+    assert not holds(mirror, '"bo"')
+    assert_mirrors(mirror, workspace)
+
+
+def test_retention_reaches_every_file(home, workspace, mirror, update):
+    ingest(workspace.store, said(0, "ada", first=50))
+    update()
+    since_tuesday = (now_ms() - T0) / DAY_MS - 1
+    with service(home, retention_days=since_tuesday, mirror_seconds=0.5):
+        eventually(lambda: not any(MON in uri for uri in DeltaTable(mirror / "routes").file_uris()))
+    assert dates(files(mirror)) == [TUE, WED]
+    assert not holds(mirror, "wake me at six")
+    assert_mirrors(mirror, workspace)
 
 
 def test_a_second_node_writes_nothing_again(tmp_path, mirror, mongo_url):
-    one, other = (Settings(home=tmp_path / each, store=mongo_url).open_workspace() for each in "ab")
+    one, other = (Settings(home=tmp_path / name, store=mongo_url).open_workspace() for name in "ab")
     with closing(one.store), closing(other.store):
         records = three_days()
-        for some in (
-            records[20:],
-            records[:20],
-        ):  # so the two nodes' facts are laid out differently
+        for some in (records[20:], records[:20]):  # so their facts are laid out differently
             load(one, some)
-        update_mirror(one, str(mirror))
-        assert update_mirror(other, str(mirror)) == ([WED, TUE, MON], [], [])
-
-        ingest(one.store, said(1, "bo", first=50))
-        assert dates(update_mirror(other, str(mirror)).written) == [TUE]
-        assert update_mirror(one, str(mirror)) == ([TUE], [], [])
+        for writer, idler in ((one, other), (other, one)):
+            ingest(one.store, said(1, "bo", first=50 if writer is one else 60))
+            update_mirror(writer, str(mirror))
+            written = contents(mirror)
+            update_mirror(idler, str(mirror))
+            assert contents(mirror) == written
+        assert_mirrors(mirror, one)
 
 
 def test_days_are_those_of_the_plan_and_a_wrong_clock_costs_nothing(tmp_path, mirror):
     plan = tmp_path / "plan.toml"
-    template = files("analytics.plan").joinpath("router.toml").read_text("utf-8")
+    template = resources.files("analytics.plan").joinpath("router.toml").read_text("utf-8")
     plan.write_text(template.replace('"UTC"', '"Pacific/Kiritimati"'), "utf-8")
-    route = {"type": "route", "time": T0, "requestId": 1, "candidates": ["a", "b"]}
-    outcome = {"type": "outcome", "time": "2999-01-01T00:00:00Z", "requestId": 1, "success": True}
     workspace = Settings(plan=plan).open_workspace()
     with closing(workspace.store):
-        load(workspace, [route, outcome])
-        update = update_mirror(workspace, str(mirror))
-    assert dates(update.written) == [TUE]
+        load(workspace, [route(), outcome(time="2999-01-01T00:00:00Z", success=True)])
+        update_mirror(workspace, str(mirror))
+    assert dates(files(mirror)) == [TUE]
 
 
-def test_the_service_keeps_it_in_an_object_store(home, tmp_path, monkeypatch):
-    (bucket := tmp_path / "s3" / "bucket").mkdir(parents=True)
-    port, mirror = free_port(), bucket / "team"
-    settings = {"ACCESS_KEY_ID": "key", "SECRET_ACCESS_KEY": "secret", "ALLOW_HTTP": "true"}
-    for name, value in (settings | {"ENDPOINT_URL": f"http://127.0.0.1:{port}"}).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    server = [program("rclone"), "serve", "s3", "--auth-key", "key,secret", bucket.parent]
-    server += ["--addr", f"127.0.0.1:{port}", "--cache-dir", tmp_path / "cache", "--config", ""]
+def test_a_folders_name_is_only_a_name(workspace, tmp_path):
+    load(workspace, [route()])
+    update_mirror(workspace, str(mirror := tmp_path / "place" / "Zoë's #1 50%"))
+    assert list(mirror.parent.iterdir()) == [mirror]
+    assert (mirror / "routes" / "_delta_log").is_dir()
 
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    with running(server, stderr=subprocess.DEVNULL), closing(Settings().open_store()) as store:
-        eventually(listening)
-        ingest(store, [*three_days(), flip(5, "pause it")])
-        with service(home, mirror="s3://bucket/team", refresh_seconds=60) as api:
-            eventually((mirror / "_manifest.json").exists)
-            workspace = api.workspace
-            assert_gives_the_summary(mirror, workspace)
-            assert update_mirror(workspace, "s3://bucket/team") == NOTHING
-
-            label(workspace, "pause it", NEW)
-            assert "labels/data.parquet" in update_mirror(workspace, "s3://bucket/team").written
-            assert query(mirror, "SELECT phrase, action FROM labels") == [("pause it", NEW)]
-
-            apply_retention(workspace, 1, T0 + 2 * DAY_MS)
-            assert dates(update_mirror(workspace, "s3://bucket/team").removed) == [MON]
-            assert_gives_the_summary(mirror, workspace)
-
-            monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-            with pytest.raises(TiebreakError, match="TIEBREAK_MIRROR cannot be written"):
-                update_mirror(workspace, "s3://bucket/team")
+@pytest.mark.parametrize(
+    "place", ["s3:/bucket", '"s3://bucket"', "file:///srv", "s4://bucket", "a%20b", ""]
+)
+def test_a_mistyped_place_does_not_become_a_folder(cli, monkeypatch, tmp_path, place):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TIEBREAK_MIRROR", place)
+    run = cli("mirror")
+    assert (run.code, run.err.startswith("error: TIEBREAK_MIRROR ")) == (1, True)
+    assert {path.name for path in tmp_path.iterdir()} <= {"home"}

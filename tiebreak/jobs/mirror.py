@@ -1,10 +1,6 @@
-"""Keeps the Parquet mirror at TIEBREAK_MIRROR up to date."""
-
-import logging
+"""Keeps the mirror at TIEBREAK_MIRROR up to date."""
 
 from tiebreak.jobs.job import UPKEEP, Job, JobContext
-
-log = logging.getLogger(__name__)
 
 
 def jobs(context: JobContext) -> list[Job]:
@@ -14,8 +10,6 @@ def jobs(context: JobContext) -> list[Job]:
     def run() -> None:
         from queries.mirror.updating import update_mirror
 
-        _, written, removed = update_mirror(context.workspace, location, context.stopping.is_set)
-        if written or removed:
-            log.info("mirror updated", extra={"written": len(written), "removed": len(removed)})
+        update_mirror(context.workspace, location, context.stopping.is_set)
 
     return [Job("mirror", context.settings.mirror_seconds, run, exclusive=True, worker=UPKEEP)]
