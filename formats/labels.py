@@ -1,17 +1,13 @@
 """What a label can say about a phrase."""
 
 from collections.abc import Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+# `nothing`: no action should be taken. `none`: not one of the options that were shown.
 Kind = Literal["action", "nothing", "none", "unclear"]
 
-ACTION: Final = "action"
-NOTHING: Final = "nothing"  # no action should be taken
-NONE: Final = "none"  # not one of the options that were shown
-UNCLEAR: Final = "unclear"
-
 # The words for the kinds that name no action. An action may be called the same.
-WORDS: dict[str, Kind] = {NOTHING: NOTHING, NONE: NONE, UNCLEAR: UNCLEAR}
+WORDS: dict[str, Kind] = {"nothing": "nothing", "none": "none", "unclear": "unclear"}
 OPTION_SEPARATOR = " | "  # in a spreadsheet's cell
 
 

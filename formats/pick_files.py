@@ -84,7 +84,7 @@ def picks_in(table: Table, columns: Columns, pick: str | None = None) -> pl.Data
 
     All rows or none: a row that is left out could hide harm, or pass for a pick of nothing.
     """
-    _refuse(table.source, table.rejections)
+    refuse_rows(table.source, table.rejections)
     if not (pick := table.column(PICK, "--pick", pick or columns.pick)):
         raise table.refusal("has no column of picks", "--pick")
     text, id_ = table.column(TEXT, "--text", columns.text), table.column(["id"], "--id", columns.id)
@@ -100,7 +100,7 @@ def picks_in(table: Table, columns: Columns, pick: str | None = None) -> pl.Data
     )
     reason = f"`{pick}` is missing, or is not a name; write null for a pick of nothing"
     unread = rows.filter(pl.col("pick").is_null())[LINE]
-    _refuse(table.source, [Rejection(reason, line=line) for line in unread])
+    refuse_rows(table.source, [Rejection(reason, line=line) for line in unread])
     return rows.with_columns(masked(rows["text"])).drop(LINE)
 
 
@@ -182,7 +182,7 @@ def _number(column: str, table: Table) -> pl.Expr:
     return pl.when(number.is_finite()).then(number)
 
 
-def _refuse(source: str, rejections: Sequence[Rejection]) -> None:
+def refuse_rows(source: str, rejections: Sequence[Rejection]) -> None:
     if not rejections:
         return
     lines = [f"{source}:{row.line}: {row.reason}" for row in rejections[:_NAMED_ERRORS]]

@@ -1,5 +1,6 @@
 """What a comparison shows: the sentence, one picture of the interval, and then what to fix."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,8 +14,9 @@ from analytics.compare.results import (
     Gain,
     GainVerdict,
     Move,
+    Suggestion,
 )
-from formats.text_format import counted
+from formats.text_format import counted, listed
 from queries.document.model import (
     Block,
     Chart,
@@ -34,7 +36,7 @@ from queries.document.model import (
     shortened,
     state,
 )
-from queries.figures import milliseconds, percent, rate_text
+from queries.figures import milliseconds, moment, percent, rate_text
 
 _VERDICT_TONES: dict[GainVerdict, Tone] = {
     "better": "good",
@@ -50,8 +52,9 @@ _ARROW = " \N{RIGHTWARDS ARROW} "
 class Layout:
     rows: int  # of each table
     review: Link  # where more labels are given
-    # The address of the requests behind a count, given the new side and the list's filters.
-    requests: Callable[..., str | None] = lambda new, **filters: None
+    # Of a page about one comparison, from its path and any further parameters.
+    address: Callable[..., str | None] = lambda path, result, **parameters: None
+    more: str | None = None  # the address at which the tables are whole
     brief: bool = False  # to fit on one screen
 
 
@@ -59,31 +62,42 @@ def comparison_document(result: Comparisons, layout: Layout) -> Document:
     comparisons = result.comparisons
     best = comparisons[0]
     if len(comparisons) == 1:
-        blocks = [*gain_blocks(best.gain, best.new), *_next_step(comparisons, layout)]
-        return Document(f"{best.new} against {best.old}", [*blocks, *_details(best, layout)])
-    sentences = (
-        Sentence(
-            f"{one.new}: {one.gain.sentence}", "lead" if one is best else "body", tone(one.gain)
-        )
+        blocks = [*gain_blocks(best.gain), *_next_step(comparisons, layout)]
+        return Document(_title(best), [*blocks, *_details(best, layout)])
+    blocks = [
+        Sentence((_name(one, layout), ": ", one.gain.sentence), "body", tone(one.gain))
         for one in comparisons
-    )
-    blocks = [*sentences, *_chart([(one.new, one.gain) for one in comparisons])]
+    ]
+    blocks += _chart([(one.new, one.gain) for one in comparisons])
     blocks += _next_step(comparisons, layout)
     for one in comparisons:
         if details := list(_notes(one) if layout.brief else _details(one, layout)):
-            blocks.append(Section(one.new, details))
-    return Document(f"{len(comparisons)} routers against {best.old}", blocks)
+            blocks.append(Section(_title(one), details))
+    olds = listed(list(dict.fromkeys(one.old for one in comparisons)))
+    return Document(f"{len(comparisons)} routers against {olds}, the best first", blocks)
 
 
-def gain_blocks(gain: Gain, new: str) -> list[Block]:
+def _title(result: Compared) -> str:
+    point = f", at {result.kind}" if result.kind else ""
+    since = f", since {moment(result.since)}" if result.since else ""
+    return f"{result.new} against {result.old}{point}{since}"
+
+
+def _name(result: Compared, layout: Layout) -> Span:
+    return Span(result.new, "strong", href=layout.address("/compare", result))
+
+
+def gain_blocks(gain: Gain) -> list[Block]:
     """The sentence and its picture."""
-    return [Sentence(gain.sentence, "lead", tone(gain)), *_chart([(new, gain)])]
+    return [Sentence(gain.sentence, "lead", tone(gain)), *_chart([("The change", gain)])]
 
 
 def tone(gain: Gain) -> Tone:
+    return "bad" if gain.harmed else _size_tone(gain)
+
+
+def _size_tone(gain: Gain) -> Tone:
     """Nothing is green while something stands in its way."""
-    if gain.harmed:
-        return "bad"
     own = _VERDICT_TONES[gain.verdict]
     return "warn" if own == "good" and gain.obstacles else own
 
@@ -96,11 +110,11 @@ def _chart(gains: Sequence[tuple[str, Gain]]) -> Iterator[Chart]:
             change.low,
             change.high,
             wording.change_text(change),
-            _VERDICT_TONES[gain.verdict],
+            _size_tone(gain),
         )
         for name, gain in gains
-        if (change := gain.change).low is not None and change.high is not None
-        if gain.requests.differing and change.value is not None
+        if (change := wording.fair_change(gain)).low is not None and change.high is not None
+        if gain.requests.differing and gain.change.value is not None
     ]
     marks = [Mark(0, "no change")]
     if margin := gains[0][1].margin:
@@ -120,6 +134,8 @@ def _details(result: Compared, layout: Layout) -> Iterator[Block]:
     yield from _notes(result)
     if unsafe := [action for action in result.actions if action.state != "clear"]:
         yield _actions(result, unsafe, layout)
+    if result.suggestion:
+        yield _better_order(result, result.suggestion, layout)
     if result.moves:
         yield _moves(result, layout)
     if result.both_wrong and not layout.brief:
@@ -132,15 +148,21 @@ def _details(result: Compared, layout: Layout) -> Iterator[Block]:
 def _figures(result: Compared, layout: Layout) -> Iterator[Figure]:
     requests = result.gain.requests
 
-    def listed(count: int, outcome: str) -> Span:
-        return Span(
-            f"{count:,}", href=layout.requests(result.new, count=outcome) if count else None
-        )
+    def opening(count: int, outcome: str) -> Span:
+        address = layout.address("/picks", result, count=outcome) if count else None
+        return Span(f"{count:,}", href=address)
 
-    differing = listed(requests.differing, "differing")
+    differing = opening(requests.differing, "differing")
     yield Figure("Picks that differ", differing, f"of {counted(requests.compared, 'request')}")
-    if requests.unlabelled:
-        yield Figure("Not labelled", listed(requests.unlabelled, "unlabelled"))
+    if requests.unlabelled < requests.differing and not layout.brief:
+        yield Figure("Fixed", opening(requests.fixed, "fixed"))
+        yield Figure("Broken", opening(requests.broken, "broken"))
+    if 0 < requests.unlabelled < requests.differing:
+        yield Figure("Not labelled", opening(requests.unlabelled, "unlabelled"))
+    if (divergence := result.divergence) and divergence.of and not layout.brief:
+        yield Figure(
+            "Divergence", percent(divergence.value), f"of {counted(divergence.of, 'collision')}"
+        )
     if result.accuracy:
         old, new = percent(result.accuracy.old), percent(result.accuracy.new)
         yield Figure("Accuracy", f"{old}{_ARROW}{new}")
@@ -163,7 +185,7 @@ def _notes(result: Compared) -> Iterator[Sentence]:
 def _actions(result: Compared, actions: Sequence[ActionAtRisk], layout: Layout) -> Section:
     rows = [
         (
-            code(shortened(action.action), layout.requests(result.new, action=action.action)),
+            code(shortened(action.action), layout.address("/picks", result, action=action.action)),
             (
                 state(action.state.capitalize(), _ACTION_TONES[action.state]),
                 " protected" if action.protected else None,
@@ -173,19 +195,46 @@ def _actions(result: Compared, actions: Sequence[ActionAtRisk], layout: Layout) 
         for action in actions[: layout.rows]
     ]
     headings = ["Action", "State", ">Had", ">Moved", ">Reviewed", ">Broken"]
-    return Section("Actions at risk", [Table(headings, rows, _more(len(actions), rows))])
+    note = (
+        None if layout.brief else "Of what the old side sent to each, the new moved half or more."
+    )
+    is_plain = not any(action.protected for action in actions)
+    table = Table(headings, rows, _more(len(actions), rows, layout))
+    return Section("Actions at risk", [table], note if is_plain else None)
+
+
+def _better_order(result: Compared, found: Suggestion, layout: Layout) -> Section:
+    order = ",".join(found.priority)
+    name = code(shortened(order, 300)) if order else "Priority by the recorded order"
+    gains = (
+        f" gains {counted(found.held_out, 'request')} on phrases that it was not fitted to, "
+        f"where these picks gain {found.on_screen:,}. That goes by labels, or else by ratings."
+    )
+    address = layout.address("/compare", result, strategy="priority", priority=order or None)
+    flags = shlex.join(["--strategy", "priority", *(["--priority", order] if order else [])])
+    return Section("A better order", [Sentence((name, gains)), Link("Try it", address, flags)])
 
 
 def _moves(result: Compared, layout: Layout) -> Section:
     def row(move: Move) -> Sequence[Text]:
-        address = layout.requests(result.new, old=move.old, picked=move.new)
-        picks = (code(shortened(move.old), address), _ARROW, code(shortened(move.new), address))
-        return picks, move.requests, _outcome(move), _quoted(move.example)
+        address = layout.address("/picks", result, old=move.old, picked=move.new)
+        return (
+            _picks(move.old, move.new, address),
+            move.requests,
+            _outcome(move),
+            _quoted(move.example),
+        )
 
     rows = list(map(row, result.moves[: layout.rows]))
-    table = Table(["Move", ">Requests", "Result", "Example"], rows, _more(result.move_count, rows))
+    table = Table(
+        ["Move", ">Requests", "Result", "Example"], rows, _more(result.move_count, rows, layout)
+    )
     title = "What moved, the most broken first" if result.gain.requests.broken else "What moved"
     return Section(title, [table], anchor="moves")
+
+
+def _picks(old: str, new: str, address: str | None = None) -> Text:
+    return code(shortened(old), address), _ARROW, code(shortened(new), address)
 
 
 def _outcome(move: Move) -> Text:
@@ -200,13 +249,15 @@ def _both_wrong(result: Compared, layout: Layout) -> Section:
     rows = [
         (
             code(shortened(mistake.label)),
-            code(shortened(mistake.new)),
+            _picks(mistake.old, mistake.new)
+            if mistake.old != mistake.new
+            else code(shortened(mistake.new)),
             mistake.requests,
             _quoted(mistake.example),
         )
         for mistake in result.both_wrong[: layout.rows // 2]
     ]
-    table = Table(["Label", "New pick", ">Requests", "Example"], rows)
+    table = Table(["Label", "Picked", ">Requests", "Example"], rows)
     return Section("What both get wrong most", [table])
 
 
@@ -224,5 +275,5 @@ def _quoted(text: str | None) -> Text:
     return text and Span(f"“{shortened(text, 80)}”", "muted")
 
 
-def _more(total: int, rows: Sequence[object]) -> str | None:
-    return f"And {total - len(rows):,} more." if total > len(rows) else None
+def _more(total: int, rows: Sequence[object], layout: Layout) -> Text:
+    return Span(f"And {total - len(rows):,} more.", href=layout.more) if total > len(rows) else None

@@ -1,15 +1,15 @@
 """The queue and the labels as spreadsheets, which `label --file` reads back."""
 
+from analytics.compare.listing import Picks
 from analytics.compare.queue import Queue
 from analytics.review.labels import LabelList
-from analytics.review.queue import Queue as StoredQueue
 from formats.labels import OPTION_SEPARATOR
 from queries.export import csv_text
 
 _BOM = "\ufeff"  # without it, Excel does not read the file as UTF-8
 
 
-def queue_csv(queue: Queue | StoredQueue) -> str:
+def queue_csv(queue: Queue) -> str:
     rows = (
         (case.text, "", OPTION_SEPARATOR.join(case.options), case.requests) for case in queue.cases
     )
@@ -28,3 +28,8 @@ def labels_csv(labels: LabelList) -> str:
     )
     headings = ["text", "action", "disputed", "author", "time", "kind", "options"]
     return _BOM + csv_text(headings, rows)
+
+
+def picks_csv(picks: Picks) -> str:
+    rows = ((pick.request, pick.old, pick.new, pick.label, pick.outcome) for pick in picks.picks)
+    return _BOM + csv_text(["text", "old", "new", "label", "outcome"], rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from formats.labels import ACTION, NONE, UNCLEAR, WORDS, Kind
+from formats.labels import WORDS, Kind
 from formats.records import Collection, Entry, Record
 from formats.times import now_ms
 from store.erasing.version import erasure_version
@@ -19,7 +19,7 @@ class StoredLabel(msgspec.Struct, frozen=True, gc=False):
     action: str | None  # its name, or else the kind. None withdraws the author's earlier label
     author: str
     time: int
-    kind: Kind = ACTION
+    kind: Kind = "action"
     options: tuple[str, ...] | None = None  # those that a `none` rejects
     model: bool = False  # the author is a model
 
@@ -30,7 +30,7 @@ _decode = msgspec.json.Decoder(StoredLabel).decode
 def label_in(record: Record) -> StoredLabel:
     label = _decode(record.body)
     # Format 2 had no kinds, and these two words were never the name of an action.
-    if label.action in (NONE, UNCLEAR) and "kind" not in msgspec.json.decode(record.body):
+    if label.action in ("none", "unclear") and "kind" not in msgspec.json.decode(record.body):
         return msgspec.structs.replace(label, kind=WORDS[label.action])
     return label
 

@@ -32,6 +32,6 @@ def test_every_argument_and_option_is_explained():
 
 
 def test_an_option_shows_what_to_type(cli):
-    shown = " ".join(cli("what-if", "--help").out.split())
-    for usage in ("[EXPERIMENT]", "--strategy score-rank|priority", "--since TIME", "--top N"):
+    shown = " ".join(cli("compare", "--help").out.split())
+    for usage in ("[SIDES...]", "--strategy score-rank|priority", "--since TIME", "--top N"):
         assert usage in shown

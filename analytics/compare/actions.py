@@ -13,10 +13,9 @@ from analytics.compare.outcomes import (
     Outcomes,
     count,
 )
-from analytics.compare.pairing import NO_ACTION
-from analytics.compare.results import ActionAtRisk, ActionState, Rules, pick_name
+from analytics.compare.results import ActionAtRisk, ActionState, Rules
 from analytics.compare.size import FRESH_SHARE, counts_of, cutoffs, lean_since
-from formats.labels import NOTHING
+from formats.routing import NOTHING
 
 _FEWEST_MOVED = 5
 _FIRST_VOTES = 10
@@ -91,8 +90,8 @@ def _state_as_reviewed(
 
 def _protected(comparison: Comparison, labelled: Labelled, typed: str) -> Watched:
     action = comparison.spelling(typed)
-    if action == NOTHING and action not in comparison.actions:
-        action = NO_ACTION
+    if action == "nothing" and action not in comparison.actions:
+        action = NOTHING
     old, new = comparison.differing["old"], comparison.differing["new"]
     rows = ((old == action) | (new == action)).arg_true().to_numpy()
     outcomes = labelled.outcomes[rows]
@@ -114,7 +113,7 @@ def _result(
 ) -> ActionAtRisk:
     counts = counts_of(outcomes)
     return ActionAtRisk(
-        action=pick_name(action),
+        action=action or "nothing",
         had=comparison.had.get(action, 0),
         moved=len(outcomes),
         reviewed=counts.labelled,

@@ -23,14 +23,14 @@ from analytics.compare.outcomes import (
     outcome_of,
     with_outcomes,
 )
-from analytics.compare.pairing import NO_ACTION, Pairing
-from analytics.compare.votes import differs, with_votes
+from analytics.compare.pairing import PAIRS, Pairing
+from analytics.compare.votes import differs
 from analytics.review.labels import Labels, Standing
+from formats.routing import NOTHING
 from formats.times import HOUR_MS
 
 Places = NDArray[np.integer]
 
-_NAMED_PEOPLE = 20
 _CANDIDATE_LISTS = 20  # of one phrase, from which its options are drawn
 
 
@@ -49,21 +49,20 @@ class Comparison:
         """`given` are ANSWERS from a file. Where they settle a request, the store is not asked."""
         self.pairing = pairing
         self.given = ANSWERS.to_frame() if given is None else given
-        pairs = pairing.pairs if "draw" in pairing.pairs else with_votes(pairing.pairs)
-        pairs, self._spellings = _with_one_spelling(pairs, pairing.key)
-        self.pairs, silent = _without_silent_people(pairs)
-        self.left_out = pairing.left_out.model_copy(
-            update={
-                "without_text": len(pairs) - len(self.pairs),
-                "people_without_text": silent[:_NAMED_PEOPLE],
-            }
+        rows, self._spellings = _with_one_spelling(pairing.votes, pairing.key)
+        self.compared = int(rows["requests"].sum())
+
+        is_vote, times = pl.col("is_vote").fill_null(False), pl.col("times")
+        votes = rows.group_by("old").agg((is_vote.sum() + times.list.len().sum()).alias("votes"))
+        self.had: dict[str | None, int] = dict(votes.iter_rows())
+        groups = rows["times"].filter(rows["times"].list.len() > 0).explode()
+        singles = rows.select(pl.col("since").filter(is_vote)).to_series()
+        self.vote_times = pl.concat([singles, groups]).fill_null(0).to_numpy()
+
+        differing = rows.select(
+            name for name in (*PAIRS, "is_vote", "since", "draw") if name in rows
         )
-
-        votes = self.pairs.select("old", "since", "is_vote").filter("is_vote")
-        self.had: dict[str | None, int] = dict(votes["old"].value_counts().iter_rows())
-        self.vote_times = votes["since"].fill_null(0).to_numpy()
-
-        self.differing = self.pairs.filter(differs()).sort(~pl.col("is_vote"), "draw")
+        self.differing = differing.filter(differs()).sort(~pl.col("is_vote"), "draw")
         self.votes = int(self.differing["is_vote"].sum())  # that differ
         self.times = self.differing["since"].head(self.votes).fill_null(0).to_numpy()
         self.draws = self.differing["draw"].to_numpy()
@@ -76,7 +75,7 @@ class Comparison:
     def actions(self) -> list[str]:
         """All that either side picks or offers."""
         offered = self.differing["candidates"].explode().drop_nulls().unique()
-        return sorted({*self._spellings.values(), *offered} - {NO_ACTION})
+        return sorted({*self._spellings.values(), *offered} - {NOTHING})
 
     def spelling(self, name: str) -> str:
         return self._spellings.get(self.pairing.key(name), name)
@@ -192,16 +191,6 @@ def _with_one_spelling(
     if others := {name: spellings[key(name)] for name in names if spellings[key(name)] != name}:
         pairs = pairs.with_columns(pl.col("old", "new").replace(others))
     return pairs, spellings
-
-
-def _without_silent_people(pairs: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Those who never send text can never be reviewed."""
-    if not pairs["phrase"].null_count():
-        return pairs, []
-    people = pairs.drop_nulls("user").group_by("user").agg(texts=pl.col("phrase").count())
-    silent = people.filter(texts=0)["user"].sort()
-    is_silent = pl.col("user").is_in(silent.implode()).fill_null(False)
-    return pairs.filter(~is_silent), silent.to_list()
 
 
 def _queue(differing: pl.DataFrame) -> tuple[Places, Places]:

@@ -1,7 +1,6 @@
 """All that a comparison shows: its gain, and what to fix."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -16,14 +15,12 @@ from analytics.compare.results import (
     ModelsView,
     Move,
     OldAndNew,
-    Rules,
     SharedMistake,
     pick_name,
 )
 from analytics.compare.size import size_of
 from analytics.review.labels import Labels, Standing
 from analytics.stats.rates import PLACES, rate
-from formats.labels import ACTION, NONE, NOTHING
 from formats.text_format import counted
 
 _LISTED = 200
@@ -32,14 +29,7 @@ _BEST_FIRST = ("better", "no-worse", "undecided", "worse")
 _outcome = pl.col("outcome")
 
 
-def judge(comparisons: Sequence[Comparison], labels: Labels, rules: Rules) -> list[Judgement]:
-    rules = replace(rules, new_sides=len(comparisons))
-    return [Judgement(one, one.labelled(labels), rules) for one in comparisons]
-
-
-def compare(comparisons: Sequence[Comparison], labels: Labels, rules: Rules) -> Comparisons:
-    """One old side against each new side."""
-    results = [_compared(judgement, labels) for judgement in judge(comparisons, labels, rules)]
+def best_first(results: Iterable[Compared]) -> Comparisons:
     return Comparisons(comparisons=sorted(results, key=_rank))
 
 
@@ -47,9 +37,9 @@ def _rank(result: Compared) -> tuple[int, float]:
     return _BEST_FIRST.index(result.gain.verdict), -(result.gain.change.value or 0)
 
 
-def _compared(judgement: Judgement, labels: Labels) -> Compared:
+def in_detail(judgement: Judgement, labels: Labels) -> Compared:
     comparison = judgement.comparison
-    pairing, pairs = comparison.pairing, comparison.pairs
+    pairing, pairs = comparison.pairing, comparison.pairing.read_pairs()
     differing = comparison.differing.with_columns(outcome=judgement.labelled.outcomes)
     has_labels = bool(labels.standing) or not comparison.given.is_empty()
     picks = pairs.select("text", "phrase", "old", "new")
@@ -61,10 +51,9 @@ def _compared(judgement: Judgement, labels: Labels) -> Compared:
         old=pairing.old,
         new=pairing.new,
         gain=judgement.gain,
-        divergence=pairing.divergence,
         accuracy=_accuracy(answered),
         actions=judgement.actions,
-        moves=[Move(**_named(row)) for row in moves.head(_LISTED).iter_rows(named=True)],
+        moves=[Move(**row) for row in moves.head(_LISTED).iter_rows(named=True)],
         move_count=len(moves),
         both_wrong=_both_wrong(answered),
         expenses=list(_expenses(pairs)),
@@ -75,15 +64,11 @@ def _compared(judgement: Judgement, labels: Labels) -> Compared:
         ],
         lacking=pairs["lacking"].sum(),
         disputed=disputed.n_unique(),
-        left_out=comparison.left_out,
+        left_out=pairing.left_out,
         notes=[],
     )
     result.notes += _notes(result)
     return result
-
-
-def _named(row: dict[str, object]) -> dict[str, object]:
-    return row | {side: pick_name(row[side]) for side in ("old", "new")}  # type: ignore[arg-type]
 
 
 def _moves(differing: pl.DataFrame) -> pl.DataFrame:
@@ -98,6 +83,7 @@ def _moves(differing: pl.DataFrame) -> pl.DataFrame:
             example=pl.coalesce(text.filter(_outcome == BROKEN).first(), text.drop_nulls().first()),
         )
         .sort("broken", "requests", "old", "new", descending=[True, True, False, False])
+        .with_columns(pick_name(pl.col("old", "new")))
     )
 
 
@@ -115,8 +101,9 @@ def _both_wrong(answered: pl.DataFrame) -> list[SharedMistake]:
         .group_by("label", "old", "new")
         .agg(requests=pl.len(), example=pl.min("text"))
         .sort("requests", "label", "old", "new", descending=[True, False, False, False])
+        .with_columns(pick_name(pl.col("old", "new")))
     )
-    return [SharedMistake(**_named(row)) for row in mistakes.head(_LISTED).iter_rows(named=True)]
+    return [SharedMistake(**row) for row in mistakes.head(_LISTED).iter_rows(named=True)]
 
 
 def _expenses(pairs: pl.DataFrame) -> Iterator[Expense]:
@@ -169,7 +156,10 @@ def _notes(result: Compared) -> Iterator[str]:
     if result.lacking:
         lacking = counted(result.lacking, "request")
         yield f"{result.new} lacks {lacking}, for which it counts as doing nothing."
-    yield from wording.left_out_notes(result.left_out, result.old, result.new)
+    if result.gain.requests.compared:
+        yield from wording.left_out_notes(result.left_out, result.old, result.new)
+    else:
+        yield wording.what_would_compare(result.left_out, result.old, result.new)
     if result.disputed:
         phrases = counted(result.disputed, "phrase")
         yield f"Reviewers disagree on {phrases}, which another's answer would settle."
@@ -181,16 +171,16 @@ def label_notes(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[s
     if given.is_empty():
         return
     known = [name for comparison in comparisons for name in comparison.actions]
-    unknown = given.filter(pl.col("kind") == ACTION, ~pl.col("label").is_in(known))["label"]
+    unknown = given.filter(pl.col("kind") == "action", ~pl.col("label").is_in(known))["label"]
     if len(unknown):
         yield (
             f"No side ever picks the action of {counted(len(unknown), 'label')}, such as "
-            f"{unknown.mode().sort()[0]}. Write `{NOTHING}` where no action should be taken."
+            f"{unknown.mode().sort()[0]}. Write `nothing` where no action should be taken."
         )
-    if vague := len(given.filter(pl.col("kind") == NONE, pl.col("options").is_null())):
+    if vague := len(given.filter(pl.col("kind") == "none", pl.col("options").is_null())):
         yield (
-            f"`{NONE}`, in {counted(vague, 'label')}, says only that the picked actions are wrong. "
-            f"Write `{NOTHING}` where no action should be taken."
+            f"`none`, in {counted(vague, 'label')}, says only that the picked actions are wrong. "
+            f"Write `nothing` where no action should be taken."
         )
     if overruled := _agreements(given, answers_of(labels.standing), comparisons[0]).count(False):
         yield f"The file's labels are used in place of {counted(overruled, 'stored label')}."

@@ -70,11 +70,12 @@ class Judgement:
     @cached_property
     def gain(self) -> Gain:
         outcomes, size = self.labelled.outcomes, self.size
-        requests, compared = counts_of(outcomes), len(self.comparison.pairs)
+        requests, compared = counts_of(outcomes), self.comparison.compared
         needs, about = self._needs() if compared else ("traffic", None)
         gain = Gain(
             verdict=size.verdict if compared else "undecided",
             change=change_of(size) if compared else Change(value=None, low=None, high=None),
+            only_collisions=self.comparison.pairing.only_collisions,
             margin=self.rules.margin,
             harmed=self._actions_that_are("harmed"),
             open=self._actions_that_are("open"),
@@ -158,9 +159,12 @@ class Judgement:
         if self.rules.sampled:
             return False
         comparison, outcomes = self.comparison, self.labelled.outcomes
-        left_out = comparison.left_out.only_old
-        if left_out > self.rules.margin * (left_out + len(comparison.pairs)):
+        left_out = comparison.pairing.left_out
+        lacking = left_out.only_old + left_out.no_new_pick
+        if lacking > self.rules.margin * (lacking + comparison.compared):
             return True
+        if "lacking" not in comparison.differing:
+            return False
         by_absence = count(outcomes[comparison.differing["lacking"].arg_true().to_numpy()], FIXED)
         return 0 < count(outcomes, FIXED) - count(outcomes, BROKEN) <= by_absence
 

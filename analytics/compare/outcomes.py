@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.compare.pairing import NO_ACTION
 from analytics.review.labels import Standing
-from formats.labels import ACTION, NONE, NOTHING
+from formats.routing import NOTHING
 
 # Small numbers, so that a million are counted in a moment. Those up to WAITING are unlabelled.
 UNREVIEWABLE, WAITING, UNCLEAR, NEITHER, BROKEN, FIXED, BOTH_RIGHT = range(7)
@@ -45,7 +44,7 @@ def answer_of(standing: Standing | None) -> Answer | None:
     if standing is None or standing.disputed:
         return None
     return Answer(
-        standing.kind, standing.action, standing.options if standing.kind == NONE else None
+        standing.kind, standing.action, standing.options if standing.kind == "none" else None
     )
 
 
@@ -58,12 +57,12 @@ def outcome_of(old: str, new: str, answer: Answer | None, key: Callable[[str], s
     """`key` is the same for two names of one action."""
     if answer is None:
         return WAITING
-    if answer.kind == NONE:
+    if answer.kind == "none":
         is_settled = all(_is_rejected(pick, answer.options, key) for pick in (old, new))
         return NEITHER if is_settled else WAITING
-    if answer.kind not in (ACTION, NOTHING):
+    if answer.kind not in ("action", "nothing"):
         return UNCLEAR
-    meant = key(answer.label if answer.kind == ACTION else NO_ACTION)
+    meant = key(answer.label if answer.kind == "action" else NOTHING)
     if meant == key(new):
         return BOTH_RIGHT if meant == key(old) else FIXED
     return BROKEN if meant == key(old) else NEITHER
@@ -71,8 +70,8 @@ def outcome_of(old: str, new: str, answer: Answer | None, key: Callable[[str], s
 
 def _is_rejected(pick: str, options: Sequence[str] | None, key: Callable[[str], str]) -> bool:
     if options is None:
-        return pick != NO_ACTION
-    return key(pick or NOTHING) in map(key, options)
+        return pick != NOTHING
+    return key(pick or "nothing") in map(key, options)
 
 
 def with_outcomes(

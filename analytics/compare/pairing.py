@@ -1,32 +1,34 @@
 """Sets each request's old pick beside its new pick."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from analytics.compare.results import LeftOut
-from analytics.stats.rates import Rate
-
-NO_ACTION = ""  # the pick of a router that did nothing. A pick that is not known is null
+from analytics.compare.votes import count_votes, is_of, repeat_number, silent_people
+from formats.routing import NOTHING
 
 MEASURES = ("elapsed_ms", "cost", "tokens")
 
-# What one router did: a row for each request. Only `pick` is needed.
+# What one router did: a row for each request. A `pick` is an action, NOTHING, or null where it
+# is not known. The other columns may be null throughout.
 SIDE = pl.Schema(
     {
         "id": pl.String(),
         "text": pl.String(),
         "phrase": pl.String(),  # null without text
         "user": pl.String(),  # the request's own
+        "tester": pl.String(),  # with `id` and `time`, it finds a stored request
         "time": pl.Int64(),
-        "day": pl.Int32(),
+        "day": pl.Date(),
         "pick": pl.String(),
         "candidates": pl.List(pl.String),  # a reviewer's choices
         **dict.fromkeys(MEASURES, pl.Float64()),
     }
 )
-_OF_REQUEST = ("id", "text", "phrase", "user", "time", "day")
+_OF_REQUEST = ("id", "text", "phrase", "user", "tester", "time", "day")
+_NAMED_PEOPLE = 20
 
 PAIRS = pl.Schema(
     {
@@ -44,16 +46,45 @@ class Side:
     name: str
     requests: pl.DataFrame  # SIDE
     is_whole: bool = True  # a file is, and so did nothing where it lacks a request. Traffic is not
+    key: Callable[[str], str] = str.casefold  # the same for two names of one action
 
 
 @dataclass(frozen=True)
 class Pairing:
     old: str
     new: str
-    pairs: pl.DataFrame  # PAIRS
-    left_out: LeftOut = field(default_factory=LeftOut)
-    key: Callable[[str], str] = str.casefold  # the same for two names of one action
-    divergence: Rate | None = None
+    votes: pl.DataFrame  # of `count_votes`
+    read_pairs: Callable[[], pl.DataFrame]  # PAIRS, which only the details need
+    left_out: LeftOut
+    key: Callable[[str], str] = str.casefold
+    only_collisions: bool = False  # picks are recorded nowhere else
+    without_old_pick: tuple[int, int] = (0, 0)  # such routes, and all
+
+    def without(self, silent: pl.Series) -> "Pairing":
+        """These people never send text, so none of their requests can be reviewed."""
+        if silent.is_empty():
+            return self
+        theirs = {
+            "without_text": self.votes.filter(is_of(silent))["requests"].sum(),
+            "people_without_text": silent.head(_NAMED_PEOPLE).to_list(),
+        }
+        return replace(
+            self,
+            votes=self.votes.filter(~is_of(silent)),
+            read_pairs=lambda: self.read_pairs().filter(~is_of(silent)),
+            left_out=self.left_out.model_copy(update=theirs),
+        )
+
+
+def pairing_of(
+    old: str,
+    new: str,
+    pairs: pl.DataFrame,
+    left_out: LeftOut | None = None,
+    key: Callable[[str], str] = str.casefold,
+) -> Pairing:
+    pairing = Pairing(old, new, count_votes(pairs), lambda: pairs, left_out or LeftOut(), key)
+    return pairing.without(silent_people(pairing.votes, lambda: pairs.drop_nulls("phrase")["user"]))
 
 
 def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -69,16 +100,17 @@ def pair(old: Side, new: Side) -> Pairing:
     before, after = _with_text(old.requests, new.requests), _with_text(new.requests, old.requests)
     partners = _partners(before, after)
     # The phrases agree, so these need not be fetched.
-    fetched = _filled_columns(after.drop("id", "text", "phrase")).select(pl.all().gather(partners))
+    fetched = _filled_columns(after.drop("text", "phrase")).select(pl.all().gather(partners))
     pairs = side_by_side(before, fetched)
     is_lacking, paired = partners.is_null(), partners.count()
     if new.is_whole and paired:
-        did_nothing = pl.when(is_lacking).then(pl.lit(NO_ACTION)).otherwise("new")
+        did_nothing = pl.when(is_lacking).then(pl.lit(NOTHING)).otherwise("new")
         pairs = pairs.with_columns(new=did_nothing, lacking=is_lacking)
     else:
         pairs = pairs.filter(~is_lacking)
     left_out = LeftOut(only_old=len(before) - len(pairs), only_new=len(after) - paired)
-    return Pairing(old.name, new.name, pairs, left_out)
+    key = old.key if old.key == new.key else str.casefold
+    return pairing_of(old.name, new.name, pairs, left_out, key)
 
 
 def side_by_side(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -90,8 +122,9 @@ def side_by_side(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
         return [name for name in names if name in rows]
 
     sources = {name: present(f"old_{name}", f"new_{name}") for name in _OF_REQUEST}
-    # The new side's time tells when the comparison could first be made.
-    sources |= {name: present(f"new_{name}", f"old_{name}") for name in ("time", "day")}
+    # A pair leads to the new side's request, whose time tells when it could first be compared.
+    of_new = ("id", "tester", "time", "day")
+    sources |= {name: present(f"new_{name}", f"old_{name}") for name in of_new}
     either = {name: pl.coalesce(columns) for name, columns in sources.items() if columns}
     if lists := present("old_candidates", "new_candidates"):
         either["candidates"] = pl.concat_list(pl.col(name).fill_null([]) for name in lists)
@@ -138,10 +171,3 @@ def _numbered(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     order = _filled_columns(rows.select("pick", "time", "user"))
     ordered = keyed.hstack(order).sort("key", *order.columns)
     return ordered.select("row", key=pl.col("key") + repeat_number("key"))
-
-
-def repeat_number(column: str) -> pl.Expr:
-    """From 0, in a frame that is sorted by the column. Many times quicker than a window."""
-    place = pl.int_range(pl.len(), dtype=pl.UInt32)
-    is_first = pl.col(column).ne_missing(pl.col(column).shift()) | (place == 0)
-    return place - pl.when(is_first).then(place).forward_fill()

@@ -10,15 +10,12 @@ from pydantic import Field
 from xxhash import xxh3_64_intdigest
 
 from analytics.compare.comparison import Comparison, Places
-from analytics.compare.details import judge
 from analytics.compare.gain import Judgement
 from analytics.compare.outcomes import UNREVIEWABLE, count
-from analytics.compare.pairing import NO_ACTION
-from analytics.compare.results import Rules
 from analytics.review.labels import Labels
-from formats.labels import NOTHING
 from formats.phrases import phrase_of
 from formats.result import Result
+from formats.routing import NOTHING
 from store.claims import IsFree, claim
 from store.protocol import Store
 
@@ -28,7 +25,7 @@ MOST_OPTIONS = 100
 class Case(Result):
     text: str
     requests: int = Field(description="Of this phrase, on which the picks differ")
-    options: list[str] = Field(description="Its picks and candidates, shuffled, and `nothing`")
+    options: list[str] = Field(description="Its picks and candidates, shuffled, and last `nothing`")
 
 
 class Queue(Result):
@@ -41,11 +38,10 @@ class Queue(Result):
 
 
 class Review:
-    """The queue of one or more comparisons with the same old side, at one moment."""
+    """The queue of one or more comparisons, at one moment."""
 
-    def __init__(self, comparisons: Sequence[Comparison], labels: Labels, rules: Rules) -> None:
-        self._labels = labels
-        self._judgements = judge(comparisons, labels, rules)
+    def __init__(self, judgements: Sequence[Judgement], labels: Labels) -> None:
+        self._judgements, self._labels = judgements, labels
 
     def phrases(self) -> Iterator[str]:
         """First those that can settle something, each in the order of the draw."""
@@ -129,10 +125,10 @@ class Review:
         key = self._judgements[0].comparison.pairing.key
         by_key: dict[str, str] = {}
         for name in (*sorted(chain(*old, *new)), *_shuffled(phrase, set(chain(*candidates)))):
-            if len(by_key) < MOST_OPTIONS and name != NO_ACTION:
+            if len(by_key) < MOST_OPTIONS and name != NOTHING:
                 by_key.setdefault(key(name), name)
-        options = dict.fromkeys([*_shuffled(phrase, by_key.values()), NOTHING])
-        return Case(text=texts[0], requests=max(requests), options=list(options))
+        options = [*_shuffled(phrase, by_key.values()), "nothing"]
+        return Case(text=texts[0], requests=max(requests), options=options)
 
 
 def _most_needed(judgement: Judgement) -> Places:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+import polars as pl
 from pydantic import Field
 
 from analytics.stats.rates import Rate
-from formats.labels import NOTHING
 from formats.result import Result
+from formats.routing import NOTHING
 
 MARGIN = 0.01
 
@@ -29,8 +30,8 @@ class Rules:
     new_sides: int = 1  # each is one more chance to be wrong
 
 
-def pick_name(pick: str | None) -> str:
-    return "unknown" if pick is None else pick or NOTHING
+def pick_name(pick: pl.Expr) -> pl.Expr:
+    return pick.replace(NOTHING, "nothing").fill_null("unknown")
 
 
 class Change(Result):
@@ -73,6 +74,7 @@ class ActionAtRisk(Result):
 class Gain(Result):
     verdict: GainVerdict
     change: Change
+    only_collisions: bool = Field(description="Picks were recorded only where actions collided")
     margin: float
     harmed: list[str] = Field(description="Actions")
     open: list[str] = Field(description="Actions that may be harmed")
@@ -141,11 +143,22 @@ class ModelsView(Result):
     agreement: Rate = Field(description="Of the phrases that people have labelled too")
 
 
+class Suggestion(Result):
+    """In requests fixed less broken, by labels, and by ratings where there is no label."""
+
+    priority: list[str] = Field(description="Empty where the recorded order does best")
+    held_out: int = Field(description="On phrases that the order was not fitted to")
+    on_screen: int = Field(description="Of the strategy that was replayed")
+
+
 class Compared(Result):
     old: str
     new: str
     gain: Gain
-    divergence: Rate | None = Field(description="Of a stored experiment, as in the summary")
+    kind: str | None = Field(None, description="The one point that is compared")
+    since: datetime | None = Field(None, description="By default, the start of the plan's run")
+    suggestion: Suggestion | None = Field(None, description="An order that beats the replay")
+    divergence: Rate | None = Field(None, description="Of a stored experiment, as in the summary")
     accuracy: OldAndNew | None = Field(description="Where every request is labelled")
     actions: list[ActionAtRisk] = Field(description="The protected and those at risk")
     moves: list[Move] = Field(description="The most broken first, up to 200")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from analytics.compare.results import ActionAtRisk, Change, Gain, GainVerdict, LeftOut, Obstacle
-from formats.labels import NOTHING
 from formats.text_format import counted, listed
 
 VERDICTS: dict[GainVerdict, str] = {
@@ -35,23 +34,61 @@ def change_text(change: Change) -> str:
     return f"{points(change.value, '+')} points ({interval})"
 
 
+def fair_change(gain: Gain) -> Change:
+    """Labels that skip the start of the queue bound the change, but do not estimate it."""
+    is_fair = gain.verdict != "undecided" or "unreviewed" not in gain.obstacles
+    return gain.change if is_fair else gain.change.model_copy(update={"value": None})
+
+
 def differing_text(gain: Gain) -> str:
-    requests = gain.requests
-    return f"picks differ on {requests.differing:,} of {counted(requests.compared, 'request')}"
+    return f"picks differ on {gain.requests.differing:,} of {_requests(gain)}"
 
 
 def sentence(gain: Gain, actions: Sequence[ActionAtRisk]) -> str:
-    if not gain.requests.compared:
-        return "Undecided: there is nothing to compare."
-    if not gain.requests.differing:
-        same = f"the picks are the same on all {counted(gain.requests.compared, 'request')}"
-        return " ".join([f"{VERDICTS[gain.verdict]}: {same}.", *_open_actions(actions)])
     harmed = [action for action in actions if action.state == "harmed"]
-    found = _size(gain) + (_harm(gain, harmed) if harmed else _counts(gain))
+    found = _size(gain) + _harm(gain, harmed) if harmed else f"{_found(gain)}."
+    if not gain.requests.compared:
+        return found
     return " ".join([found, *_caveats(gain), *_advice(gain, actions)])
 
 
+def finding(gain: Gain) -> str:
+    """To go on from "its gain is"."""
+    found = _found(gain)
+    return found[0].lower() + found[1:]
+
+
+def action_finding(action: ActionAtRisk) -> str:
+    name, reviewed = action_name(action), counted(action.reviewed, "reviewed request")
+    if action.state == "harmed":
+        return f"it breaks {name}: {action.broken:,} of its {reviewed}"
+    if not action.moved:
+        return f"no request went to the protected {name}"
+    return f"it may break {name}: {action.moved:,} moved, and {action.reviewed:,} are reviewed"
+
+
+def _found(gain: Gain) -> str:
+    if not gain.requests.compared:
+        return "Undecided: there is nothing to compare"
+    if not gain.requests.differing:
+        return f"{VERDICTS[gain.verdict]}: the picks are the same on all {_requests(gain)}"
+    return _size(gain) + _counts(gain)
+
+
+def _requests(gain: Gain) -> str:
+    return counted(
+        gain.requests.compared, "colliding request" if gain.only_collisions else "request"
+    )
+
+
 def _size(gain: Gain) -> str:
+    is_sized = gain.change.value is not None
+    return _bare_size(gain) + (
+        " on colliding requests" if gain.only_collisions and is_sized else ""
+    )
+
+
+def _bare_size(gain: Gain) -> str:
     value, low, high = gain.change.value or 0, gain.change.low or 0, gain.change.high or 0
     if gain.verdict == "better":
         return f"Better by {points(value)} points ({points(low)} to {points(high)})"
@@ -61,23 +98,22 @@ def _size(gain: Gain) -> str:
         return f"No worse, at {change_text(gain.change)}"
     if gain.change.value is None:
         return "Undecided"
-    return f"Undecided, at {change_text(gain.change)}"
+    return f"Undecided, at {change_text(fair_change(gain))}"
 
 
 def _counts(gain: Gain) -> str:
     requests = gain.requests
     reviewed = requests.differing - requests.unlabelled
     if not reviewed:
-        return f": the {differing_text(gain)}."
+        return f": the {differing_text(gain)}"
     found = f": fixed {counted(requests.fixed, 'request')} and broke {requests.broken:,}"
-    return f"{found}, of the {reviewed:,} reviewed." if requests.unlabelled else f"{found}."
+    return f"{found}, of the {reviewed:,} reviewed" if requests.unlabelled else found
 
 
 def _harm(gain: Gain, harmed: Sequence[ActionAtRisk]) -> str:
     first, *others = harmed
     joint = "and" if gain.verdict in ("worse", "undecided") else "but"
-    reviewed = counted(first.reviewed, "reviewed request")
-    found = f", {joint} it breaks {_name(first)}: {first.broken:,} of its {reviewed}."
+    found = f", {joint} {action_finding(first)}."
     return f"{found} It also breaks {_names(others)}." if others else found
 
 
@@ -103,10 +139,10 @@ def what_would_help(gain: Gain) -> str:
     if gain.needs == "text":
         return "It needs requests that come with their text."
     if gain.needs == "traffic":
-        more = f"about {_roughly(gain.about):,} more requests" if gain.about else "more requests"
+        more = f"about {roughly(gain.about):,} more requests" if gain.about else "more requests"
         return f"Labels cannot settle it: it needs {more}."
     if gain.about and gain.about < waiting:
-        return f"About {counted(_roughly(gain.about), 'more label')} may settle it."
+        return f"About {counted(roughly(gain.about), 'more label')} may settle it."
     if gain.about or waiting <= 40:
         return f"Review {counted(waiting, 'phrase')} to learn more."
     return "It needs labels: a few dozen often settle it."
@@ -147,12 +183,28 @@ def left_out_notes(left_out: LeftOut, old: str, new: str) -> Iterator[str]:
             yield f"Left out: {counted(requests, 'request')} {reason}."
 
 
-def _name(action: ActionAtRisk) -> str:
-    return "doing nothing" if action.action == NOTHING else action.action
+def what_would_compare(left_out: LeftOut, old: str, new: str) -> str:
+    if left_out.without_text:
+        return "Nobody sends the text of their requests, without which none can be reviewed."
+    if left_out.only_old or left_out.only_new:
+        return f"No request of {old} is in {new}. Routes pair by their text."
+    if left_out.no_new_pick:
+        return "These candidates lack the scores or ranks that the strategy reads. Try another."
+    if left_out.no_old_pick:
+        return (
+            "No pick departs from its first candidate, and no route names the old router's pick. "
+            "Log that as `firstMatch`, log the new pick as a `shadow` beside the served route, or "
+            "compare two experiments on the same requests."
+        )
+    return "No pick has been recorded here. Choose another experiment, point or time range."
+
+
+def action_name(action: ActionAtRisk) -> str:
+    return "doing nothing" if action.action == "nothing" else action.action
 
 
 def _names(actions: Sequence[ActionAtRisk]) -> str:
-    return _few([_name(action) for action in actions])
+    return _few([action_name(action) for action in actions])
 
 
 def _few(names: Sequence[str], most: int = _NAMED_ACTIONS) -> str:
@@ -165,5 +217,5 @@ def _were(number: int) -> str:
     return "was" if number == 1 else "were"
 
 
-def _roughly(number: int) -> int:
+def roughly(number: int) -> int:
     return int(float(f"{number:.2g}"))

@@ -1,7 +1,7 @@
 """A producer of routes. `analytics/producers.py` lists them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 from analytics.facts.derived import Tables, Update
 from analytics.plan.model import Plan
 from analytics.routes import Columns
+from analytics.strategies import STRATEGIES, Replayable
 from formats import records
 from formats.records import Record
 
@@ -65,6 +66,10 @@ class Producer(ABC):
     plan = files("analytics.plan") / "router.toml"  # to start a team's own from
     works_in_steps = False  # it logs a request and each of its collisions apart
     uploader_is_user = False  # an upload comes from one person's own assistant
+    strategies = STRATEGIES  # how each is replayed on its routes
+    action_key: Callable[[str], str] = staticmethod(
+        str.casefold
+    )  # the same for two names of one action
 
     @abstractmethod
     def read(
@@ -98,6 +103,21 @@ class Producer(ABC):
 
     def agent(self, schema: pl.Expr) -> pl.Expr:
         return schema
+
+    def has_choice(self) -> pl.Expr:
+        """Of a route: whether the strategy under test had a say."""
+        return pl.lit(True)
+
+    def is_pick(self) -> pl.Expr:
+        """Of such a route: whether a pick was made, be it known or not. Doing nothing is one."""
+        return pl.lit(True)
+
+    def is_users_pick(self) -> pl.Expr:
+        return pl.lit(False)
+
+    def caveats(self, strategy: Replayable, points: Collection[str]) -> Iterable[str]:
+        """What a replay of the strategy at these points cannot show."""
+        return ()
 
     def steps(self, rows: pl.DataFrame) -> pl.DataFrame:
         """`STEPS`: what else happened to the requests, if it `works_in_steps`."""

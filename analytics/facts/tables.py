@@ -141,6 +141,11 @@ class Facts:
         at_point = (producer for producer in producers if point in producer.points)
         return next(named, None) or next(at_point, producers[0])
 
+    def action_key(self, producers: Iterable[str]) -> Callable[[str], str]:
+        """The same for two names of one action. A producer's own rule is for its data alone."""
+        names = set(producers)
+        return self.producer(*names).action_key if len(names) == 1 else str.casefold
+
     def by_producer(self, expression: Callable[[Producer], pl.Expr]) -> pl.Expr:
         """For each row, what its own producer makes of it."""
         return pl.coalesce(

@@ -181,8 +181,8 @@ FIRST_MATCH_DIVERGED = _declare(
     )
 )
 
-# Labels decide it, and not events alone: analytics.review has its definition.
-GAIN = _declare(Metric(name="gain", title="gain"))
+# Labels decide it, and not events alone: analytics.compare has its definition.
+GAIN = _declare(Metric(name="gain", title="gain", unit="share"))
 
 SIGN_OFF = _declare(
     ManualMetric(

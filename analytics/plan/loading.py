@@ -11,6 +11,7 @@ import msgspec
 from analytics.metrics.catalog import (
     COST,
     FAILURE_RATE,
+    GAIN,
     METRICS,
     MISROUTE_RATE,
     P99,
@@ -21,7 +22,6 @@ from analytics.metrics.catalog import (
 from analytics.metrics.model import ManualMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
 from analytics.plan.model import (
     BASELINE,
-    Basis,
     Comparison,
     Criterion,
     Plan,
@@ -31,6 +31,7 @@ from analytics.plan.tables import (
     CriterionTable,
     ExperimentTable,
     Fault,
+    GainTable,
     PlanTable,
     read_table,
     suggestion,
@@ -110,13 +111,14 @@ def _users(criterion: str, top: PlanTable) -> str:
 def _criterion(name: str, written: object) -> Criterion:
     if not isinstance(written, dict):
         raise Fault(name, 'expected a table, such as { metric = "p99-ms", over = 50 }')
+    if written.get("metric") == GAIN.name:
+        return _gain(name, read_table(written, GainTable))
     table = read_table(written, CriterionTable)
     metric, keys = METRICS[table.metric], [key for key in _COMPARISONS if key in written]
     if not isinstance(metric, MeasuredMetric):
         if extra := [key for key in written if key not in ("metric", "description")]:
             raise Fault(extra[0], f"{metric.name} takes no limit or sample")
-        basis: Basis = "manual" if isinstance(metric, ManualMetric) else "proven"
-        return Criterion(name, metric, basis, description=table.description)
+        return Criterion(name, metric, "manual", description=table.description)
     if len(keys) > 1:
         raise Fault(keys[1], f"a criterion has one limit, and this one has `{keys[0]}` already")
     if not keys and table.observed_on is None:
@@ -140,6 +142,22 @@ def _criterion(name: str, written: object) -> Criterion:
         sample,
         table.description,
         _margin(table, metric, comparison, limit),
+    )
+
+
+def _gain(name: str, table: GainTable) -> Criterion:
+    if table.at_least is not None and abs(table.at_least) >= 0.5:
+        advice = f"write {table.at_least:g} points as {table.at_least / 100:g}"
+        raise Fault("at_least", f"a gain is a share; {advice}")
+    return Criterion(
+        name,
+        GAIN,
+        "proven",
+        None if table.at_least is None else "at-least",
+        table.at_least,
+        description=table.description,
+        protect=table.protect,
+        sampled=table.sampled,
     )
 
 
@@ -191,6 +209,8 @@ def _experiment(
         "baseline": _baseline(table, top),
         "min_testers": table.min_testers or top.min_testers,
         "min_days": table.min_days or top.min_days,
+        "protect": (*table.protect, *(name for one in success + abort for name in one.protect)),
+        "sampled": table.sampled or any(criterion.sampled for criterion in success + abort),
         "success": success,
         "abort": abort,
         "watched": _unguarded(abort) if table.baseline else (),
@@ -250,6 +270,8 @@ def _criteria(
         metric = each.metric
         if isinstance(metric, ManualMetric) and metric.role != key:
             raise Fault(key, f"{each.id} is a {metric.name}, which belongs in the other list")
+        if key == "abort" and metric is GAIN and each.limit is not None:
+            raise Fault(key, f"{each.id} has `at_least`, which makes a gain a goal")
         if key == "abort" and isinstance(metric, MeasuredMetric) and each.comparison is None:
             raise Fault(key, f"{each.id} has no limit, so it would abort on any {metric.name}")
     return own

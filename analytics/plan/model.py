@@ -27,6 +27,9 @@ class Criterion(Struct, frozen=True):
     # Against the baseline: the harm to a rate that has to be ruled out, or else the share by which
     # the limit exceeds the baseline's value.
     margin: float = MARGIN
+    # Of a gain. They hold for each experiment that reads it.
+    protect: tuple[str, ...] = ()
+    sampled: bool = False
 
     @property
     def rises(self) -> bool:
@@ -47,6 +50,8 @@ class PlannedExperiment(Struct, frozen=True):
     rollback: tuple[str, ...] = ()
     min_testers: int = 2
     min_days: int = 3
+    protect: tuple[str, ...] = ()  # actions
+    sampled: bool = False  # its shadow is meant to see only some of the requests
     success: tuple[Criterion, ...] = ()
     abort: tuple[Criterion, ...] = ()
     # Guardrails against the baseline that the plan lacks. Proven harm then holds a promotion.

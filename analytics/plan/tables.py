@@ -46,6 +46,14 @@ class CriterionTable(Struct):
     margin: Annotated[float, Meta(ge=0, le=10**9)] | None = None
 
 
+class GainTable(Struct):
+    metric: str
+    at_least: Annotated[float, Meta(ge=-100, le=100)] | None = None
+    description: Name | None = None
+    protect: tuple[Name, ...] = ()
+    sampled: bool = False
+
+
 class ExperimentTable(Struct):
     id: Name
     point: Name
@@ -61,6 +69,8 @@ class ExperimentTable(Struct):
     rollback: tuple[str, ...] = ()
     min_testers: Count | None = None
     min_days: Count | None = None
+    protect: tuple[Name, ...] = ()
+    sampled: bool = False
 
 
 _CHOICES = {"metric": tuple(METRICS), "status": get_args(Status)}
@@ -81,7 +91,7 @@ def read_table(table: dict[str, Any], type_: type[T]) -> T:
     except msgspec.ValidationError as error:
         cause, _, path = str(error).rpartition(" - at `$.")
         key = re.split(r"[\[`]", path)[0]
-        if key in ("over", "under", "at_least", "at_most"):
+        if type_ is CriterionTable and key in ("over", "under", "at_least", "at_most"):
             cause = f'{table[key]!r:.60} is neither a number from 0 up nor "baseline"'
         raise Fault(key, cause) from None
 

@@ -17,7 +17,10 @@ _AGAINST_BASELINE = {
 def describe(criterion: Criterion, role: Role, baseline: str | None) -> str:
     metric = criterion.metric
     if metric is GAIN and not criterion.description:
-        return f"Picks {'better' if role == 'success' else 'worse'} than first-match"
+        if isinstance(limit := criterion.limit, float) and limit:
+            size = f"{100 * abs(limit):g} {'point' if abs(limit) == 0.01 else 'points'}"
+            return f"Picks {f'over {size} better' if limit > 0 else f'under {size} worse'}"
+        return f"Picks {'better' if role == 'success' else 'worse'} than the old router's"
     if criterion.description or not isinstance(metric, MeasuredMetric):
         return criterion.description or capitalized(metric.title)
     if criterion.comparison is None:

@@ -18,6 +18,7 @@ def label_rows(labels: Labels) -> pl.LazyFrame:
             "phrase": phrase,
             "text": standing.opinions[0].text,
             "action": standing.action,
+            "kind": standing.kind,
             "disputed": standing.disputed,
             "author": standing.opinions[-1].author,
             "authors": len(standing.opinions),
@@ -48,6 +49,9 @@ def verdict_row(verdict: Verdict) -> VerdictRow:
         "events": verdict.figures.events,
         **{f"guardrails_{each}": guardrails.count(each) for each in ("tripped", "open", "waived")},
         "gain": gain and gain.verdict,
+        "gain_change": gain and gain.change.value,
+        "gain_low": gain and gain.change.low,
+        "gain_high": gain and gain.change.high,
         "phrases_fixed": gain and gain.phrases.fixed,
         "phrases_broken": gain and gain.phrases.broken,
     }

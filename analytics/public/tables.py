@@ -65,7 +65,7 @@ def scope_of(
         *(experiment or None, since, until),
         scan=baseline_scan(store) if "scan_pairs" in names else None,
         probe_run=newest_probe_run(store) if "probe_phrases" in names else None,
-        labels=read_labels(store).as_of(until) if "labels" in names else None,
+        labels=read_labels(workspace).as_of(until) if "labels" in names else None,
         verdicts=tuple(map(verdict_row, verdicts)),
     )
 

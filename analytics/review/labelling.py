@@ -12,11 +12,12 @@ from pydantic import Field
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.actions import actions_taken
-from analytics.review.labels import match_key, meaning_of, read_labels
+from analytics.review.labels import meaning_of, read_labels
 from analytics.review.recent import ask_recent
+from analytics.review.recorded import Moment, candidates_until
 from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound, TooLarge
-from formats.labels import ACTION, NONE, NOTHING, WORDS, Kind, LabelRow
+from formats.labels import WORDS, Kind, LabelRow
 from formats.limits import AUTHOR_CHARACTERS, BODY_BYTES, MIB, NAME_CHARACTERS, RECORD_BYTES
 from formats.phrases import phrase_of
 from formats.pick_files import USUAL_COLUMNS, Columns, labels_in, labels_table
@@ -28,6 +29,7 @@ from store.labels import StoredLabel, add_labels
 from store.protocol import Store
 
 _LISTED_ERRORS = 1000
+_NEVER = 2**62
 
 
 class RowError(Result):
@@ -75,9 +77,9 @@ class Vocabulary:
     def meaning(self, typed: str, kind: str | None = None) -> tuple[Kind, str]:
         """Unless its kind is given, a word that is the name of a known action means that action."""
         word, action = typed.casefold(), self.spelling(typed)
-        if word in WORDS and (kind == word or (kind != ACTION and action is None)):
+        if word in WORDS and (kind == word or (kind != "action" and action is None)):
             return WORDS[word], word
-        return ACTION, action or typed
+        return "action", action or typed
 
     def search(self, typed: str) -> list[str]:
         """The actions that have each of the words."""
@@ -98,8 +100,9 @@ def vocabulary_of(facts: Facts) -> Vocabulary:
     names.append(routes.select(name=pl.col("candidates").explode()))
     names.append(actions_taken(facts).select(name="action"))
     actions = pl.concat(names).unique().filter(pl.col("name") != "").collect()["name"]
-    phrases = facts.collisions.select("phrase").drop_nulls().unique().collect()
-    return Vocabulary(set(actions), frozenset(phrases.to_series()), match_key)
+    phrases = routes.select("phrase").drop_nulls().unique().collect().to_series()
+    producers = routes.select("producer").unique().collect().to_series()
+    return Vocabulary(set(actions), frozenset(phrases), facts.action_key(producers))
 
 
 def rows_of_file(
@@ -150,11 +153,11 @@ def record_labels(
     vocabulary = ask_recent(workspace, vocabulary_of)
     if not all(vocabulary.has(row) for row in rows if isinstance(row, LabelRow)):
         vocabulary = workspace.ask(vocabulary_of)
-    return store_labels(workspace.store, vocabulary, rows, author, at, model=model)
+    return store_labels(workspace, vocabulary, rows, author, at, model=model)
 
 
 def store_labels(
-    store: Store,
+    workspace: Workspace,
     vocabulary: Vocabulary,
     rows: Sequence[LabelRow | Rejection],
     author: str,
@@ -163,8 +166,8 @@ def store_labels(
     model: bool = False,
 ) -> LabelsStored:
     """A bad row costs no other. `author` is that of the rows that name none."""
-    author_of = cache(partial(_checked_author, store))
-    author, labels = author_of(author), read_labels(store)
+    author_of = cache(partial(_checked_author, workspace.store))
+    author, labels = author_of(author), read_labels(workspace)
     rejections = [row for row in rows if isinstance(row, Rejection)]
     good = []
     for row in (row for row in rows if isinstance(row, LabelRow)):
@@ -179,12 +182,12 @@ def store_labels(
     rejections = sorted(rejections + contradictions, key=lambda rejection: rejection.line)
 
     new, now = [], now_ms()  # once, so that a file's labels are always listed in the same order
-    for row in last_words:
+    for row in _with_options(workspace, last_words):
         label = as_label(row, author, now, model=model)
         before = labels.latest_by(label.author, phrase_of(row.text), model=model)
         if before is None or not _says_the_same(before, label):
             new.append(msgspec.structs.replace(label, time=at or _after(before, now)))
-    add_labels(store, new)
+    add_labels(workspace.store, new)
     return LabelsStored(
         accepted=len(new),
         duplicates=len(rows) - len(rejections) - len(new),
@@ -216,22 +219,36 @@ def without_contradictions(rows: Iterable[LabelRow]) -> tuple[list[LabelRow], li
 
 def as_label(row: LabelRow, author: str, time: int, *, model: bool = False) -> StoredLabel:
     """Of a row whose kind is known."""
-    kind = WORDS.get(row.kind or "", ACTION)
-    options = tuple(sorted(row.options)) if kind == NONE and row.options else None
+    kind = WORDS.get(row.kind or "", "action")
+    options = tuple(sorted(row.options)) if kind == "none" and row.options else None
     return StoredLabel(row.text, row.action, row.author or author, time, kind, options, model)
 
 
-def withdraw_label(store: Store, text: str, author: str, *, model: bool = False) -> None:
+def withdraw_label(workspace: Workspace, text: str, author: str, *, model: bool = False) -> None:
     """Other authors' labels of the phrase stay. Without any, it is back in the queue."""
-    author, labels = _checked_author(store, author), read_labels(store)
+    author, labels = _checked_author(workspace.store, author), read_labels(workspace)
     own = labels.latest_by(author, phrase_of(clean_text(text)), model=model)
     if own is None or own.action is None:
         raise NotFound(f"{author} has no label of {clean_text(text)!r:.80} to withdraw")
-    add_labels(store, [StoredLabel(own.text, None, author, _after(own, now_ms()), model=model)])
+    add_labels(
+        workspace.store, [StoredLabel(own.text, None, author, _after(own, now_ms()), model=model)]
+    )
+
+
+def _with_options(workspace: Workspace, rows: Sequence[LabelRow]) -> list[LabelRow]:
+    """A `none` that comes without them rejects the candidates that are recorded by now."""
+    vague = [row.text for row in rows if row.kind == "none" and not row.options]
+    moments = tuple(Moment(phrase_of(text), _NEVER, _NEVER) for text in vague)
+    found = dict(zip(vague, workspace.ask(candidates_until, moments), strict=True)) if vague else {}
+    return [
+        row._replace(options=found[row.text]) if row.text in found and not row.options else row
+        for row in rows
+    ]
 
 
 def _says_the_same(before: StoredLabel, label: StoredLabel) -> bool:
-    return meaning_of(before) == meaning_of(label) and label.options in (None, before.options)
+    rejects_no_more = set(label.options or ()) <= set(before.options or ())
+    return meaning_of(before) == meaning_of(label) and rejects_no_more
 
 
 def _after(replaced: StoredLabel | None, now: int) -> int:
@@ -250,9 +267,9 @@ def _checked(row: LabelRow, vocabulary: Vocabulary, *, suggest: bool) -> LabelRo
     if not 0 < len(typed) <= NAME_CHARACTERS:
         raise BadInput(f"the action must be an action's full name, or one of {', '.join(WORDS)}")
     # A review of files shows actions that no stored request has.
-    was_shown = typed in options and typed != NOTHING
-    kind, action = vocabulary.meaning(typed, row.kind or (ACTION if was_shown else None))
-    is_unknown = kind == ACTION and action not in vocabulary.actions and not was_shown
+    was_shown = typed in options and typed != "nothing"
+    kind, action = vocabulary.meaning(typed, row.kind or ("action" if was_shown else None))
+    is_unknown = kind == "action" and action not in vocabulary.actions and not was_shown
     if is_unknown and vocabulary.actions:
         nearest = vocabulary.nearest(typed) if suggest else ""
         raise BadInput(f"no request has the action {typed!r:.80}; the nearest is {nearest}")

@@ -2,31 +2,27 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
 from pydantic import Field
 
-from analytics.typeagent.collisions.probes import bare_name
-from formats.labels import ACTION, NONE, UNCLEAR, Kind
+from analytics.facts.workspace import Workspace
+from analytics.review.recorded import Moment, candidates_until
+from formats.labels import Kind
 from formats.phrases import phrase_of
-from formats.records import Collection
+from formats.records import Collection, Record
 from formats.result import Result
-from formats.routing import full_name, split_name
 from formats.times import to_datetime
 from store.labels import StoredLabel, label_in, removal_version
 from store.protocol import CursorLost, Store
-
-
-@lru_cache(4096)
-def match_key(name: str) -> str:
-    """The same for two names of one action, such as `player.ShuffleAction` and `player.shuffle`."""
-    schema, action = split_name(name)
-    return full_name(schema, bare_name(action) or action.lower())
+from store.sqlite import SqliteStore
 
 
 class Standing(NamedTuple):
@@ -39,11 +35,6 @@ class Standing(NamedTuple):
     def options(self) -> list[str]:
         """Those that any author has rejected."""
         return sorted({option for label in self.opinions for option in label.options or ()})
-
-    @property
-    def key(self) -> str | None:
-        """None where the label names no action."""
-        return match_key(self.action) if self.kind == ACTION else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +82,6 @@ class Labels:
             return None
         return set(self._arrivals[earlier._arrived : self._arrived])
 
-    def changed_since(self, other: "Labels") -> Iterable[str]:
-        added = self.added_since(other)
-        return self.standing.keys() | other.standing.keys() if added is None else added
-
     def latest_by(self, author: str, phrase: str, *, model: bool = False) -> StoredLabel | None:
         history = self.history.get(phrase, ())
         own = (label for label in history if label.author == author and label.model == model)
@@ -127,22 +114,22 @@ def standing_of(history: Iterable[StoredLabel]) -> Standing | None:
     opinions = tuple(sorted((label for label in latest.values() if label.action), key=_order))
     if not opinions:
         return None
-    support = Counter(meaning_of(label) for label in opinions if label.kind != NONE)
-    nones = [label for label in opinions if label.kind == NONE]
+    support = Counter(meaning_of(label) for label in opinions if label.kind != "none")
+    nones = [label for label in opinions if label.kind == "none"]
     against = {meaning: sum(_rejects(none, *meaning) for none in nones) for meaning in support}
     left = [meaning for meaning, count in support.most_common() if count >= against[meaning]]
     if not left:
-        return Standing(NONE, NONE, opinions)
+        return Standing("none", "none", opinions)
     leader = left[0]
     rivals = [against[leader], *(support[meaning] for meaning in left[1:])]
     if support[leader] in rivals:
-        return Standing(UNCLEAR, UNCLEAR, opinions, disputed=True)
+        return Standing("unclear", "unclear", opinions, disputed=True)
     first = next(label for label in opinions if meaning_of(label) == leader)
     return Standing(first.kind, first.action or "", opinions)
 
 
 def _rejects(none: StoredLabel, kind: Kind, name: str) -> bool:
-    return kind == UNCLEAR or name in map(str.casefold, none.options or ())
+    return kind == "unclear" or name in map(str.casefold, none.options or ())
 
 
 @dataclass
@@ -152,26 +139,46 @@ class _Reader:
     version: object = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def catch_up(self, store: Store) -> None:
-        for page in store.follow(Collection.LABELS, self.cursor):
-            self.labels = self.labels.plus(map(label_in, page.records))
+    def catch_up(self, workspace: Workspace) -> None:
+        for page in workspace.store.follow(Collection.LABELS, self.cursor):
+            self.labels = self.labels.plus(_labels_in(page.records, workspace))
             self.cursor = page.cursor
 
 
+def _labels_in(records: Sequence[Record], workspace: Workspace) -> list[StoredLabel]:
+    """A `none` that was stored without options rejects the candidates recorded until then."""
+    labels = list(map(label_in, records))
+    vague = {
+        place: Moment(phrase_of(label.text), label.time, records[place].received_at)
+        for place, label in enumerate(labels)
+        if label.kind == "none" and label.options is None
+    }
+    if vague:
+        if workspace.as_of <= max(moment.stored_at for moment in vague.values()):
+            workspace.refresh()
+        found = workspace.ask(candidates_until, tuple(vague.values()))
+        for place, options in zip(vague, found, strict=True):
+            labels[place] = replace(labels[place], options=options)
+    return labels
+
+
+_NO_LABELS = Labels()
 _readers: WeakKeyDictionary[Store, _Reader] = WeakKeyDictionary()
 
 
-def read_labels(store: Store) -> Labels:
+def read_labels(workspace: Workspace) -> Labels:
     """All that any process has stored by now. Only those that are new are read from the store."""
+    if isinstance(store := workspace.store, SqliteStore) and not Path(store.location).exists():
+        return _NO_LABELS  # and comparing files leaves no store behind
     reader = _readers.setdefault(store, _Reader())
     with reader.lock:
         if (version := removal_version(store)) != reader.version:
             reader.labels, reader.cursor, reader.version = Labels(), None, version
         try:
-            reader.catch_up(store)
+            reader.catch_up(workspace)
         except CursorLost:
             reader.labels, reader.cursor = Labels(), None
-            reader.catch_up(store)
+            reader.catch_up(workspace)
         return reader.labels
 
 
@@ -210,8 +217,8 @@ def ranked(labels: Labels, *, disputed: bool = False) -> list[Standing]:
     )
 
 
-def list_labels(store: Store, *, disputed: bool = False) -> LabelList:
-    return LabelList(labels=list(map(shown, ranked(read_labels(store), disputed=disputed))))
+def list_labels(workspace: Workspace, *, disputed: bool = False) -> LabelList:
+    return LabelList(labels=list(map(shown, ranked(read_labels(workspace), disputed=disputed))))
 
 
 def shown(standing: Standing) -> Label:
@@ -225,7 +232,7 @@ def shown(standing: Standing) -> Label:
         text=standing.opinions[0].text,
         action=standing.action,
         kind=standing.kind,
-        options=standing.options if standing.kind == NONE else [],
+        options=standing.options if standing.kind == "none" else [],
         disputed=standing.disputed,
         model=standing.opinions[0].model,
         author=opinions[-1].author,

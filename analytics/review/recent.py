@@ -1,7 +1,7 @@
 """Keeps a reviewer from waiting while new events pour into a large store.
 
-Each refresh makes the queue due again, which takes seconds among a million events. New traffic
-only joins its end, so a sitting can as well go on with the queue of a minute ago.
+Each refresh makes the queue due again, which takes seconds among a million events. A review
+speaks of the traffic that it saw, so a sitting can as well go on with the queue of a minute ago.
 """
 
 import threading

@@ -1,6 +1,6 @@
 """TypeAgent as a producer of routes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.resources import files
 
 import polars as pl
@@ -8,17 +8,26 @@ import polars as pl
 from analytics.facts.derived import Tables, Update
 from analytics.facts.producer import STEPS, Derived, Producer
 from analytics.facts.refresh import rows_at_home
+from analytics.strategies import Replayable
 from analytics.typeagent import reading, requests
 from analytics.typeagent.advice import TypeAgentAdvisor, needs
 from analytics.typeagent.attribution import Attribution, untangled
 from analytics.typeagent.carrying import carried_over
+from analytics.typeagent.collisions.names import match_key
 from analytics.typeagent.identity import identify
 from analytics.typeagent.merging import merge_activity, merge_collisions, merge_received
 from analytics.typeagent.observations import OBSERVATIONS, TABLE, observations_in, observe
 from analytics.typeagent.people import links_in
 from analytics.typeagent.settings import watches
+from analytics.typeagent.strategies import STRATEGIES, caveats
 from formats.records import Record
-from formats.typeagent.vocabulary import KINDS, STATIC, TYPEAGENT
+from formats.typeagent.vocabulary import (
+    CLARIFY_STRATEGIES,
+    CONTEXT_WEIGHT,
+    KINDS,
+    STATIC,
+    TYPEAGENT,
+)
 
 # For each day, the fingerprint of the settings that its requests were given.
 _ATTRIBUTED = "typeagent.attributed"
@@ -35,6 +44,8 @@ class TypeAgent(Producer, TypeAgentAdvisor):
     points, startup_points = KINDS, (STATIC,)
     plan = files("analytics.typeagent") / "plan.toml"
     works_in_steps = uploader_is_user = True
+    strategies = STRATEGIES
+    action_key = staticmethod(match_key)
 
     def read(
         self, stored: Sequence[Record], update: Update
@@ -96,11 +107,28 @@ class TypeAgent(Producer, TypeAgentAdvisor):
         """An agent can have several schemas, named `agent.part`."""
         return schema.str.split(".").list.first()
 
+    def has_choice(self) -> pl.Expr:
+        """It records picks only where they collided, and context-weight runs before a strategy."""
+        is_contested = pl.col("collided") & (pl.col("point") != STATIC)
+        return is_contested & (pl.col("strategy") != CONTEXT_WEIGHT)
+
+    def is_pick(self) -> pl.Expr:
+        """A clarify round is none. An OTel copy, which has no candidates, may be."""
+        is_round = pl.col("chosen").is_null() & pl.col("candidate_details").is_not_null()
+        return ~is_round
+
+    def is_users_pick(self) -> pl.Expr:
+        return pl.col("strategy").is_in(CLARIFY_STRATEGIES)
+
+    def caveats(self, strategy: Replayable, points: Collection[str]) -> Iterable[str]:
+        return caveats(strategy, points)
+
     def steps(self, rows: pl.DataFrame) -> pl.DataFrame:
         said = pl.concat_str(
             *("command", "argument", "action"),
             pl.col("success").replace_strict({True: "succeeded", False: "failed"}, default=None),
-            *("rating", "category"),
+            pl.col("rating").replace({"up": "rated good", "down": "rated bad"}),
+            "(" + pl.col("category").str.replace_all("-", " ") + ")",
             separator=" ",
             ignore_nulls=True,
         )

@@ -3,17 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from analytics.compare.comparison import Comparison
+from analytics.compare.gain import Judgement
+from analytics.compare.planned import rules_of
+from analytics.compare.stored import planned_pairings
 from analytics.facts.tables import Facts, Starts
 from analytics.facts.workspace import Workspace
 from analytics.health.checks import Checkup, check_up, quarantine_warnings
 from analytics.health.results import gravest_first
-from analytics.plan.model import Plan
-from analytics.review.comparison import Comparison
-from analytics.review.labels import read_labels
-from analytics.review.picks import as_events
+from analytics.plan.model import Plan, PlannedExperiment
+from analytics.review.labels import Labels, read_labels
 from analytics.verdicts.assessment import Assessment, assess
 from analytics.verdicts.decisions import Run, run_of
 from analytics.verdicts.evidence import Runs
+from analytics.verdicts.gains import Reviewed, hides_picks
 from analytics.verdicts.judge import judge
 from analytics.verdicts.results import Verdicts
 from formats.records import Collection
@@ -40,13 +43,13 @@ def current_verdicts(
     runs = _runs(plan, read_decisions(store), until)
     starts = tuple((id_, run.started_at) for id_, run in runs.items() if run.started_at is not None)
     assessments, comparisons, checkup = workspace.ask(_gather, starts, until)
-    labels = read_labels(store).as_of(until)
+    labels = read_labels(workspace).as_of(until)
     now = now_ms() if until is None else min(until, now_ms())
     verdicts = [
         judge(
             assessments[planned.id],
             runs[planned.id],
-            comparisons[planned.id].gain(labels),
+            _reviewed(planned, comparisons, labels),
             checkup.warnings_for(planned.id, runs[planned.id].status, now),
         )
         for planned in wanted
@@ -54,6 +57,17 @@ def current_verdicts(
     quarantine = quarantine_warnings(store.count(Collection.QUARANTINE))
     general = [*checkup.general(), *checkup.silent_outside(plan, now), *quarantine]
     return Verdicts(verdicts=verdicts, health=gravest_first(general))
+
+
+def _reviewed(
+    planned: PlannedExperiment, comparisons: Mapping[str, Comparison], labels: Labels
+) -> Reviewed:
+    own, baseline = comparisons[planned.id], comparisons.get(planned.baseline or "")
+    judgement = Judgement(own, own.labelled(labels), rules_of(planned))
+    theirs = baseline.pairing.without_old_pick if baseline else None
+    return Reviewed(
+        judgement.gain, judgement.actions, hides_picks(own.pairing.without_old_pick, theirs)
+    )
 
 
 def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[str, Run]:
@@ -67,14 +81,7 @@ def _gather(facts: Facts, starts: Starts, until: int | None) -> Gathered:
     assessments = {
         id_: assess(own, evidence.get(own.planned.baseline or "")) for id_, own in evidence.items()
     }
-    nothing = Comparison(as_events(facts.between(0, 0).collisions), facts.plan.time_zone)
-    comparisons = {
-        each.id: Comparison(
-            as_events(runs.facts.of(each.id).collisions.filter(point=each.point)),
-            facts.plan.time_zone,
-        )
-        if evidence[each.id].extent.figures.events
-        else nothing
-        for each in facts.plan.experiments
-    }
+    points = tuple((planned.id, planned.point) for planned in facts.plan.experiments)
+    pairings = planned_pairings(runs.facts, points)
+    comparisons = {id_: Comparison(pairing) for id_, pairing in pairings.items()}
     return Gathered(assessments, comparisons, check_up(runs.facts, runs.activity))

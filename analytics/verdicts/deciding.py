@@ -1,5 +1,7 @@
 """Decisions that depend on the verdict: what may be waived, and what a new run leaves behind."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from analytics.facts.workspace import Workspace
@@ -7,6 +9,7 @@ from analytics.metrics.catalog import GAIN, VETO
 from analytics.plan.model import Criterion, PlannedExperiment, Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.decisions import Decision, Kind, record_decision, run_of
+from analytics.verdicts.gains import ACTION
 from analytics.verdicts.results import Verdict
 from formats.errors import BadInput
 from formats.text_format import counted, listed
@@ -31,25 +34,25 @@ def decide(
     since: int | None = None,
     once_within_ms: int = 0,
 ) -> RecordedDecision:
-    """`criterion` is its id or its metric, in any letter case."""
+    """`criterion` is its id, its metric or `action:NAME`, in any letter case."""
     planned = workspace.plan.require(experiment)
+    ids: Sequence[str | None] = [criterion]
     if kind.endswith("waiver"):
-        criterion = _named(planned, criterion or "").id
-    if kind == "waiver":
-        _refuse_if_tripped(current_verdicts(workspace, planned.id).verdicts[0], criterion)
+        ids = _to_waive(workspace, planned, criterion or "", withdraw=kind != "waiver")
     behind = left_behind(workspace, planned, since) if kind == "start" else None
-    decision = record_decision(
-        workspace.store,
-        workspace.plan,
-        planned.id,
-        kind,
-        author=author,
-        note=note,
-        status=status,
-        criterion=criterion,
-        since=since,
-        once_within_ms=once_within_ms,
-    )
+    for id_ in ids:
+        decision = record_decision(
+            workspace.store,
+            workspace.plan,
+            planned.id,
+            kind,
+            author=author,
+            note=note,
+            status=status,
+            criterion=id_,
+            since=since,
+            once_within_ms=once_within_ms,
+        )
     return RecordedDecision(**dict(decision), leaves_behind=behind)
 
 
@@ -57,7 +60,7 @@ def waivable(planned: PlannedExperiment) -> list[Criterion]:
     """A gain that has to be proven, and the guardrails that can be open."""
     gains = [each for each in planned.success if each.metric is GAIN]
     guardrails = (*planned.abort, *planned.watched)
-    return gains + [each for each in guardrails if each.metric not in (VETO, GAIN)]
+    return list(dict.fromkeys(gains + [each for each in guardrails if each.metric is not VETO]))
 
 
 def left_behind(
@@ -92,13 +95,33 @@ def contents_of(verdict: Verdict) -> str | None:
     return listed(things) if things else None
 
 
-def _named(planned: PlannedExperiment, name: str) -> Criterion:
+def _to_waive(
+    workspace: Workspace, planned: PlannedExperiment, name: str, *, withdraw: bool
+) -> list[str]:
+    """The ids of the criteria that the name stands for."""
+    (verdict,) = current_verdicts(workspace, planned.id).verdicts
+    waived = [one.criterion for one in verdict.decisions if one.standing and one.criterion]
+    folded = name.strip().casefold()
+    if folded.startswith(ACTION):
+        known = [*(criterion.id for criterion in verdict.criteria), *waived]
+        ids = [next((id_ for id_ in known if id_.casefold() == folded), name)]
+    else:
+        ids = [criterion.id for criterion in _named(planned, name)]
+    if withdraw:
+        return [id_ for id_ in ids if id_ in waived] or ids
+    for id_ in ids:
+        _refuse_if_tripped(verdict, id_)
+    return ids
+
+
+def _named(planned: PlannedExperiment, name: str) -> list[Criterion]:
     choices, folded = waivable(planned), name.strip().casefold()
     found = [each for each in choices if each.id == name]
     found = found or [each for each in choices if each.id.casefold() == folded]
     found = found or [each for each in choices if each.metric.name == folded]
-    if len(found) == 1:
-        return found[0]
+    # The gain is one thing, though a plan may have it as a goal and as a guardrail.
+    if len(found) == 1 or (found and folded == GAIN.name):
+        return found
     ids = ", ".join(each.id for each in found or choices)
     if found:
         raise BadInput(f"{planned.id} has several criteria on {folded}; name one of {ids}")

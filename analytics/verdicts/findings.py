@@ -11,11 +11,11 @@ from analytics.metrics.model import CountMetric, ManualMetric, QuantileMetric, R
 from analytics.metrics.wording import capitalized, quantity, share_text
 from analytics.plan.model import Criterion, Role
 from analytics.plan.wording import describe
-from analytics.review.gain import Gain
 from analytics.stats.rates import PLACES, rate
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.criteria import Measurement, Window, value_of
 from analytics.verdicts.decisions import Run
+from analytics.verdicts.gains import Reviewed, gain_fields
 from analytics.verdicts.results import JudgedCriterion, RecentHarm
 from analytics.verdicts.wording import comparison_text, method_text
 from formats.text_format import counted
@@ -27,24 +27,27 @@ def judge_criterion(
     role: Role,
     assessment: Assessment,
     run: Run,
-    gain: Gain,
+    reviewed: Reviewed,
     events: EventQuery,
 ) -> JudgedCriterion:
     metric, planned = criterion.metric, assessment.planned
     if isinstance(metric, ManualMetric):
         found = _decided(metric, run)
     elif metric is GAIN:
-        found = _reviewed(role, gain) | {"events": events | {"diverged": "true"}}
+        found = gain_fields(role, reviewed, run)
+        found |= {"limit": criterion.limit, "events": events | {"diverged": "true"}}
     else:
         measurement = assessment.measurements[role, criterion.id][0]
         found = _measured(measurement, assessment, run)
         if criterion in planned.watched:
             found |= {"state": "undecided", "clear": False, "planned": False}
-        elif gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]:
+        elif (
+            reviewed.gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]
+        ):
             found |= {"clear": True, "detail": f"{found['detail']}. Its proven gain clears it"}
     if role == "success":
         found["clear"] = None
-    moot = found["state"] in ("met", "refuted") or (metric is GAIN and role == "abort")
+    moot = found["state"] in ("met", "refuted")
     waiver = None if moot else run.waiver(criterion.id)
     return JudgedCriterion(
         id=criterion.id,
@@ -68,20 +71,6 @@ def _decided(metric: ManualMetric, run: Run) -> dict[str, Any]:
         finding = f"it was {metric.verb} by {standing[-1].attribution}"
     state = "met" if standing else "not-met"
     return {"state": state, "clear": not standing, "value": len(standing), "finding": finding}
-
-
-def _reviewed(role: Role, gain: Gain) -> dict[str, Any]:
-    states = {"success": ("met", "refuted"), "abort": ("not-met", "met")}[role]
-    found, _, _ = gain.sentence.partition(". ")
-    finding = f"its gain is {found[0].lower()}{found[1:].removesuffix('.')}"
-    return {
-        "state": dict(zip(("better", "worse"), states, strict=True)).get(gain.verdict, "undecided"),
-        "clear": gain.verdict != "worse",
-        "value": gain.requests.fixed - gain.requests.broken if gain.phrases.labelled else None,
-        "sample": gain.requests.differing,
-        "sample_unit": "differing requests",
-        "finding": finding,
-    }
 
 
 def _measured(whole: Measurement, assessment: Assessment, run: Run) -> dict[str, Any]:

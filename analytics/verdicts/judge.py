@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from analytics.health.results import HealthWarning, event_query
 from analytics.metrics.wording import capitalized, sentence
-from analytics.review.gain import Gain
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.cards import card_of
 from analytics.verdicts.criteria import Measurement
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.evidence import Extent
 from analytics.verdicts.findings import judge_criterion
+from analytics.verdicts.gains import Reviewed, action_criteria
 from analytics.verdicts.missing import whats_missing
 from analytics.verdicts.results import Baseline, Call, JudgedCriterion, Missing, Verdict
 from formats.text_format import counted, listed
@@ -18,16 +18,17 @@ from formats.times import to_datetime
 
 
 def judge(
-    assessment: Assessment, run: Run, gain: Gain, health: Sequence[HealthWarning] = ()
+    assessment: Assessment, run: Run, reviewed: Reviewed, health: Sequence[HealthWarning] = ()
 ) -> Verdict:
     planned, extent, baseline = assessment.planned, assessment.extent, assessment.baseline
     events = event_query(experiment=planned.id, kind=planned.point, since=run.started_at)
     criteria = [
-        judge_criterion(each, role, assessment, run, gain, events)
+        judge_criterion(each, role, assessment, run, reviewed, events)
         for role, each in planned.checked
         if each not in planned.watched or _holds(assessment.measurements[role, each.id])
     ]
-    missing = whats_missing(assessment, criteria, run, gain)
+    criteria += action_criteria(planned, reviewed, run)
+    missing = whats_missing(assessment, criteria, run, reviewed)
     call, reason = _call(criteria, missing, extent, run)
     return Verdict(
         id=planned.id,
@@ -40,7 +41,7 @@ def judge(
         criteria=criteria,
         missing=missing if call == "hold" else [],
         figures=extent.figures,
-        gain=gain,
+        gain=reviewed.gain,
         rates=assessment.rates,
         main_metric=assessment.main_metric.name,
         baseline=baseline and Baseline(id=str(planned.baseline), figures=baseline.figures),
@@ -93,7 +94,7 @@ def _waivers(criteria: Sequence[JudgedCriterion]) -> list[str]:
 
 def _joined(messages: Sequence[str]) -> str:
     """Those that begin alike become one list."""
-    start = "it needs "
+    start, messages = "it needs ", list(dict.fromkeys(messages))
     clauses = [each for each in messages if not each.startswith(start)]
     if needs := [each.removeprefix(start) for each in messages if each.startswith(start)]:
         clauses.append(("it also needs " if clauses else start) + listed(needs))

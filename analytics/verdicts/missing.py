@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from analytics.compare.results import Gain
 from analytics.metrics.catalog import DIVERGENCE, GAIN
 from analytics.metrics.model import RateMetric
 from analytics.metrics.wording import quantity, share_text
 from analytics.plan.wording import goal
-from analytics.review.gain import Gain
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.criteria import QUANTILE_SAMPLE, Measurement
 from analytics.verdicts.decisions import Run
+from analytics.verdicts.gains import Reviewed, missing_for_gain
 from analytics.verdicts.projection import Projection, project
 from analytics.verdicts.results import JudgedCriterion, Missing, Remedy
 from formats.text_format import counted, listed
@@ -20,7 +21,7 @@ _CARRIERS_NAMED = 5
 
 
 def whats_missing(
-    assessment: Assessment, judged: Sequence[JudgedCriterion], run: Run, gain: Gain
+    assessment: Assessment, judged: Sequence[JudgedCriterion], run: Run, reviewed: Reviewed
 ) -> list[Missing]:
     """What more data cannot mend comes first."""
     missing: list[Missing] = []
@@ -30,12 +31,12 @@ def whats_missing(
     for each in judged:
         found, *_ = assessment.measurements.get((each.role, each.id), [None])
         if found is None:
-            if (each.metric, each.role) == (GAIN.name, "success"):
-                missing += _unproven_gain(each, gain)
+            if each.metric == GAIN.name:
+                missing += missing_for_gain(each, judged, reviewed)
             continue
         if each.role == "abort":
             if each.guardrail == "open" and not each.waived:
-                missing.append(_open_guardrail(found, each, assessment, gain))
+                missing.append(_open_guardrail(found, each, assessment, reviewed.gain))
         elif each.state != "met":
             missing.append(_unmet(found, each, assessment))
         else:
@@ -66,19 +67,6 @@ def _too_few(assessment: Assessment) -> Iterator[Missing]:
     if (days := planned.min_days - extent.days) > 0:
         message = f"it needs data from {counted(days, 'more day')}"
         yield Missing(kind="days", remedy="data", message=message, more_days=days)
-
-
-def _unproven_gain(judged: JudgedCriterion, gain: Gain) -> Iterator[Missing]:
-    if judged.state == "refuted":
-        yield _about(judged, "none", judged.finding, futile=True)
-    elif judged.state != "met" and not judged.waived:
-        waiting = counted(gain.phrases.differing - gain.phrases.labelled, "phrase")
-        needs = {
-            "labels": f"a review, with up to {waiting} to label",
-            "text": "requests that come with their text",
-        }.get(gain.needs or "", "more traffic on which the picks differ")
-        remedy: Remedy = "labels" if gain.needs == "labels" else "data"
-        yield _about(judged, remedy, f"its gain is undecided: it needs {needs}, or a waiver")
 
 
 def _open_guardrail(

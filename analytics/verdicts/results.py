@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from analytics.compare.results import Gain
 from analytics.figures.measures import Measures
 from analytics.health.results import EventQuery, HealthWarning, all_warnings
 from analytics.metrics.catalog import METRICS
 from analytics.metrics.model import Scope
 from analytics.metrics.wording import Unit
 from analytics.plan.model import Basis, Comparison, Role, Status
-from analytics.review.gain import Gain
 from analytics.stats.differences import Difference
 from analytics.stats.rates import Rate
 from analytics.verdicts.decisions import Decision

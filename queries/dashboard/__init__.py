@@ -23,6 +23,7 @@ from queries.dashboard.page import Page
 from queries.dashboard.routing import PageRoute
 from queries.dashboard.views import (
     collisions,
+    compare,
     decisions,
     events,
     experiment,
@@ -35,12 +36,11 @@ from queries.dashboard.views import (
     runs,
     similar,
     traces,
-    what_if,
 )
 
 __all__ = ["assets", "error_page", "forms", "pages", "review_forms", "sign_in_page", "wants_page"]
 
-_VIEWS = (overview, experiment, review, what_if, collisions, events, runs, traces, reports, health)
+_VIEWS = (overview, experiment, review, compare, collisions, events, runs, traces, reports, health)
 
 pages = APIRouter(include_in_schema=False)
 for view in (*_VIEWS, similar, probes, reference):

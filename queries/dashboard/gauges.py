@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from analytics.metrics.catalog import P99
+from analytics.metrics.catalog import GAIN, P99
 from analytics.metrics.wording import quantity
 from analytics.stats.differences import Difference
 from analytics.verdicts.results import JudgedCriterion
@@ -30,8 +30,8 @@ def place(value: float | None, end: float | None) -> float:
 
 
 def gauge(criterion: JudgedCriterion) -> Gauge | None:
-    """None where there is nothing to draw: a decision, a count, or no data."""
-    if criterion.value is None or criterion.unit == "count":
+    """None for a decision, a count or no data, and for a gain, which has its own picture."""
+    if criterion.value is None or criterion.unit == "count" or criterion.metric == GAIN.name:
         return None
     harm = criterion.recent_harm
     if criterion.difference:

@@ -5,10 +5,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analytics.metrics.wording import capitalized
 from analytics.typeagent.collisions.names import action_text
 from formats.text_format import counted
-from queries import figures, gain_picture, verdict_text
+from queries import figures, verdict_text
+from queries.comparison_document import gain_blocks
 from queries.dashboard import gauges, text
 from queries.dashboard.assets import asset_url
 from queries.dashboard.links import list_of
+from queries.document.html import as_html
 
 templates = Environment(
     loader=PackageLoader("queries.dashboard"),
@@ -20,7 +22,7 @@ templates = Environment(
 templates.globals.update(
     UNKNOWN=figures.UNKNOWN,
     asset_url=asset_url,
-    gain_picture=gain_picture,
+    gain_html=lambda gain: as_html(gain_blocks(gain)),
     gauges=gauges,
     list_of=list_of,
     url=text.url,

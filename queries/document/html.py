@@ -1,19 +1,20 @@
 """A document as HTML, for a page or a file. It needs `document.css`, and no script."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from queries.document.model import Document, spans
+from queries.document.model import Block, spans
 
 
-def as_html(document: Document, base_url: str | None = "", level: int = 2) -> Markup:
-    """Without its title, which is the page's. With None for the dashboard's address, no links.
+def as_html(blocks: Sequence[Block], base_url: str | None = "", level: int = 2) -> Markup:
+    """A document's title is the page's own. With None for the dashboard's address, no links.
 
     `level` is that of its sections' headings.
     """
-    return Markup(_template().render(blocks=document.blocks, base_url=base_url, level=level))
+    return Markup(_template().render(blocks=blocks, base_url=base_url, level=level))
 
 
 @cache

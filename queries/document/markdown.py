@@ -27,8 +27,12 @@ _CHART_WIDTH = 44
 
 def as_markdown(document: Document, base_url: str | None = None, level: int = 1) -> str:
     """`level` is that of its title. Links need the dashboard's address."""
-    section = Section(document.title, document.blocks)
-    return "\n\n".join(filter(None, _Drawing(base_url).draw(section, level))) + "\n"
+    return blocks_as_markdown([Section(document.title, document.blocks)], base_url, level) + "\n"
+
+
+def blocks_as_markdown(blocks: Sequence[Block], base_url: str | None = None, level: int = 2) -> str:
+    drawing = _Drawing(base_url)
+    return "\n\n".join(part for block in blocks for part in drawing.draw(block, level) if part)
 
 
 def escaped(text: str) -> str:

@@ -1,6 +1,6 @@
 """A document in a terminal, or as plain lines in a pipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from rich import box
@@ -31,8 +31,11 @@ _CHART_WIDTH = 44
 
 
 def print_document(document: Document, console: Console) -> None:
+    print_blocks([Sentence(document.title, "note"), *document.blocks], console)
+
+
+def print_blocks(blocks: Sequence[Block], console: Console) -> None:
     drawing = _Drawing(console)
-    blocks = [Sentence(document.title, "note"), *document.blocks]
     for part in chain.from_iterable(map(drawing.draw, blocks)):
         # The terminal wraps a sentence itself, so that it can be copied as one line.
         console.print(part, soft_wrap=isinstance(part, rich_text.Text))

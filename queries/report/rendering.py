@@ -1,7 +1,7 @@
 """A report as Markdown, and as one HTML file that needs nothing else."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 
@@ -10,15 +10,15 @@ from markupsafe import Markup, escape
 
 from analytics.metrics.wording import capitalized
 from formats.text_format import counted
-from queries import figures, gain_picture, verdict_text
+from queries import figures, verdict_text
 from queries.charts import daily_chart, verdict_chart
+from queries.comparison_document import gain_blocks
+from queries.document import html, markdown
 from queries.report.model import Report
 from queries.report.view import View
 
 # Control characters, and those that reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-# Only where they would act, since Markdown is also read as it is. The last three start links.
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])|@|:(?=//)|(?<=www)\.")
 
 
 def as_markdown(report: Report, notice: str | None = None) -> str:
@@ -51,7 +51,6 @@ def _environment(
         keep_trailing_newline=True,
     )
     environment.globals |= {"text": verdict_text, "figures": figures, "counted": counted}
-    environment.globals["gain_picture"] = gain_picture
     environment.filters |= {"with_code": with_code, "capitalized": capitalized}
     environment.filters["in_words"] = verdict_text.in_words
     return environment
@@ -63,20 +62,17 @@ def _plain(value: object) -> str:
 
 @cache
 def _markdown() -> Environment:
-    environment = _environment(_markdown_text, lambda code: Markup(f"`{_plain(code)}`"))
-    environment.filters["fenced"] = _fenced
+    environment = _environment(
+        lambda value: Markup(markdown.escaped(_plain(value))),
+        lambda code: Markup(f"`{_plain(code)}`"),
+    )
+    environment.filters["fenced"] = lambda commands: Markup(
+        markdown.fenced(list(map(_plain, commands)))
+    )
+    environment.filters["drawn"] = lambda gain: Markup(
+        markdown.blocks_as_markdown(gain_blocks(gain))
+    )
     return environment
-
-
-def _markdown_text(value: object) -> Markup:
-    text = _MARKDOWN_SIGNS.sub(r"\\\g<0>", _plain(value).replace("&", "&amp;"))
-    return Markup(re.sub("<(?! )", "&lt;", text))
-
-
-def _fenced(commands: Sequence[str]) -> Markup:
-    body = "\n".join(map(_plain, commands))
-    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
-    return Markup(f"{fence}\n{body}\n{fence}")
 
 
 @cache
@@ -86,6 +82,8 @@ def _html() -> Environment:
     )
     environment.globals |= {"verdict_chart": verdict_chart, "week_chart": _week_chart}
     style = files("queries.report").joinpath("static/report.css").read_text("utf-8")
+    style += files("queries.document").joinpath("static/document.css").read_text("utf-8")
+    environment.filters["drawn"] = lambda gain: html.as_html(gain_blocks(gain), None)
     environment.globals["style"] = Markup(style)
     return environment
 

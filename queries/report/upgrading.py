@@ -5,10 +5,22 @@ from typing import Any
 from analytics.metrics.catalog import COLLISION_RATE, METRICS
 from analytics.producers import BUILT_IN
 
+# The second release said whether a gain was better, and nothing of its size.
+_UNSIZED_GAIN: dict[str, Any] = {
+    "change": dict.fromkeys(("value", "low", "high")),
+    **{key: [] for key in ("harmed", "open", "obstacles")},
+    **dict.fromkeys(("until", "about")),
+    **dict.fromkeys(("margin", "unclear"), 0),
+    **dict.fromkeys(("onlyCollisions", "canStop"), True),
+    "reachesGoal": False,
+}
+
 
 def upgraded(report: dict[str, Any]) -> dict[str, Any]:
     for verdict in report["verdicts"]:
         verdict["card"].setdefault("producer", BUILT_IN.name)
+        if gain := verdict.get("gain"):
+            verdict["gain"] = _UNSIZED_GAIN | gain
         if not verdict.get("rates"):  # the first release counted every repeat
             theirs = _rates(verdict["baseline"]["figures"]) if verdict["baseline"] else {}
             verdict["rates"] = [

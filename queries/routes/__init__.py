@@ -2,6 +2,7 @@
 
 from queries.routes import (
     collisions,
+    compare,
     decisions,
     events,
     experiments,
@@ -14,7 +15,6 @@ from queries.routes import (
     tables,
     traces,
     verdicts,
-    what_if,
 )
 
 READ_ROUTERS = [
@@ -24,8 +24,8 @@ READ_ROUTERS = [
         verdicts,
         reports,
         events,
+        compare,
         review,
-        what_if,
         collisions,
         similarity,
         tables,

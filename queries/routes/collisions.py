@@ -4,12 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
+from analytics.review.labels import read_labels
 from analytics.typeagent.collisions.pairs import Pairs, list_pairs
 from analytics.typeagent.collisions.probe_analysis import Probes, probes_of
 from analytics.typeagent.collisions.probe_changes import ProbeComparison, compare_probes
 from analytics.typeagent.collisions.probes import DELTA, Rule
 from analytics.typeagent.collisions.scans import Gate, check_gate
 from analytics.typeagent.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
+from analytics.typeagent.corpus import DEFAULT_PHRASES, MOST_PHRASES, Corpus, corpus_of
 from formats.typeagent.scans import PROBE_RUN, SCAN, TRANSLATION_RUN
 from queries.routes.dependencies import CurrentWorkspace, Window
 
@@ -71,3 +73,16 @@ def get_probe_comparison(
 def get_scans(workspace: CurrentWorkspace) -> StoredScans:
     """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
     return list_scans(workspace.store)
+
+
+@router.get("/v1/corpus")
+def get_corpus(
+    workspace: CurrentWorkspace,
+    window: Window,
+    experiment: str | None = None,
+    kind: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=MOST_PHRASES)] = DEFAULT_PHRASES,
+) -> Corpus:
+    """Real colliding requests, the labelled first, as a corpus to probe."""
+    labels = read_labels(workspace)
+    return workspace.ask(corpus_of, labels, experiment or None, kind or None, *window, limit)

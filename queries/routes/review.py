@@ -1,28 +1,34 @@
 """The review queue and labels. The application lets only reviewers and admins write."""
 
-from typing import Annotated, Any, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import ConfigDict, Field
 
+from analytics.compare.queue import Queue
 from analytics.review.labelling import (
     LabelsStored,
     record_labels,
     rows_of_file,
     rows_of_json,
+    vocabulary_of,
     withdraw_label,
 )
 from analytics.review.labels import LabelList, list_labels
-from analytics.review.queue import Queue, claim_cases, review_queue
+from analytics.review.recent import ask_recent
+from formats.labels import Kind
 from formats.result import Result
 from queries.export import MEDIA_TYPES
 from queries.review_csv import labels_csv, queue_csv
+from queries.reviewers import author_of, own_rows
+from queries.routes.compare import Asked
 from queries.routes.dependencies import CurrentWorkspace
-from queries.routes.what_if import MadeOrReplayed
+from queries.sides import stored_sides
 
-router = APIRouter(tags=["Review"])
-writing = APIRouter(tags=["Review"])
+router = APIRouter(tags=["Compare and review"])
+writing = APIRouter(tags=["Compare and review"])
 
 JsonOrCsv = Literal["json", "csv"]
 
@@ -30,7 +36,12 @@ _ALSO_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}
 _LABEL = {
     "type": "object",
     "required": ["text", "action"],
-    "properties": {"text": {"type": "string"}, "action": {"type": "string"}},
+    "properties": {
+        "text": {"type": "string"},
+        "action": {"type": "string"},
+        "kind": {"enum": get_args(Kind)},
+        "options": {"type": "array", "items": {"type": "string"}},
+    },
 }
 _LABELS_BODY = {
     "required": True,
@@ -47,7 +58,7 @@ async def _author(
         str, Query(description="Ignored where there is a token: its name is used")
     ] = "",
 ) -> str:
-    return getattr(request.state, "token_name", None) or author.strip() or "anonymous"
+    return author_of(request, author)
 
 
 async def _body(request: Request) -> bytes:
@@ -55,6 +66,10 @@ async def _body(request: Request) -> bytes:
 
 
 Author = Annotated[str, Depends(_author)]
+
+
+class Actions(Result):
+    actions: list[str]
 
 
 class Withdrawal(Result):
@@ -75,13 +90,20 @@ class Claim(Result):
 @router.get("/v1/review", response_model=Queue, responses=_ALSO_CSV)
 def get_review(
     workspace: CurrentWorkspace,
-    selection: MadeOrReplayed,
+    question: Asked,
     limit: Annotated[int | None, Query(ge=0, le=10**9)] = None,
     format: JsonOrCsv = "json",
 ) -> Queue | Response:
-    """The unlabelled phrases whose pick differs from first-match's, in the queue's order."""
-    queue = review_queue(workspace, selection, limit)
+    """The unlabelled phrases whose picks differ, in the queue's order."""
+    review = stored_sides(workspace, question).review()
+    queue = review.queue(islice(review.phrases(), limit))
     return _download(queue_csv(queue), "review") if format == "csv" else queue
+
+
+@router.get("/v1/review/actions")
+def get_actions(workspace: CurrentWorkspace) -> Actions:
+    """Those that a label can name."""
+    return Actions(actions=sorted(ask_recent(workspace, vocabulary_of).actions))
 
 
 @router.get("/v1/labels", response_model=LabelList, responses=_ALSO_CSV)
@@ -89,14 +111,15 @@ def get_labels(
     workspace: CurrentWorkspace, disputed: bool = False, format: JsonOrCsv = "json"
 ) -> LabelList | Response:
     """The label that stands for each phrase."""
-    labels = list_labels(workspace.store, disputed=disputed)
+    labels = list_labels(workspace, disputed=disputed)
     return _download(labels_csv(labels), "labels") if format == "csv" else labels
 
 
 @writing.post("/v1/review/claims")
-def post_claim(claim: Claim, workspace: CurrentWorkspace, selection: MadeOrReplayed) -> Queue:
+def post_claim(claim: Claim, workspace: CurrentWorkspace, question: Asked, author: Author) -> Queue:
     """The next cases that no other reviewer has. They are held for three minutes."""
-    return claim_cases(workspace, selection, **dict(claim))
+    review = stored_sides(workspace, question, recent=True).review()
+    return review.claim(workspace.store, author=author, **dict(claim))
 
 
 @writing.post(
@@ -106,16 +129,18 @@ def post_claim(claim: Claim, workspace: CurrentWorkspace, selection: MadeOrRepla
 )
 def post_labels(
     body: Annotated[bytes, Depends(_body)],
+    request: Request,
     response: Response,
     workspace: CurrentWorkspace,
     author: Author,
+    model: Annotated[str, Query(description="The model that gave them, if one did")] = "",
 ) -> LabelsStored:
     """Store one label, an array of them, or a CSV file with the columns `text` and `action`."""
     try:
         rows = rows_of_json(msgspec.json.decode(body))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         rows = rows_of_file(body, "the body")
-    result = record_labels(workspace, rows, author)
+    result = record_labels(workspace, own_rows(request, rows), model or author, model=bool(model))
     if rows and result.rejected == len(rows):
         response.status_code = 400
     return result
@@ -124,7 +149,7 @@ def post_labels(
 @writing.post("/v1/labels/withdrawals", status_code=204)
 def post_withdrawal(withdrawal: Withdrawal, workspace: CurrentWorkspace, author: Author) -> None:
     """Take back your own label of a phrase."""
-    withdraw_label(workspace.store, withdrawal.text, author)
+    withdraw_label(workspace, withdrawal.text, author)
 
 
 def _download(text: str, name: str) -> Response:

@@ -5,8 +5,9 @@ import csv
 import polars as pl
 
 from analytics.compare.comparison import Comparison
-from analytics.compare.details import compare, judge
-from analytics.compare.pairing import PAIRS, Pairing, conformed
+from analytics.compare.details import in_detail
+from analytics.compare.gain import Judgement
+from analytics.compare.pairing import PAIRS, conformed, pairing_of
 from analytics.compare.queue import Review
 from analytics.compare.results import Rules
 from analytics.review.labels import Labels
@@ -14,6 +15,7 @@ from formats.labels import WORDS
 from store.labels import StoredLabel
 
 OLD, NEW, THIRD = "player.pause", "local.pause", "desk.mute"
+NO_LABELS = Labels()
 
 
 def rows(name, count, old=OLD, new=NEW, **fields):
@@ -26,7 +28,7 @@ def same(count, pick=OLD, **fields):
 
 def comparison(*groups):
     pairs = pl.DataFrame([row for group in groups for row in group], infer_schema_length=None)
-    return Comparison(Pairing("old", "new", conformed(pairs.with_columns(text="phrase"), PAIRS)))
+    return Comparison(pairing_of("old", "new", conformed(pairs.with_columns(text="phrase"), PAIRS)))
 
 
 def labels(phrases, action, before=None, time=0, author="ann", **fields):
@@ -37,23 +39,31 @@ def labels(phrases, action, before=None, time=0, author="ann", **fields):
     return (before or Labels()).plus(new)
 
 
-def gain(of, given=None, **rules):
-    return judge([of], given or Labels(), Rules(**rules))[0].gain
+def judged(of, given, **rules):
+    return Judgement(of, of.labelled(given), Rules(**rules))
 
 
-def result(of, given=None, **rules):
-    return compare([of], given or Labels(), Rules(**rules)).comparisons[0]
+def gain(of, given=NO_LABELS, **rules):
+    return judged(of, given, **rules).gain
 
 
-def queue(of, given=None, **rules):
-    return list(Review([of], given or Labels(), Rules(**rules)).phrases())
+def result(of, given=NO_LABELS, **rules):
+    return in_detail(judged(of, given, **rules), given)
+
+
+def waiting(of, given=NO_LABELS, **rules):
+    return Review([judged(of, given, **rules)], given).phrases()
+
+
+def queue(of, given=NO_LABELS, **rules):
+    return list(waiting(of, given, **rules))
 
 
 def review(of, answer, given=None, time=0, **rules):
     """In the queue's order, until the reviewer can stop. `answer` gives a phrase's action."""
     given = given or Labels()
     while not gain(of, given, **rules).can_stop:
-        phrase = next(Review([of], given, Rules(**rules)).phrases())
+        phrase = next(waiting(of, given, **rules))
         given = labels([phrase], answer(phrase), given, time)
     return given
 

@@ -16,14 +16,14 @@ import polars as pl
 
 from analytics.compare import files
 from analytics.compare.comparison import Comparison
-from analytics.compare.details import judge
-from analytics.compare.pairing import PAIRS, Pairing, conformed
-from analytics.compare.queue import Review
-from analytics.compare.results import Rules
+from analytics.compare.label_files import read_label_files
+from analytics.compare.pairing import PAIRS, conformed, pairing_of
+from analytics.compare.selection import Selection
 from analytics.review.labels import Labels
 from formats.pick_files import Columns
 from formats.times import DAY_MS
 from store.labels import StoredLabel
+from tests.compare.sides import judged, waiting
 
 OLD, NEW, THIRD = "old.action", "new.action", "third.action"
 RIGHT_ACTION = {1: NEW, 0: THIRD, -1: OLD}
@@ -114,7 +114,7 @@ def comparison_of(requests):
     rows = rows.with_columns(text="phrase", time=pl.col("day") * DAY_MS, old=pl.lit(OLD))
     same = (rows.with_columns(phrase=pl.col("phrase") + f" {n}", new="old") for n in range(3))
     pairs = pl.concat([rows.with_columns(new=pl.lit(NEW)), *same])
-    return Comparison(Pairing("old", "new", conformed(pairs, PAIRS)))
+    return Comparison(pairing_of("old", "new", conformed(pairs, PAIRS)))
 
 
 def looks(scenario, seed, most_labels=None):
@@ -126,13 +126,13 @@ def looks(scenario, seed, most_labels=None):
     for day in range(last_day + 1) if last_day > 1 else [last_day]:
         so_far = [request for request in traffic if request.day <= day]
         comparison = comparison_of(so_far)
-        queue = map(by_phrase.get, Review([comparison], labels, Rules()).phrases())
+        queue = map(by_phrase.get, waiting(comparison, labels))
         for request in islice(filter(scenario.is_answered, queue), scenario.labels_a_day):
             if (number := next(given)) == most_labels:
                 return
             action, time = RIGHT_ACTION[request.outcome], day * DAY_MS + 1000 + number
             labels = labels.plus([StoredLabel(request.phrase, action, "simulated", time)])
-            size = judge([comparison], labels, Rules())[0].size
+            size = judged(comparison, labels).size
             until = day if size.until is None else size.until // DAY_MS
             yield size, statistics.fmean(one.outcome for one in so_far if one.day <= until) / 4
 
@@ -148,20 +148,21 @@ def errors(scenario, seed, most_labels=None):
 
 def labels_to_settle(folder, new, salt):
     """On files with all their labels: those to a verdict, those until one can stop, the harmed."""
-    (pairing,), _ = files.pair_files([folder / "old.csv.gz", folder / f"{new}.csv.gz"], Columns())
-    (truth,) = files.read_label_files([folder / "labels.csv.gz"], [], Columns())
+    paths = [folder / "old.csv.gz", folder / f"{new}.csv.gz"]
+    (pairing,) = files.Files(Columns(), lambda *_: None).pairings(paths, Selection())
+    (truth,) = read_label_files([folder / "labels.csv.gz"], [], Columns())
     right = dict(
         zip(files.phrases_of(truth.rows["text"]) + salt, truth.rows["action"], strict=True)
     )
-    pairs = pairing.pairs.with_columns(phrase=pl.col("phrase") + salt)
-    comparison, labels, to_verdict = Comparison(Pairing("old", new, pairs)), Labels(), None
+    pairs = pairing.read_pairs().with_columns(phrase=pl.col("phrase") + salt)
+    comparison, labels, to_verdict = Comparison(pairing_of("old", new, pairs)), Labels(), None
     for given in count():
-        (judgement,) = judge([comparison], labels, Rules())
+        judgement = judged(comparison, labels)
         if to_verdict is None and judgement.size.verdict in ("better", "worse"):
             to_verdict = given
         if judgement.can_stop:
             return to_verdict or given, given, judgement.gain.harmed
-        phrase = next(Review([comparison], labels, Rules()).phrases())
+        phrase = next(waiting(comparison, labels))
         kind = "nothing" if right[phrase] == "nothing" else "action"
         labels = labels.plus([StoredLabel(phrase, right[phrase], "simulated", given, kind)])
     return None

@@ -52,7 +52,7 @@ def test_text_stays_text(text):
     markdown = MarkdownIt().enable("table").render(as_markdown(document(text)))
     assert shown(markdown).count(text) == in_terminal(text).count(text) == 17
     assert "<a " not in markdown
-    assert shown(str(as_html(document(text)))).count(text) == 15
+    assert shown(str(as_html(document(text).blocks))).count(text) == 15
 
 
 def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
@@ -64,5 +64,5 @@ def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
 
 def test_links_need_the_dashboards_address():
     assert "[`x`](<https://t.example/a?b=1>)" in as_markdown(document("x"), "https://t.example/")
-    assert '<a href="/a?b=1"><code>x</code></a>' in as_html(document("x"))
-    assert "href" not in as_html(document("x"), None)
+    assert '<a href="/a?b=1"><code>x</code></a>' in as_html(document("x").blocks)
+    assert "href" not in as_html(document("x").blocks, None)

@@ -1,6 +1,7 @@
 """The sample, the size of a change, new traffic, harmed actions and the gate."""
 
 import math
+from datetime import date
 from hashlib import sha256
 from random import Random
 
@@ -8,9 +9,7 @@ import numpy as np
 import pytest
 from xxhash import xxh3_64_intdigest
 
-from analytics.compare.details import judge
 from analytics.compare.outcomes import BROKEN, FIXED, WAITING
-from analytics.compare.results import Rules
 from analytics.compare.size import sample_of
 from analytics.stats.betting import lower_bound
 from formats.times import HOUR_MS
@@ -52,9 +51,9 @@ def test_the_sample_is_the_start_with_the_narrowest_interval(labelled):
 
 
 def test_the_order_is_a_hash_of_the_phrase_user_and_day_that_never_changes():
-    votes = rows("phrase", 50, user="ada", day=20_000)
+    votes = rows("phrase", 50, user="ada", day=date(2026, 5, 11))
     phrases = [vote["phrase"] for vote in votes]
-    expected = sorted(phrases, key=lambda p: xxh3_64_intdigest(f"{p}\nada\n20000\n0".encode()))
+    expected = sorted(phrases, key=lambda p: xxh3_64_intdigest(f"{p}\nada\n2026-05-11\n0".encode()))
     assert queue(comparison(votes)) == queue(comparison(votes[::-1])) == expected
 
 
@@ -130,7 +129,7 @@ def test_no_worse_needs_a_look_at_the_first_phrases():
 def test_each_new_side_widens_the_intervals():
     good = rows("good", 9)
     traffic, given = comparison(good, same(50)), labels(good, NEW)
-    verdicts = [judge([traffic] * sides, given, Rules())[0].gain.verdict for sides in (1, 4)]
+    verdicts = [gain(traffic, given, new_sides=sides).verdict for sides in (1, 4)]
     assert verdicts[0] == "better" != verdicts[1]
 
 

@@ -43,18 +43,17 @@ def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
     check(page)
 
 
-def test_reordering_agents_predicts_other_flips(visit, demo):
+def test_another_order_of_agents_is_replayed(visit, demo):
     page = visit(demo)
-    page.goto("/what-if")
-    page.get_by_label("Strategy").select_option("priority")
-    page.get_by_role("textbox", name="Order of agents").fill("player, localPlayer")
-    page.get_by_role("button", name="Replay").click()
-    expect(page).to_have_url(re.compile("strategy=priority"))
-    link(page, "Move localPlayer up").click()
-    expect(page.locator(".agents li").first).to_contain_text("localPlayer")
-    expect(page.locator("#flips")).to_contain_text("localPlayer.pause")
-    result = demo.get("/v1/what-if?" + page.url.partition("?")[2]).json()
-    expect(page.locator(".tile").first).to_contain_text(f"{result['divergence']['value']:.1%}")
+    page.goto("/compare?experiment=E1.2")
+    page.get_by_text("Compare something else").click()
+    page.get_by_role("textbox", name="Order of agents").fill("localPlayer, player")
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("#moves")).to_contain_text("localPlayer.pause")
+    (result,) = demo.get("/v1/compare?experiment=E1.2&priority=localPlayer,player").json()[
+        "comparisons"
+    ]
+    expect(page.locator(".lead")).to_have_text(result["gain"]["sentence"])
     check(page)
 
 

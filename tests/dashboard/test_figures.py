@@ -73,7 +73,7 @@ def test_on_the_demo(demo):
         f"/?until={week_ago}",
         f"/experiment?id=E2.1&since={since}&until={until}",
         f"/experiment?id=E2.5&until={until}",
-        "/what-if?strategy=priority&priority=localPlayer,player",
+        "/compare?strategy=priority&priority=localPlayer,player",
     )
     assert follow_every_figure(demo, pages) > 300
 
@@ -87,7 +87,7 @@ def test_on_the_real_capture(home, workspace, shared_data):
     for file in [*files, *sorted(shared_data.glob("traces/inspect/*/log.eval"))]:
         import_file(workspace.store, file, None)
     with local.service(home, retry_policy=shared_data / "traces/retry-policy.json") as api:
-        pages = pages_of(api, "/what-if?strategy=priority")
+        pages = pages_of(api, "/compare?strategy=priority")
         assert {each.partition("?")[0] for each in pages} >= {"/request", "/run", "/trace"}
         assert follow_every_figure(api, pages) > 100
 

@@ -9,7 +9,7 @@ from tests.dashboard.reading import read, read_csv
 from tests.support import local
 from tests.support.events import T0, collision, logged
 
-WITH_A_RANGE = ["/", "/experiment?id=E2.1", "/what-if", "/collisions", "/events", "/requests"]
+WITH_A_RANGE = ["/", "/experiment?id=E2.1", "/compare", "/collisions", "/events", "/requests"]
 WITH_A_RANGE += ["/traces"]
 
 
@@ -76,7 +76,7 @@ def test_a_mistaken_range_is_said_beside_its_field(demo, address):
         assert message in page.text
 
 
-@pytest.mark.parametrize("path", ["/what-if", "/collisions", "/events", "/requests"])
+@pytest.mark.parametrize("path", ["/compare", "/collisions", "/events", "/requests"])
 def test_a_mistyped_experiment_is_said_beside_its_field(demo, path):
     page = read(demo, path, 404, experiment="E2.11", csv="events")
     assert mistaken_field(page) == ("experiment", "E2.11")
@@ -133,6 +133,5 @@ def test_a_routers_pages_have_its_dotless_names_and_its_own_advice(api):
         text = read(api, address).text
         assert not re.search(r"TypeAgent|@config|grammarMatch|(greet|quit)\.(?! )", text), address
     assert "tiebreak plan init --for router" in read(api, "/").text
-    experiment = read(api, "/experiment", id="trial")
-    assert "greet becomes quit" in experiment.text
+    assert "greet → quit" in read(api, "/compare").text
     assert total(read(api, "/events", firstMatch="greet", chosen="quit", action="quit")) == 1

@@ -11,7 +11,7 @@ from tests.support.access import bearer, issue
 from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
 from tests.traces import wire
 
-LISTS = {"/", "/what-if", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
+LISTS = {"/", "/compare", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
 LISTS |= {"/health", "/docs", "/experiment", "/similar", "/review", "/labels"}
 DETAILS = {"/request", "/run", "/trace"}
 HOSTILE = "../a/?x=1&y#<script>alert(1)</script><img src=x onerror=f()>\"'{{7*7}}"
@@ -156,7 +156,7 @@ def test_users_text_stays_text_and_any_id_can_be_opened(api):
         ("/?since=soon", 400, "'soon'"),
         ("/?tags-page=0", 400, "expected a page number"),
         ("/health?csv=nope", 404, "no table 'nope'"),
-        ("/what-if?strategy=luck", 422, "score-rank"),
+        ("/compare?strategy=luck", 422, "score-rank"),
     ],
 )
 def test_an_error_is_a_page_that_names_its_cause(demo, address, status, cause):

@@ -19,18 +19,18 @@ def imported(cli, capture):
     assert cli("import", capture / "testers", capture / "dispatcherlogs.mongo.jsonl").code == 0
 
 
-def test_what_if(imported, cli):
-    def what_if(*args):
-        return cli("what-if", *args, "--json").json
+def test_replayed_strategies(imported, cli):
+    def compare(*args):
+        return cli("compare", *args, "--json").json["comparisons"][0]
 
     order = ("--priority", "localPlayer,desktop,player,list")
     for args, hits in ((("score-rank",), 0), (("priority", *order), 5)):
-        divergence = what_if("E1.2", "--strategy", *args)["divergence"]
+        divergence = compare("E1.2", "--strategy", *args)["divergence"]
         assert (divergence["hits"], divergence["of"]) == (hits, 17)
     replayed = 0
     for experiment, strategy in (("E2.1", "score-rank"), ("E2.3", "priority")):
-        result = what_if(experiment, "--strategy", strategy)
-        assert result["flips"] == cli("flips", experiment, "--json").json["flips"]
+        result = compare(experiment, "--strategy", strategy)
+        assert result["moves"] == compare(experiment)["moves"]
         replayed += result["divergence"]["of"]
     assert replayed == 21
 

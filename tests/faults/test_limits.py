@@ -41,7 +41,7 @@ QUERY = {"experiment": "E2.1", "attempt": TRACE, "of": TRACE, "side": "next", "a
 QUERY_OF = {
     "/v1/arrivals": {"tester": "ada"},
     "/v1/changes": {"metric": "divergence", "since": "2026-05-11", "until": "2026-05-18"},
-    "/v1/what-if": {"strategy": "priority"},
+    "/v1/compare": {"strategy": "priority"},
     "/trace/span": {"span": f"{2:016x}"},
 }
 
@@ -173,9 +173,9 @@ def test_everything_works_at_the_limits(home, workspace, tmp_path):
 
         def jobs():
             runs = {each["name"]: each["failure"] for each in api.get("/v1/jobs").json()["jobs"]}
-            return len(runs) >= 3 and runs
+            return runs.keys() >= {"refresh", "reports", "traces"} and runs
 
-        assert eventually(jobs, 600) == {"refresh": None, "reports": None, "traces": None}
+        assert set(eventually(jobs, 600).values()) == {None}
         label = {"text": TEXT, "action": "player.pause"}
         assert api.post("/v1/labels", json=[label]).json()["accepted"] == 1
         faults = []

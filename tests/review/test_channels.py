@@ -3,17 +3,15 @@
 import csv
 import io
 
+import httpx
 import pytest
 
 from analytics.review.labelling import rows_of_file
-from analytics.review.picks import Selection
-from analytics.review.queue import review_queue
 from formats.errors import BadInput
 from tests.dashboard.reading import Document, read
 from tests.review.traffic import NEW, OLD, THIRD, flip, flips, gain, label
 from tests.support.access import bearer, issue
 from tests.support.local import load
-from tiebreak.cli.review_prompt import ask_for_labels
 
 AWKWARD = ["=1+1", 'say "hi", then; go', "two\nlines", "-5 degrees", "Zoë's café"]
 
@@ -72,32 +70,6 @@ def test_a_file_that_cannot_be_read_says_why(content, cause):
         rows_of_file(content, "labels.csv")
 
 
-def test_the_terminal_asks_one_key_at_a_time(workspace, capsys, monkeypatch):
-    load(workspace, flips(10))
-    right = [
-        str(each.options.index(NEW) + 1) for each in review_queue(workspace, Selection()).cases
-    ]
-    keys = iter(["z", "n", "z", "s", "z", "?", *right[:7], "q"])
-    monkeypatch.setattr("typer.getchar", lambda: next(keys))
-    ask_for_labels(workspace, Selection(), "ann", None)
-    before, after = capsys.readouterr().out.split("3 phrases left. You can stop")
-    assert "Better: fixed 7 requests and broke 0." in after
-    assert "fixed" not in before
-
-
-def test_the_gate_trips_on_the_verdicts_that_it_is_told_to(workspace, cli):
-    def codes():
-        commands = (["flips"], ["what-if", "--strategy", "score-rank"])
-        return [cli(*c, "--fail-on", on).code for c in commands for on in ("worse", "undecided")]
-
-    load(workspace, flips(7))
-    assert codes() == [0, 3, 0, 3]
-    label(workspace, [f"phrase {n}" for n in range(7)], OLD)
-    assert codes() == [3, 3, 3, 3]
-    label(workspace, [f"phrase {n}" for n in range(7)], NEW)
-    assert codes() == [0, 0, 0, 0]
-
-
 def test_the_api_takes_labels_and_gives_what_the_commands_print(api, cli):
     load(api.workspace, flips(5))
     one = {"text": "phrase 0", "action": NEW}
@@ -109,7 +81,7 @@ def test_the_api_takes_labels_and_gives_what_the_commands_print(api, cli):
     assert "cut short" in api.post("/v1/labels", content="{").json()["errors"][0]["reason"]
     assert api.post("/v1/labels/withdrawals", json={"text": "phrase 0"}).status_code == 404
     assert api.post("/v1/labels/withdrawals", json={"text": "phrase 1"}).status_code == 204
-    for command in ("review", "labels", "flips"):
+    for command in ("review", "labels", "compare"):
         assert cli(command, "--json").json == api.get(f"/v1/{command}").json()
     assert api.get("/v1/review?limit=1").json()["remaining"] == 3
     assert api.get("/v1/review?format=csv").content == cli("review", "--csv").out.encode()
@@ -140,3 +112,55 @@ def test_a_dispute_is_listed_and_settled_on_the_requests_page(api):
     corrected = Document(api.post("/label", data=form, follow_redirects=True))
     assert f"Labelled {NEW} by ann, bob" in corrected.text
     assert gain(api.workspace).requests.fixed == 1
+
+
+def test_a_dispute_goes_to_somebody_else_and_unnamed_browsers_are_different_people(api):
+    load(api.workspace, flips(1))
+    browsers = [httpx.Client(base_url=api.base_url, trust_env=False) for _ in range(3)]
+
+    def claimed(browser):
+        return browser.post("/v1/review/claims", json={"reviewer": "one"}).json()
+
+    for browser, action in zip(browsers, (NEW, OLD, None), strict=True):
+        browser.get("/review")
+        if action:
+            browser.post("/v1/labels", json={"text": "phrase 0", "action": action})
+    assert [len(claimed(browser)["cases"]) for browser in browsers] == [0, 0, 1]
+    for path in ("/review", "/compare"):
+        assert "Reviewers disagree on 1 phrase" in read(api, path).text
+    (disputed,) = api.get("/v1/labels").json()["labels"]
+    form = {"text": "phrase 0", "whose": disputed["opinions"][1]["author"]}
+    assert browsers[1].post("/label/withdrawal", data=form).status_code == 303
+    assert gain(api.workspace).requests.fixed == 1
+    for browser in browsers:
+        browser.close()
+
+
+def test_a_review_token_has_one_voice(workspace, request):
+    load(workspace, flips(1))
+    label(workspace, "phrase 0", OLD)
+    reviewer = bearer(issue(workspace.store, "rae", "review"))
+    api = request.getfixturevalue("api")
+    crowd = "text,action,author\n" + "".join(f"phrase 0,{NEW},{n}\n" for n in range(3))
+    assert api.post("/v1/labels", content=crowd, headers=reviewer).json()["accepted"] == 1
+    form = {"text": "phrase 0", "whose": "ann"}
+    assert api.post("/label/withdrawal", data=form, headers=reviewer).status_code == 403
+
+
+def test_a_request_that_its_label_calls_wrong_is_shown_as_broken(api):
+    load(api.workspace, flips(1))
+    form = {"text": "phrase 0", "other": OLD.upper(), "back": "/request?id=r0"}
+    assert "Broken" in Document(api.post("/label", data=form, follow_redirects=True)).text
+
+
+def test_reviewers_at_once_get_different_phrases_and_never_learn_who_picked_what(api):
+    load(api.workspace, flips(40))
+    queues = [
+        api.post("/v1/review/claims", json={"reviewer": name, "limit": 20}).json() for name in "ab"
+    ]
+    cases = [case for queue in queues for case in queue["cases"]]
+    assert len({case["text"] for case in cases}) == len(cases) == 30
+    assert {frozenset(case["options"]) for case in cases} == {
+        frozenset((OLD, NEW, THIRD, "nothing"))
+    }
+    assert {case["options"].index(NEW) for case in cases} == {0, 1, 2}

@@ -17,8 +17,8 @@ from tests.support.processes import eventually
 from tiebreak.settings import Settings
 
 
-def standing(store):
-    return {each.text: each.action for each in list_labels(store).labels}
+def standing(workspace):
+    return {each.text: each.action for each in list_labels(workspace).labels}
 
 
 def route(user, text, days_ago=0, candidates=(OLD, NEW)):
@@ -34,7 +34,6 @@ def route(user, text, days_ago=0, candidates=(OLD, NEW)):
 
 
 def test_each_authors_latest_stands_and_among_authors_the_most_common(workspace):
-    store = workspace.store
     load(workspace, [flip(0, "pause")])
     for action in (NEW, OLD, NEW):
         assert label(workspace, "pause", action).accepted == 1
@@ -42,17 +41,17 @@ def test_each_authors_latest_stands_and_among_authors_the_most_common(workspace)
     assert gain(workspace).requests.fixed == 1
 
     label(workspace, "PAUSE", OLD, "bob")
-    (disputed,) = list_labels(store, disputed=True).labels
+    (disputed,) = list_labels(workspace, disputed=True).labels
     assert (disputed.action, [each.action for each in disputed.opinions]) == ("unclear", [NEW, OLD])
-    assert (gain(workspace).requests.fixed, gain(workspace).phrases.labelled) == (0, 1)
+    assert (gain(workspace).requests.fixed, gain(workspace).phrases.labelled) == (0, 0)
 
     label(workspace, "pause", OLD, "cy")
-    assert (standing(store), gain(workspace).requests.broken) == ({"pause": OLD}, 1)
+    assert (standing(workspace), gain(workspace).requests.broken) == ({"pause": OLD}, 1)
     for author in ("bob", "cy"):
-        withdraw_label(store, "pause", author)
-    assert standing(store) == {"pause": NEW}
-    first = read_labels(store).history["pause"][1]
-    assert read_labels(store).as_of(first.time + 1).standing["pause"].action == OLD
+        withdraw_label(workspace, "pause", author)
+    assert standing(workspace) == {"pause": NEW}
+    first = read_labels(workspace).history["pause"][1]
+    assert read_labels(workspace).as_of(first.time + 1).standing["pause"].action == OLD
 
 
 def test_a_files_authors_are_weighed_and_rows_without_one_must_agree(cli, tmp_path):
@@ -103,14 +102,14 @@ def test_a_kind_is_kept_apart_from_an_action_of_its_name_even_through_a_file(
 def test_the_labels_of_one_file_are_listed_by_their_text(workspace):
     texts = [f"phrase {number:04}" for number in range(5000)]
     record_labels(workspace, [LabelRow(text, "none", 1) for text in texts], "ada")
-    assert list(standing(workspace.store)) == texts
+    assert list(standing(workspace)) == texts
 
 
 def test_a_secret_is_masked_and_still_finds_its_request(workspace):
     said = "log in with sk-Abcdefgh12345678"
     load(workspace, [flip(0, said)])
     label(workspace, said, NEW)
-    assert standing(workspace.store) == {"log in with ******": NEW}
+    assert standing(workspace) == {"log in with ******": NEW}
     assert gain(workspace).requests.fixed == 1
 
 
@@ -142,9 +141,9 @@ def test_forget_takes_the_phrases_that_nobody_else_typed(workspace, cli):
     load(workspace, [*own, route("ada", "pause"), route("bob", "Pause.")])
     label(workspace, ["my diary", "my letters", "pause", "not typed yet"], NEW)
     label(workspace, "pause", OLD, "ada")
-    assert len(standing(workspace.store)) == 4
+    assert len(standing(workspace)) == 4
     assert cli("forget", "ada").code == 0
-    assert standing(workspace.store) == {"pause": NEW, "not typed yet": NEW}
+    assert standing(workspace) == {"pause": NEW, "not typed yet": NEW}
     assert "was forgotten" in cli("label", "pause", OLD, "--author", "ada").err
 
 
@@ -160,11 +159,11 @@ def test_a_forget_that_died_after_its_events_still_takes_the_labels(workspace, c
     with pytest.raises(KeyboardInterrupt):
         die()
     assert cli("forget", "ada").code == 0
-    assert standing(workspace.store) == {}
+    assert standing(workspace) == {}
 
 
 def test_retention_takes_a_label_with_its_last_request(workspace, home):
     load(workspace, [route("a", "old", 40), route("a", "pause", 40), route("b", "pause")])
     label(workspace, ["old", "pause", "not typed yet"], NEW)
     with local.service(home, retention_days=30):
-        eventually(lambda: standing(workspace.store).keys() == {"pause", "not typed yet"})
+        eventually(lambda: standing(workspace).keys() == {"pause", "not typed yet"})

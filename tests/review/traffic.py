@@ -1,10 +1,10 @@
 """Collisions between two actions, of which first-match takes OLD and the strategy NEW."""
 
-from analytics.review.comparison import current_gain
+from analytics.compare.selection import Selection
 from analytics.review.labelling import record_labels
-from analytics.review.picks import Selection
 from formats.labels import LabelRow
 from formats.times import DAY_MS
+from queries.sides import Question, stored_sides
 from tests.explore.shapes import counted, tie
 
 OLD, NEW, THIRD = "player.pause", "local.pause", "desk.mute"
@@ -27,5 +27,10 @@ def label(workspace, texts, action, author="ann"):
     return result
 
 
+def compared(workspace, *selection, **more):
+    question = Question(Selection(*selection, **more))
+    return stored_sides(workspace, question).compared().comparisons[0]
+
+
 def gain(workspace, *selection):
-    return current_gain(workspace, Selection(*selection))
+    return compared(workspace, *selection).gain

@@ -1,5 +1,7 @@
 """Gain as a goal and a guardrail, and verdicts on a router's records."""
 
+import re
+
 import pytest
 
 from formats.times import DAY_MS, now_ms, to_iso
@@ -49,9 +51,12 @@ def test_a_review_turns_a_hold_into_a_promotion_and_clears_misroutes(verdict, wo
     held, before = verdict(), to_iso(now_ms())
     assert [(each["criterion"], each["remedy"]) for each in held["missing"]] == [
         ("better", "labels"),
+        ("worse", "labels"),
         ("more-misroutes", "ratings"),
+        ("action:alarm.query", "labels"),
     ]
-    assert held["guardrails"]["worse"] == "clear"
+    assert held["guardrails"]["worse"] == "open"
+    assert held["reason"].count("a review") == 1
 
     label(workspace, PHRASES, "alarm.set")
 
@@ -63,12 +68,76 @@ def test_a_review_turns_a_hold_into_a_promotion_and_clears_misroutes(verdict, wo
 
 def test_a_waived_gain_clears_nothing_else_and_hides_no_harm(verdict, workspace, cli):
     assert cli("waive", "by-score", "gain", "--note", "No time to review").code == 0
-    assert [each["criterion"] for each in verdict()["missing"]] == ["more-misroutes"]
+    missing = [each["criterion"] for each in verdict()["missing"]]
+    assert missing == ["more-misroutes", "action:alarm.query"]
+    assert "a review, or a waiver of action:alarm.query" in verdict()["reason"]
 
     label(workspace, PHRASES, "alarm.query")
 
-    assert verdict()["reason"] == "Its gain is worse: fixed 0 requests and broke 210."
+    assert re.match(
+        r"Its gain is worse by 100.0 .*: fixed 0 requests and broke 210.", verdict()["reason"]
+    )
     assert "is refuted" in cli("waive", "by-score", "gain", "--note", "Still").err
+
+
+def more_routes(count, text, old, new, **fields):
+    for n in range(count):
+        who = {"time": T0 + n % 7 * DAY_MS + 500, "requestId": f"{text} {n}", "user": f"u{n % 5}"}
+        route = {
+            "type": "route",
+            "experiment": "by-score",
+            "strategy": "score-rank",
+            "elapsedMs": 1,
+        }
+        yield who | route | {"text": f"{text} {n}", "firstMatch": old, "chosen": new} | fields
+        yield who | {"type": "outcome", "success": True}
+
+
+def test_a_harmed_action_holds_the_promotion_until_it_is_waived_by_name(verdict, workspace, cli):
+    load(workspace, list(more_routes(8, "lost", "card.lost", "card.new")))
+    label(workspace, PHRASES, "alarm.set")
+    label(workspace, [f"lost {n}" for n in range(8)], "card.lost")
+    held = verdict()
+    assert (held["verdict"], held["gain"]["verdict"]) == ("hold", "better")
+    assert held["reason"].startswith("It breaks card.lost: 8 of its 8 reviewed requests, so it")
+    assert held["gain"] == cli("compare", "by-score", "--json").json["comparisons"][0]["gain"]
+    assert cli("waive", "by-score", "action:card.new", "--note", "Another").code == 1
+    assert cli("waive", "by-score", "action:Card.Lost", "--note", "It is retired").code == 0
+    assert verdict()["verdict"] == "promote"
+    assert cli("waive", "by-score", "action:card.lost", "--withdraw", "--note", "No").code == 0
+    assert verdict()["verdict"] == "hold"
+
+
+@pytest.mark.parametrize("line", ['better = { metric = "gain"', 'baseline = "control"'])
+def test_a_plan_can_protect_an_action(verdict, workspace, tmp_path, line):
+    plan, joint = tmp_path / "plan.toml", ", " if "{" in line else "\n"
+    plan.write_text(plan.read_text().replace(line, f'{line}{joint}protect = ["pay"]'))
+    load(workspace, list(more_routes(1, "paid", "alarm.set", "pay")))
+    label(workspace, PHRASES, "alarm.set")
+    assert verdict()["guardrails"]["action:pay"] == "open"
+    label(workspace, "paid 0", "pay")
+    assert verdict()["verdict"] == "promote"
+
+
+def test_a_goal_can_be_to_be_no_worse(verdict, workspace, tmp_path):
+    load(workspace, list(more_routes(3000, "same", "alarm.query", "alarm.query")))
+    label(workspace, PHRASES, "nothing")
+
+    def state():
+        return next(one["state"] for one in verdict()["criteria"] if one["id"] == "better")
+
+    assert (verdict()["gain"]["verdict"], state()) == ("no-worse", "undecided")
+    plan = tmp_path / "plan.toml"
+    plan.write_text(plan.read_text().replace('"gain" } #', '"gain", at_least = -0.01 } #'))
+    assert (state(), verdict()["guardrails"]["worse"]) == ("met", "clear")
+
+
+def test_routes_that_hide_the_old_pick_keep_the_guardrail_open(verdict, workspace):
+    label(workspace, PHRASES, "alarm.set")
+    load(workspace, list(more_routes(200, "hidden", None, "alarm.set")))
+    found = verdict()
+    assert (found["gain"]["verdict"], found["guardrails"]["worse"]) == ("better", "open")
+    assert "the old router's pick on as many routes as its baseline" in found["reason"]
 
 
 def test_the_pages_link_to_the_review_and_show_the_gain(verdict, workspace, home):
@@ -76,7 +145,7 @@ def test_the_pages_link_to_the_review_and_show_the_gain(verdict, workspace, home
         pages = ("/", "/experiment?id=by-score")
         assert all("/review?experiment=by-score" in api.get(page).text for page in pages)
         label(workspace, PHRASES, "alarm.set")
-        assert all('aria-label="210 fixed' in api.get(page).text for page in pages)
+        assert all("fixed 210 requests" in api.get(page).text for page in pages)
 
 
 @pytest.mark.parametrize("tag", ["by-score", "E2.1", "untagged"])

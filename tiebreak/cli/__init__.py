@@ -17,7 +17,7 @@ _MODULES = {
     "Take events in": ("importing", "ship", "pull"),
     "Read the figures": ("figures", "events"),
     "Decide": ("compare", "review", "verdicts"),
-    "Explore": ("what_if", "collisions", "similarity", "tables", "mirror"),
+    "Explore": ("collisions", "similarity", "tables", "mirror"),
     "Explain traces": ("runs", "traces"),
     "Administer": ("access", "notify", "upkeep"),
 }

@@ -8,10 +8,10 @@ import typer
 from analytics.compare.queue import Case, Queue
 from analytics.review.labelling import Vocabulary, store_labels, withdraw_label
 from formats.errors import BadInput
-from formats.labels import ACTION, NONE, NOTHING, UNCLEAR, LabelRow
+from formats.labels import LabelRow
 from formats.text_format import counted
 from tiebreak.cli.output import say
-from tiebreak.cli.sides import Sides
+from tiebreak.cli.sides import Opened
 
 _NOTHING, _SEARCH, _SKIP, _UNDO, _QUIT = "0", "/", "s", "z", "q"
 _OPTION_KEYS = "123456789abcdefghijklmoptvwxy"  # none of those that mean something else
@@ -24,6 +24,8 @@ def progress(queue: Queue) -> str:
     said = f"{queue.labelled:,} labelled, {counted(queue.remaining, 'phrase')} left."
     if queue.can_stop and queue.remaining:
         said += " You can stop: the labels so far settle it."
+    elif queue.remaining > 100 and not queue.labelled:
+        said += " A few dozen often settle it."
     if queue.disputed:
         said += f" Disputed: {queue.disputed:,}."
     if queue.unreviewable:
@@ -31,15 +33,16 @@ def progress(queue: Queue) -> str:
     return said
 
 
-def ask_for_labels(sides: Sides, author: str, limit: int | None = None) -> None:
+def ask_for_labels(opened: Opened, author: str, limit: int | None = None) -> None:
     """Shows no result, since a reviewer who knows which side leads is no longer blind."""
+    sides, workspace, vocabulary = opened.sides, opened.sides.workspace, opened.vocabulary
     reviewer, was_told = uuid4().hex, False
     done: list[str] = []  # texts, whether labelled or skipped
     skipped: set[str] = set()
     undone: list[str] = []
     try:
         while True:
-            queue = sides.review().claim(sides.store, reviewer, author, 1, undone, skipped)
+            queue = sides.review().claim(workspace.store, reviewer, author, 1, undone, skipped)
             say()
             say(progress(queue), "bold" if queue.can_stop else "dim")
             if not queue.cases or len(done) == limit:
@@ -47,22 +50,22 @@ def ask_for_labels(sides: Sides, author: str, limit: int | None = None) -> None:
             if queue.can_stop and not was_told and not (was_told := _goes_on()):
                 break
             case, undone = queue.cases[0], []
-            answer = _ask(case, sides.vocabulary, can_undo=bool(done))
+            answer = _ask(case, vocabulary, can_undo=bool(done))
             if answer == _QUIT:
                 break
             if answer == _UNDO:
                 undone = [done.pop()]
                 if undone[0] not in skipped:
-                    withdraw_label(sides.store, undone[0], author)
+                    withdraw_label(workspace, undone[0], author)
                 skipped.discard(undone[0])
                 continue
             done.append(case.text)
             if isinstance(answer, str):
                 skipped.add(case.text)
-            elif errors := store_labels(sides.store, sides.vocabulary, [answer], author).errors:
+            elif errors := store_labels(workspace, vocabulary, [answer], author).errors:
                 raise BadInput(errors[0].reason)
     finally:
-        sides.review().claim(sides.store, reviewer, author, 0)
+        sides.review().claim(workspace.store, reviewer, author, 0)
     if queue.remaining and not queue.cases:
         say("Those are skipped, or for another reviewer.")
     say()
@@ -76,12 +79,12 @@ def _goes_on() -> bool:
 def _ask(case: Case, vocabulary: Vocabulary, *, can_undo: bool) -> LabelRow | str:
     """The label, or the key that stands for something else."""
     say(f"“{case.text[:_SHOWN_CHARACTERS]}”", "bold")
-    actions = [name for name in case.options if name != NOTHING or name in vocabulary.actions]
+    actions = case.options[:-1]
     while True:
         options = _offer(actions)
         undo = "z undo   " if can_undo else ""
         say(f"  / search   n none of these   u unclear   s skip   {undo}q quit", "dim")
-        kinds = {_NOTHING: NOTHING, "n": NONE, "u": UNCLEAR}
+        kinds = {_NOTHING: "nothing", "n": "none", "u": "unclear"}
         others = {_SEARCH, _SKIP, _QUIT, *([_UNDO] if can_undo else [])}
         while (key := _key()) not in {*options, *kinds, *others}:
             pass
@@ -92,10 +95,10 @@ def _ask(case: Case, vocabulary: Vocabulary, *, can_undo: bool) -> LabelRow | st
         return key
     action = options.get(key) or kinds[key]
     say(f"  → {action}", "cyan")
-    shown = [*options.values(), NOTHING]
+    shown = [*options.values(), "nothing"]
     # What a search has replaced was seen, and passed over, too.
     rejected = list(dict.fromkeys([*case.options[: len(_OPTION_KEYS)], *shown]))
-    return LabelRow(case.text, action, kind=kinds.get(key, ACTION), options=rejected)
+    return LabelRow(case.text, action, kind=kinds.get(key, "action"), options=rejected)
 
 
 def _offer(actions: Sequence[str]) -> Mapping[str, str]:

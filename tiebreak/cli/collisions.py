@@ -1,4 +1,4 @@
-"""tiebreak pairs, probes and scans."""
+"""tiebreak pairs, probes, scans and corpus."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -147,6 +147,31 @@ def scans(as_json: AsJson = False) -> None:
         print_json(result)
     else:
         output.print_scans(result)
+
+
+@app.command()
+def corpus(
+    experiment: AnyExperiment = None,
+    kind: Kind = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most phrases.")] = 1000,
+    out: Annotated[Path | None, typer.Option(help="Write to this file.", dir_okay=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Real colliding requests, the labelled first, as a corpus to probe."""
+    from analytics.review.labels import read_labels
+    from analytics.typeagent.corpus import corpus_of
+
+    with opened_workspace() as workspace:
+        labels, times = read_labels(workspace), window(workspace, since, until)
+        result = workspace.ask(corpus_of, labels, experiment, kind, *times, limit)
+    if out:
+        out.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        phrases = sum(len(action.phrases) for action in result.actions)
+        complain(f"Wrote {phrases:,} phrases of {result.action_count:,} actions to {out}")
+    if as_json or not out:
+        print_json(result)
 
 
 def show(result: Shown, as_json: bool, as_text: Callable[[Shown, int], None], top: int) -> None:

@@ -10,12 +10,11 @@ import typer
 from tiebreak.cli.common import GATE_TRIPPED, AsJson, Kind, Since, Until, login_name
 from tiebreak.cli.output import complain, console, print_json, print_table, say
 from tiebreak.cli.review import Author, LabelColumn, TextColumn, print_csv
-from tiebreak.cli.what_if import Priority
 
 if TYPE_CHECKING:
     from analytics.compare.queue import Queue
-    from analytics.compare.results import Comparisons, Rules
-    from tiebreak.cli.sides import Sides
+    from analytics.compare.results import Comparisons
+    from tiebreak.cli.sides import Opened
 
 app = typer.Typer()
 
@@ -33,11 +32,25 @@ Names = Annotated[
 LabelFiles = Annotated[
     list[Path] | None, typer.Option("--labels", dir_okay=False, help="A file of labels.")
 ]
-Margin = Annotated[
-    float,
-    typer.Option(min=0, max=100, help="The loss, in points of accuracy, that is still no worse."),
+Strategy = Annotated[
+    Literal["score-rank", "priority"] | None,
+    typer.Option(help="Take the picks that this would make, not those that were made."),
 ]
-Goal = Annotated[Literal["better", "no-worse"], typer.Option(help="What a review is to prove.")]
+Priority = Annotated[
+    list[str] | None, typer.Option(metavar="A,B,C", help="Agents, the winner first.")
+]
+Margin = Annotated[
+    float | None,
+    typer.Option(
+        min=0, max=100, metavar="POINTS", help="The loss that is still no worse. 1 by default."
+    ),
+]
+Goal = Annotated[
+    Literal["better", "no-worse"] | None, typer.Option(help="What a review is to prove.")
+]
+Sampled = Annotated[
+    bool, typer.Option("--sampled", help="The new side was meant to see only some requests.")
+]
 Protect = Annotated[
     list[str] | None,
     typer.Option(metavar="ACTION", help="Have every differing request to or from it reviewed."),
@@ -63,15 +76,24 @@ def compare(
     ctx: typer.Context,
     names: Names = None,
     labels: LabelFiles = None,
-    margin: Margin = 1,
-    goal: Goal = "better",
+    margin: Margin = None,
+    goal: Goal = None,
     protect: Protect = None,
+    sampled: Sampled = False,
+    strategy: Strategy = None,
+    priority: Priority = None,
+    kind: Kind = None,
+    since: Since = None,
+    until: Until = None,
     fail_on: Annotated[
         Literal["worse", "undecided"] | None,
         typer.Option(help="Exit 3 unless harm is ruled out; with `undecided`, unless also better."),
     ] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")
+    ] = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print each differing request, the broken first.")
     ] = False,
     top: Annotated[int | None, typer.Option(min=1, help="Rows to print of each table.")] = None,
     author: Author = None,
@@ -84,20 +106,20 @@ def compare(
     new: NewColumns = None,
 ) -> None:
     """Whether the new picks are better than the old, by how much, and what they break."""
-    from formats.pick_files import Columns
     from tiebreak.cli.sides import opened_sides
 
-    columns = Columns(text, pick, label, id, old, tuple(new or ()))
-    with opened_sides(names or [], columns, labels or [], _rules(margin, goal, protect)) as sides:
-        result = sides.compared()
-        if _is_terminal() and not (as_json or markdown) and _wants_to_review(result):
-            _ask(sides, author)
-            result = sides.compared()
-    if as_json:
-        print_json(result)
-    else:
-        _show(ctx, result, top, markdown=markdown)
-    _exit(sides, result, fail_on)
+    with opened_sides(ctx.params) as opened:
+        result = opened.sides.compared()
+        if _is_terminal() and not (as_json or as_csv or markdown) and _wants_to_review(result):
+            _ask(opened, author)
+            result = opened.sides.compared()
+        if as_json:
+            print_json(result)
+        elif as_csv:
+            _print_picks(opened)
+        else:
+            _show(ctx, result, top, markdown=markdown)
+    _exit(opened, result, fail_on)
 
 
 @app.command()
@@ -105,13 +127,11 @@ def review(
     ctx: typer.Context,
     names: Names = None,
     labels: LabelFiles = None,
-    margin: Margin = 1,
-    goal: Goal = "better",
+    margin: Margin = None,
+    goal: Goal = None,
     protect: Protect = None,
-    strategy: Annotated[
-        Literal["score-rank", "priority"] | None,
-        typer.Option(help="Review the picks that this would make, not those that were made."),
-    ] = None,
+    sampled: Sampled = False,
+    strategy: Strategy = None,
     priority: Priority = None,
     kind: Kind = None,
     since: Since = None,
@@ -132,23 +152,15 @@ def review(
     """Say which action each request meant, blind. In a terminal it asks; in a pipe it lists."""
     from itertools import islice
 
-    from formats.pick_files import Columns
     from queries.review_csv import queue_csv
-    from tiebreak.cli.review import review_stored
     from tiebreak.cli.sides import opened_sides
 
-    if not names or (len(names) == 1 and not old):
-        experiment = names[0] if names else None
-        scope = (experiment, kind, since, until, strategy, priority)
-        review_stored(scope, limit, author, as_csv, as_json)
-        return
-    columns = Columns(text, pick, label, id, old, tuple(new or ()))
-    with opened_sides(names, columns, labels or [], _rules(margin, goal, protect)) as sides:
+    with opened_sides(ctx.params) as opened:
         if _is_terminal() and not (as_csv or as_json):
-            _ask(sides, author, limit)
-            _show(ctx, sides.compared())
+            _ask(opened, author, limit)
+            _show(ctx, opened.sides.compared())
         else:
-            waiting = sides.review()
+            waiting = opened.sides.review()
             queue = waiting.queue(islice(waiting.phrases(), limit))
             if as_json:
                 print_json(queue)
@@ -156,15 +168,7 @@ def review(
                 print_csv(queue_csv(queue))
             else:
                 _print_queue(queue)
-    _exit(sides)
-
-
-def _rules(margin: float, goal: str, protect: list[str] | None) -> "Rules":
-    from analytics.compare.results import Rules
-
-    protected = tuple(name.strip() for names in protect or () for name in names.split(","))
-    at_least = -margin / 100 if goal == "no-worse" else 0
-    return Rules(margin / 100, at_least, tuple(filter(None, protected)))
+    _exit(opened)
 
 
 def _is_terminal() -> bool:
@@ -183,10 +187,20 @@ def _wants_to_review(result: "Comparisons") -> bool:
     return typer.confirm(f"The {differing_text(most)}. Review them now?", default=True)
 
 
-def _ask(sides: "Sides", author: str | None, limit: int | None = None) -> None:
+def _ask(opened: "Opened", author: str | None, limit: int | None = None) -> None:
     from tiebreak.cli.asking import ask_for_labels
 
-    ask_for_labels(sides, author or login_name(), limit)
+    ask_for_labels(opened, author or login_name(), limit)
+
+
+def _print_picks(opened: "Opened") -> None:
+    from analytics.compare.listing import Behind, list_picks
+    from queries.review_csv import picks_csv
+
+    comparisons = [contender.comparison for contender in opened.sides.contenders]
+    if len(comparisons) > 1:
+        raise typer.BadParameter("it lists the picks of one new side", param_hint="--csv")
+    print_csv(picks_csv(list_picks(comparisons, opened.sides.labels(), Behind(), None)))
 
 
 def _print_queue(queue: "Queue") -> None:
@@ -225,16 +239,18 @@ def _review_command(ctx: typer.Context) -> str:
         if source and source.name == "COMMANDLINE":
             values = value if isinstance(value, list | tuple) else [value]
             words += [word for one in values for word in (f"--{name}", str(one))]
-    return shlex.join(words)
+    return shlex.join([*words, "--sampled"] if ctx.params["sampled"] else words)
 
 
-def _exit(sides: "Sides", result: "Comparisons | None" = None, fail_on: str | None = None) -> None:
+def _exit(
+    opened: "Opened", result: "Comparisons | None" = None, fail_on: str | None = None
+) -> None:
     from analytics.compare.wording import obstacle_text
     from formats.text_format import listed
 
-    for message in sides.refused[:_ERRORS_SHOWN]:
+    for message in opened.refused[:_ERRORS_SHOWN]:
         complain(message)
-    code = 1 if sides.refused else 0
+    code = 1 if opened.refused else 0
     for one in result.comparisons if result and fail_on else ():
         reasons = [obstacle_text(obstacle, one.gain) for obstacle in one.gain.obstacles]
         if fail_on == "undecided" and one.gain.verdict in ("undecided", "no-worse"):

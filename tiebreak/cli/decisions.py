@@ -48,13 +48,15 @@ def veto(
 @app.command()
 def waive(
     experiment: Experiment,
-    criterion: Annotated[str, typer.Argument(help="Its id in the plan, or its metric.")],
+    criterion: Annotated[
+        str, typer.Argument(help="Its id in the plan, its metric, or action:NAME.")
+    ],
     note: Note,
     withdraw: Withdraw = False,
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
-    """Accept an open guardrail or an undecided gain for this run. A guardrail can still trip."""
+    """Accept an open guardrail, an unproven gain or an action at risk, for this run."""
     kind: Kind = "withdraw-waiver" if withdraw else "waiver"
     _record(experiment, kind, note, author, as_json, criterion=criterion)
 

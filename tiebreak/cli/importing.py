@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from tiebreak.cli.common import AsJson, opened_store, settings
+from tiebreak.cli.compare import IdColumn, PickColumn
 from tiebreak.cli.output import complain, console
+from tiebreak.cli.review import LabelColumn, TextColumn
 from tiebreak.terminal import report_outcome
 
 app = typer.Typer()
@@ -18,7 +20,14 @@ app = typer.Typer()
 def import_(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False)],
     tester: Annotated[str | None, typer.Option(help="Whose files these are.")] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Store files of picks as this experiment.")
+    ] = None,
     as_json: AsJson = False,
+    text: TextColumn = None,
+    pick: PickColumn = None,
+    label: LabelColumn = None,
+    id: IdColumn = None,
 ) -> None:
     """Store routes, events, scans, probe runs or traces. The content shows which they are."""
     from rich.progress import DownloadColumn, Progress
@@ -27,9 +36,16 @@ def import_(
     from ingest.intake import Outcome, uploader_name
     from ingest.workers import Workers
 
+    if experiment is not None:
+        from formats.pick_files import Columns
+        from tiebreak.cli.importing_picks import import_picks
+
+        columns = Columns(text, pick, label, id)
+        report_outcome(import_picks(find_files(paths), experiment, tester, columns), as_json)
+        return
     files, outcome, stderr = find_files(paths), Outcome(), console(stderr=True)
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
+    parts = (*Progress.get_default_columns(), DownloadColumn())
+    bar = Progress(*parts, console=stderr, transient=True, disable=not stderr.is_terminal)
     chosen = settings()
     workers = Workers(chosen.ingest_workers, chosen.open_store)
     with opened_store() as store, closing(workers), bar:

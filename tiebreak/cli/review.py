@@ -1,8 +1,8 @@
-"""tiebreak review, label and labels."""
+"""tiebreak label and labels."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,15 +10,12 @@ from formats.text_format import counted
 from tiebreak.cli.common import (
     AsJson,
     login_name,
-    opened_store,
     opened_workspace,
 )
 from tiebreak.cli.output import complain, print_json, print_lines, print_table, say
-from tiebreak.cli.what_if import selection
 
 if TYPE_CHECKING:
     from analytics.review.labelling import LabelsStored
-    from analytics.review.queue import Queue
 
 app = typer.Typer()
 
@@ -38,27 +35,6 @@ LabelColumn = Annotated[
 ]
 
 _ERRORS_SHOWN = 50
-
-
-def review_stored(
-    scope: tuple[Any, ...], limit: int | None, author: str | None, as_csv: bool, as_json: bool
-) -> None:
-    from analytics.review.queue import review_queue
-    from queries.review_csv import queue_csv
-    from tiebreak.cli.review_prompt import ask_for_labels
-
-    with opened_workspace() as workspace:
-        selected = selection(workspace, *scope)
-        if sys.stdin.isatty() and sys.stdout.isatty() and not (as_csv or as_json):
-            ask_for_labels(workspace, selected, author or login_name(), limit)
-            return
-        queue = review_queue(workspace, selected, limit)
-    if as_json:
-        print_json(queue)
-    elif as_csv:
-        print_csv(queue_csv(queue))
-    else:
-        _print_queue(queue)
 
 
 @app.command()
@@ -96,7 +72,7 @@ def label(
     author, is_model = model or author or login_name(), model is not None
     with opened_workspace() as workspace:
         if withdraw:
-            labelling.withdraw_label(workspace.store, text or "", author, model=is_model)
+            labelling.withdraw_label(workspace, text or "", author, model=is_model)
             result = labelling.LabelsStored(accepted=1)
         elif file:
             columns = Columns(text=text_column, label=label_column)
@@ -120,8 +96,8 @@ def labels(
     from analytics.review.labels import list_labels
     from queries.review_csv import labels_csv
 
-    with opened_store() as store:
-        result = list_labels(store, disputed=disputed)
+    with opened_workspace() as workspace:
+        result = list_labels(workspace, disputed=disputed)
     if as_json:
         print_json(result)
     elif as_csv:
@@ -152,16 +128,6 @@ def print_csv(text: str) -> None:
         print_lines(text.removeprefix("\ufeff").split("\r\n")[:-1])
     else:
         sys.stdout.buffer.write(text.encode())  # UTF-8 on Windows too
-
-
-def _print_queue(queue: "Queue") -> None:
-    from tiebreak.cli.review_prompt import progress
-
-    say(progress(queue), "bold")
-    if queue.cases:
-        rows = ((each.text, each.requests, " | ".join(each.options)) for each in queue.cases)
-        print_table(["Text", ">Requests", "Options"], rows)
-        say("`tiebreak label TEXT ACTION` answers one.")
 
 
 def _report(result: "LabelsStored", file: Path | None, as_json: bool) -> None:

@@ -8,7 +8,6 @@ from analytics.health.results import HealthWarning
 from analytics.verdicts.decisions import Decision
 from analytics.verdicts.results import Verdict, Verdicts
 from formats.text_format import counted
-from queries import gain_picture
 from queries import verdict_text as text
 from queries.figures import moment, rate_text
 from tiebreak.cli.output import print_table, say
@@ -42,7 +41,7 @@ def _print_headline(verdict: Verdict) -> None:
         say(f"  {line}")
     if verdict.gain and verdict.gain.requests.differing:
         say(f"  {verdict.gain.sentence}")
-        say(f"  {gain_picture.as_text(verdict.gain)}")
+        say(f"  What it fixes and breaks: {shlex.join(['tiebreak', 'compare', verdict.id])}")
     if any(each.remedy == "labels" for each in verdict.missing):
         say(f"  Review: {shlex.join(['tiebreak', 'review', verdict.id])}")
     if verdict.verdict == "abort":

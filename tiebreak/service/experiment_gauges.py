@@ -11,9 +11,9 @@ from typing import NamedTuple, get_args
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from analytics.compare.results import GainVerdict
 from analytics.metrics import catalog
 from analytics.plan.model import Status
-from analytics.review.gain import GainVerdict
 from analytics.verdicts.results import Call, Guardrail, RunRate, Verdict, Verdicts
 
 _WAIT_SECONDS = 3  # Prometheus gives a scrape ten
@@ -35,7 +35,11 @@ _MEANINGS = {
     "latency_p50_seconds": "Time that routing took, for a request",
     "latency_p99_seconds": "Time that routing took, for a request",
     "gain": "1 for its gain's verdict, and 0 for the others",
-    "gain_requests": "Requests whose pick differs from first-match's, by what their label says",
+    "gain_change": "In accuracy, as a share of the compared votes",
+    "gain_change_low": "The lower end of its interval",
+    "gain_change_high": "The upper end of its interval",
+    "gain_actions": "Actions that are harmed, or open",
+    "gain_requests": "Requests whose pick differs from the old router's, by what their label says",
 }
 
 
@@ -112,6 +116,11 @@ def _samples(verdict: Verdict) -> Iterator[_Sample]:
         yield from _judged(each)
     if gain := verdict.gain:
         yield from _one_of("gain", "verdict", get_args(GainVerdict), gain.verdict)
+        yield _Sample("gain_change", gain.change.value)
+        yield _Sample("gain_change_low", gain.change.low)
+        yield _Sample("gain_change_high", gain.change.high)
+        for state, actions in (("harmed", gain.harmed), ("open", gain.open)):
+            yield _Sample("gain_actions", len(actions), {"state": state})
         for outcome in ("fixed", "broken", "unlabelled"):
             yield _Sample("gain_requests", getattr(gain.requests, outcome), {"outcome": outcome})
 

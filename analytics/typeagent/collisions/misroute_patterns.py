@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from analytics.plan.model import Plan
-from analytics.typeagent.collisions.names import ActionName, agent_of
-from analytics.typeagent.collisions.probes import bare_name, top_of
+from analytics.typeagent.collisions.names import ActionName, agent_of, bare_name
+from analytics.typeagent.collisions.probes import top_of
 from analytics.typeagent.collisions.scans import is_deliberate, ordered
 from formats.result import Result
 from formats.routing import full_name

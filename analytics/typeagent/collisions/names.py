@@ -1,10 +1,10 @@
 """How TypeAgent names agents, schemas and actions."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from analytics.figures.events import Action
-from formats.routing import full_name
+from formats.routing import full_name, split_name
 
 ActionName = tuple[str, str]  # a schema, and an action of it
 
@@ -30,6 +30,13 @@ def action_text(action: Action) -> str:
     return full_name(action.schema_name, action.action_name)
 
 
-def parse_order(texts: Iterable[str]) -> tuple[str, ...]:
-    """A priority order as people type it: with commas or spaces between the agents."""
-    return tuple(dict.fromkeys(re.findall(r"[^\s,\"']+", ",".join(texts))))
+def bare_name(action: str) -> str:
+    """The ranker gives type names, such as `ShuffleAction` for `shuffle`."""
+    return action.lower().removesuffix("action")
+
+
+@lru_cache(4096)
+def match_key(name: str) -> str:
+    """The same for two names of one action, such as `player.ShuffleAction` and `player.shuffle`."""
+    schema, action = split_name(name.casefold())
+    return full_name(schema, bare_name(action) or action)

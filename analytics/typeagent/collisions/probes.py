@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from analytics.stats.rates import Rate, rate
-from analytics.typeagent.collisions.names import ActionName
+from analytics.typeagent.collisions.names import ActionName, bare_name
 from formats.result import Result
 from formats.typeagent.scans import ProbeRow
 
@@ -46,11 +46,6 @@ class Counts(Result):
     error: int
     total: int
     misroute_rate: Rate = Field(description="Of the phrases without an error")
-
-
-def bare_name(action: str) -> str:
-    """The ranker gives type names, such as `ShuffleAction` for `shuffle`."""
-    return action.lower().removesuffix("action")
 
 
 def phrase_key(phrase: ProbeRow) -> tuple[str, str, str]:

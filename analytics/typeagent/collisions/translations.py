@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from analytics.figures.events import Action
-from analytics.typeagent.collisions.names import as_action
-from analytics.typeagent.collisions.probes import Verdict, bare_name, phrase_key
+from analytics.typeagent.collisions.names import as_action, bare_name
+from analytics.typeagent.collisions.probes import Verdict, phrase_key
 from analytics.typeagent.collisions.stored import ScanInfo, TranslationRun
 from formats.result import Result
 from formats.typeagent.scans import ProbeRow, TranslationRow

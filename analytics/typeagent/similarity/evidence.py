@@ -11,8 +11,9 @@ import polars as pl
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.pairs import ACTIONS, tally_pairs
-from analytics.review.labels import Labels, match_key, read_labels
+from analytics.review.labels import Labels, read_labels
 from analytics.routes import action_of, schema_of
+from analytics.typeagent.collisions.names import match_key
 from analytics.typeagent.collisions.probes import Rule, top_of
 from analytics.typeagent.collisions.stored import (
     Neighborhoods,
@@ -41,7 +42,7 @@ _Found = tuple[list[Confusion], set[str]]  # with the actions that were probed
 def stored_evidence(workspace: Workspace) -> Iterator[Evidence]:
     """All of it. Real requests come first, since they make the best samples."""
     yield workspace.ask(_at_runtime)
-    if (labels := read_labels(workspace.store)).standing:
+    if (labels := read_labels(workspace)).standing:
         yield _in_review(workspace.ask(_picks), labels)
     for kind in EVIDENCE_KINDS:
         yield from map(evidence_in, all_scans(workspace.store, kind))
@@ -97,7 +98,9 @@ def _picks(facts: Facts) -> pl.DataFrame:
 
 
 def _in_review(picks: pl.DataFrame, labels: Labels) -> Evidence:
-    meant = {phrase: each.action for phrase, each in labels.standing.items() if each.key}
+    meant = {
+        phrase: each.action for phrase, each in labels.standing.items() if each.kind == "action"
+    }
     labelled = picks.filter(pl.col("phrase").is_in(list(meant)))
     # One action can be picked under two names, and a phrase counts once.
     wrong = {

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from analytics.typeagent.collisions.probes import bare_name
+from analytics.typeagent.collisions.names import bare_name
 from analytics.typeagent.collisions.stored import Embeddings, SimilarityScan
 from formats.errors import BadInput, TooLarge
 from formats.result import Result

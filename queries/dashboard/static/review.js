@@ -9,89 +9,87 @@
 
   const AHEAD = 3;
   const RENEW_MS = 60_000; // a claim lasts three minutes
+  const MATCHES_SHOWN = 8;
+  const UNDOABLE = 50;
   const reviewer = crypto.getRandomValues(new Uint32Array(3)).join("-");
   const skipped = new Set();
-  const history = []; // what undo takes back, the latest last
-  const unsaved = []; // labels and withdrawals on their way to the service
+  const historyKey = `review-history ${card.dataset.token} ${card.dataset.claims}`;
+  const history = JSON.parse(sessionStorage[historyKey] ?? "[]"); // for undo, the latest last
   let cases = []; // the first is on the screen
   let queue = null; // as the service last described it
   let shown = null;
-  let work = Promise.resolve();
+  let problem = null; // other than the outbox's
+  let leavingFor = null; // the result, once it has every answer
+  let actions = null; // all that are known, loaded for the first search
+  let claims = Promise.resolve();
 
-  async function post(path, body) {
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
-    const answer = await response.json().catch(() => ({}));
-    if (response.ok) return answer;
-    if (response.status === 401) throw new Error("you are signed out; reload to sign in");
-    throw new Error(answer.detail ?? answer.errors?.[0].reason ?? response.statusText);
+  const outbox = new Outbox(`review-outbox ${card.dataset.token}`, {
+    onSaved(message) {
+      if (queue) queue.remaining -= changeOf(message);
+      if (queue) queue.labelled += changeOf(message);
+      claim();
+      draw();
+    },
+    onRefused(message, cause) {
+      const place = history.findLastIndex((step) => step.case.text === message.case.text);
+      if (place >= 0) history.splice(place, 1);
+      putBack(message.case);
+      problem = `That answer was refused, so here is its request again: ${cause}.`;
+      leavingFor = null;
+      draw();
+    },
+    onFailed: () => draw(),
+  });
+
+  const author = () => document.querySelector("[data-author]")?.value ?? "";
+  const changeOf = (message) => (message.label.action ? 1 : -1);
+  const count = (number) => number.toLocaleString("en");
+  const claimsAddress = () => {
+    const address = new URL(card.dataset.claims, location);
+    address.searchParams.set("author", author());
+    return address;
+  };
+
+  function claim() {
+    claims = claims.then(loadCases).finally(draw);
   }
 
-  function fail(what, error) {
-    const cause = error instanceof TypeError ? "the service cannot be reached" : error.message;
-    byId("failure").textContent = `${what}: ${cause}.`;
-    byId("failure").hidden = false;
-  }
-
-  function inTurn(step) {
-    work = work.then(step).finally(draw);
-  }
-
-  async function claim() {
-    if (unsaved.length && cases.length >= AHEAD) return; // the last save will claim
-    const holding = [...unsaved.map((each) => each.case), ...cases].map((each) => each.text);
-    const limit = Math.min(20, AHEAD + unsaved.length);
+  async function loadCases() {
+    const unsaved = () => outbox.messages.map((message) => message.case.text);
+    if (unsaved().length && cases.length >= AHEAD) return; // the last save will claim
+    const limit = Math.min(20, AHEAD + unsaved().length);
+    const holding = [...unsaved(), ...cases.map(({ text }) => text)].slice(0, limit);
+    const answered = history.length;
     try {
-      const asked = { reviewer, limit, holding: holding.slice(0, limit), skipped: [...skipped] };
-      queue = await post(card.dataset.claims, asked);
+      queue = await post(claimsAddress(), { reviewer, limit, holding, skipped: [...skipped] });
     } catch (error) {
-      return fail("The next requests could not be loaded", error);
+      problem = `The next requests could not be loaded: ${causeOf(error)}.`;
+      return setTimeout(claim, Outbox.RETRY_MS);
     }
+    if (problem?.startsWith("The next")) problem = null;
     // The case on the screen stays, or a key could answer another than the reviewer has read.
     const kept = cases.slice(0, 1);
-    const passed = [...kept, ...unsaved.map((each) => each.case)].map((each) => each.text);
-    const isNew = (each) => !passed.includes(each.text) && !skipped.has(each.text);
-    cases = [...kept, ...queue.cases.filter(isNew)];
-  }
-
-  function save(step, change, path, body, onFailure) {
-    const pending = { case: step.case, change };
-    unsaved.push(pending);
-    inTurn(async () => {
-      try {
-        if (!step.failed) {
-          await post(`${path}?${new URLSearchParams({ author: step.author })}`, body);
-          queue.remaining -= change;
-          queue.labelled += change;
-          byId("failure").hidden = true;
-        }
-      } catch (error) {
-        onFailure(error);
-      }
-      unsaved.splice(unsaved.indexOf(pending), 1);
-      await claim();
-    });
+    const meanwhile = history.slice(answered).map((step) => step.case.text);
+    const passed = new Set([...kept.map(({ text }) => text), ...unsaved(), ...meanwhile, ...skipped]);
+    cases = [...kept, ...queue.cases.filter(({ text }) => !passed.has(text))];
   }
 
   function putBack(one) {
-    cases = [one, ...cases.filter((each) => each.text !== one.text)];
+    cases = [one, ...cases.filter(({ text }) => text !== one.text)];
   }
 
-  function answer(action) {
+  // Without an action, it skips.
+  function answer(action, kind) {
     if (!cases.length) return;
-    const author = document.querySelector("[data-author]")?.value ?? "";
-    const step = { case: cases.shift(), action, author };
+    const step = { case: cases.shift(), action, author: author() };
     history.push(step);
+    problem = leavingFor = null;
     if (action) {
-      save(step, 1, "/v1/labels", { text: step.case.text, action }, (error) => {
-        step.failed = true;
-        if (history.includes(step)) history.splice(history.indexOf(step), 1);
-        putBack(step.case);
-        fail("That answer was not saved, so here it is again", error);
-      });
+      const label = { text: step.case.text, action, kind, options: step.case.options };
+      outbox.add({ case: step.case, author: step.author, label });
     } else {
       skipped.add(step.case.text);
-      inTurn(claim);
+      claim();
     }
     draw();
   }
@@ -100,31 +98,52 @@
     const step = history.pop();
     if (!step) return;
     putBack(step.case);
+    leavingFor = null;
     if (step.action) {
-      save(step, -1, "/v1/labels/withdrawals", { text: step.case.text }, (error) =>
-        fail("The label was not withdrawn, but a new answer replaces it", error),
-      );
+      outbox.add({ case: step.case, author: step.author, label: { text: step.case.text } });
     } else {
       skipped.delete(step.case.text);
-      inTurn(claim);
+      claim();
     }
     draw();
   }
 
-  function optionButton(name, place) {
-    const button = byId("option").content.firstElementChild.cloneNode(true);
+  async function search() {
+    try {
+      actions ??= (await (await fetch(card.dataset.actions)).json()).actions;
+    } catch {
+      problem = "The actions could not be loaded. Type again to retry.";
+      return draw();
+    }
+    const typed = byId("search").value.trim().toLowerCase();
+    const hasWords = (name) => typed.split(/\s+/).every((word) => name.toLowerCase().includes(word));
+    const found = typed ? (actions ?? []).filter(hasWords) : [];
+    found.sort((a, b) => (b.toLowerCase() === typed) - (a.toLowerCase() === typed));
+    byId("matches").replaceChildren(...found.slice(0, MATCHES_SHOWN).map((name) => button(name)));
+    const more = found.length - MATCHES_SHOWN;
+    byId("unlisted").textContent =
+      more > 0 ? `And ${count(more)} more.` : typed && !found.length ? "No action has that." : "";
+  }
+
+  function button(name, key = "") {
+    const made = byId("option").content.firstElementChild.cloneNode(true);
     const dot = name.lastIndexOf(".") + 1;
-    button.dataset.answer = name;
-    button.querySelector("kbd").textContent = button.dataset.key = place < 9 ? place + 1 : "";
-    button.querySelector(".agent").textContent = name.slice(0, dot);
-    button.querySelector("b").textContent = name.slice(dot);
-    return button;
+    Object.assign(made.dataset, { answer: name, kind: "action", key });
+    made.querySelector("kbd").textContent = key;
+    made.querySelector(".agent").textContent = name.slice(0, dot);
+    made.querySelector("b").textContent = name.slice(dot);
+    return made;
   }
 
   function drawCase(one) {
     byId("text").textContent = `“${one.text.slice(0, 2000)}”`;
     byId("requests").textContent = one.requests > 1 ? `Asked ${count(one.requests)} times` : "";
-    byId("options").replaceChildren(...one.options.map(optionButton));
+    const named = one.options.slice(0, -1); // the last is always `nothing`
+    const buttons = named.map((name, place) => button(name, place < 9 ? place + 1 : ""));
+    byId("options").replaceChildren(...buttons, nothing);
+    byId("search").value = byId("unlisted").textContent = "";
+    byId("search").blur();
+    byId("matches").replaceChildren();
     if (matchMedia("(prefers-reduced-motion: no-preference)").matches) {
       byId("case").animate({ translate: ["14px", "0"] }, { duration: 140, easing: "ease-out" });
     }
@@ -135,19 +154,42 @@
     const yours = Math.min(skipped.size, left);
     byId("ending-title").textContent = left ? "Nothing more for you" : "All reviewed";
     byId("ending-text").textContent = left
-      ? `${count(yours)} skipped, and ${count(left - yours)} with other reviewers.`
+      ? `${count(yours)} skipped, and ${count(left - yours)} for other reviewers.`
       : "Every phrase has a label. New traffic will bring more.";
     byId("again").hidden = !yours;
   }
 
+  function drawProblem(unsaved) {
+    const undone = unsaved.filter((message) => changeOf(message) < 0).length;
+    const what = [
+      [unsaved.length - undone, "answer"],
+      [undone, "undo"],
+    ]
+      .filter(([number]) => number)
+      .map(([number, noun]) => `${count(number)} ${noun}${number > 1 ? "s" : ""}`)
+      .join(" and ");
+    const then = leavingFor ? ", and will then show the result" : "";
+    const waiting = `${what} not saved yet: ${outbox.failure}. This page keeps trying${then}.`;
+    const said = outbox.failure && unsaved.length ? waiting : problem;
+    if (byId("failure").textContent !== (said ?? "")) byId("failure").textContent = said;
+    byId("failure").hidden = !said;
+  }
+
   function draw() {
+    const unsaved = outbox.messages;
+    sessionStorage[historyKey] = JSON.stringify(history.slice(-UNDOABLE));
+    drawProblem(unsaved);
+    if (leavingFor && !unsaved.length) {
+      location.assign(leavingFor);
+      leavingFor = null;
+    }
     if (!queue) return;
-    const ahead = unsaved.reduce((sum, each) => sum + each.change, 0);
-    const left = Math.max(0, queue.remaining - ahead);
+    const ahead = unsaved.reduce((sum, message) => sum + changeOf(message), 0);
     const total = queue.remaining + queue.labelled;
+    const left = Math.min(total, Math.max(0, queue.remaining - ahead));
     byId("left").textContent = `${count(left)} left`;
     byId("meter").style.width = `${total ? (100 * (total - left)) / total : 0}%`;
-    byId("enough").hidden = byId("see").hidden = !(queue.canStop && left);
+    byId("enough").hidden = !(queue.canStop && left);
     card.classList.toggle("settled", queue.canStop);
 
     const isOver = !cases.length && !unsaved.length && byId("failure").hidden;
@@ -166,37 +208,48 @@
       : "Your answers are saved as you go.";
   }
 
-  const count = (number) => number.toLocaleString("en");
+  const nothing = byId("nothing");
 
   card.addEventListener("click", (event) => {
-    const target = event.target.closest("button, a");
+    const target = event.target.closest("button, #see, #result");
     // The second tap of a double tap would answer a request that nobody has read.
     if (!target || (event.detail > 1 && target.id !== "undo")) return;
     if (target.href) {
       event.preventDefault();
-      work.then(() => location.assign(target.href)); // the result must have every answer
+      leavingFor = target.href;
+      outbox.send();
+      draw();
     } else if (target.id === "undo") undo();
     else if (target.id === "again") {
       skipped.clear();
-      inTurn(claim);
-    } else answer(target.dataset.answer);
+      claim();
+    } else answer(target.dataset.answer, target.dataset.kind);
   });
+
+  byId("search").addEventListener("input", search);
 
   document.addEventListener("keydown", (event) => {
+    const field = event.target.closest("input, textarea, select");
+    if (field && ["Enter", "Escape"].includes(event.key)) {
+      const isChoice = field.id === "search" && event.key === "Enter";
+      if (isChoice) byId("matches").firstElementChild?.click();
+      else field.blur(); // so that the next key is an answer
+    }
     const key = event.key === "Backspace" ? "z" : event.key.toLowerCase();
-    const isTyping = event.target.closest("input, textarea, select");
     const isOthers = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
-    if (isTyping || isOthers || event.repeat) return;
-    const link = key === "r" && [byId("see"), byId("result")].find((each) => each.offsetParent);
+    if (field || isOthers || event.repeat) return;
     // By the key's place too, for layouts whose digits need Shift.
-    const isPressed = ({ dataset }) => dataset.key === key || `Digit${dataset.key}` === event.code;
-    const target = link || [...card.querySelectorAll("[data-key]")].find(isPressed);
+    const keyed = [...card.querySelectorAll("[data-key]")];
+    const target =
+      keyed.find(({ dataset }) => dataset.key === key) ??
+      keyed.find(({ dataset }) => `Digit${dataset.key}` === event.code);
     if (!target) return;
     event.preventDefault();
-    target.click();
+    if (target.id === "search") target.focus();
+    else target.click();
   });
 
-  addEventListener("beforeunload", (event) => unsaved.length && event.preventDefault());
+  addEventListener("beforeunload", (event) => outbox.messages.length && event.preventDefault());
   addEventListener("pagehide", () =>
     fetch(card.dataset.claims, {
       method: "POST",
@@ -205,8 +258,10 @@
       keepalive: true,
     }),
   );
-  addEventListener("pageshow", () => inTurn(claim));
-  addEventListener("online", () => inTurn(claim));
-  document.addEventListener("visibilitychange", () => document.hidden || inTurn(claim));
-  setInterval(() => document.hidden || inTurn(claim), RENEW_MS);
+  addEventListener("pageshow", () => {
+    outbox.send();
+    claim();
+  });
+  document.addEventListener("visibilitychange", () => document.hidden || claim());
+  setInterval(() => document.hidden || claim(), RENEW_MS);
 })();

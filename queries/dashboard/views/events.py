@@ -19,6 +19,7 @@ from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import url
 from queries.dashboard.views.review import label_of
+from queries.reviewers import remembered
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.events import Wanted, get_events, get_request
 from queries.routes.tables import download
@@ -104,10 +105,11 @@ def _story(page: Page, workspace: Workspace, story: RequestStory) -> Response:
     page.table("story", sorted(entries, key=lambda each: each.timestamp), 50)
     path, _, query = page.query.get("back", "").partition("?")
     path = path if path in _LISTS else "/events"
-    return page.render(
+    response = page.render(
         "request",
         story=story,
         began=min(each.timestamp for each in entries),
         labelled=label_of(workspace, story),
         back=(_LISTS[path], url(path, parse_qs(query))),
     )
+    return remembered(page.request, response)

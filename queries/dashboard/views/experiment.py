@@ -19,8 +19,8 @@ from analytics.plan.model import Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.deciding import contents_of, waivable
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind
+from analytics.verdicts.gains import ACTION
 from analytics.verdicts.results import Verdict
-from analytics.what_if.flips import real_flips
 from formats.errors import NotFound
 from formats.text_format import counted
 from formats.times import to_ms
@@ -83,7 +83,6 @@ def evidence_of(
     page.table("days", days[::-1], _FEW_ROWS)
     page.table("latency", latency.buckets)
     page.fetched("testers", of_groups(by_tester, focus), by_tester.total, _FEW_ROWS)
-    page.table("flips", workspace.ask(real_flips, summary.id, since, until).flips, 5)
     page.table("points", summary.points, _FEW_ROWS)
     behind = {"experiment": summary.id, "kind": focus.point} | (run.events if run else {})
     return {
@@ -113,6 +112,7 @@ def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, 
     recorded = page.query.get("recorded")
     holding = {each.criterion for each in verdict.missing if not each.futile}
     can_waive = {each.id for each in waivable(workspace.plan.require(verdict.id))}
+    can_waive |= {each.id for each in verdict.criteria if each.id.startswith(ACTION)}
     return {
         **joining(page, workspace, verdict.id),
         "recorded": next((each for each in verdict.decisions if str(each.id) == recorded), None),

@@ -8,13 +8,14 @@ from pydantic import Field
 
 from analytics.facts.tables import Facts
 from analytics.figures.events import Action
+from analytics.figures.names import at_point
 from analytics.review.labels import Labels
-from analytics.review.picks import Selection, selected_events
-from analytics.what_if.implicit_labels import implicit_labels
+from analytics.routes import action_of, misrouted, schema_of
 from formats.result import Result
 from formats.routing import split_name
 from formats.times import to_datetime
 from formats.typeagent.scans import REAL_REQUEST
+from formats.typeagent.vocabulary import CLARIFY_STRATEGIES
 
 DEFAULT_PHRASES, MOST_PHRASES = 1000, 100_000
 
@@ -47,14 +48,21 @@ class Corpus(Result):
 
 
 def corpus_of(
-    facts: Facts, selection: Selection, labels: Labels, limit: int = DEFAULT_PHRASES
+    facts: Facts,
+    labels: Labels,
+    experiment: str | None = None,
+    kind: str | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    limit: int = DEFAULT_PHRASES,
 ) -> Corpus:
     """Each phrase once: the labelled first, then those that users confirmed, then the frequent."""
-    events = selected_events(facts, selection).drop_nulls("phrase")
+    own = facts.of(experiment and facts.known(experiment)).between(since, until)
+    events = own.collisions.filter(at_point(facts, kind)).drop_nulls("phrase")
     rows = (
-        pl.concat([_by_labels(labels), _by_ratings(facts, events)])
+        pl.concat([_by_labels(labels), _by_ratings(events)])
         .unique("phrase", keep="first", maintain_order=True)
-        .drop_nulls("schema")  # labelled `none` or `unclear`, so no action is to be expected
+        .drop_nulls("schema")  # its label names no action
         .join(_phrases(events), on="phrase")
         .sort("labelled", "confirmed", "events", "phrase", descending=[True, True, True, False])
         .head(limit)
@@ -82,7 +90,7 @@ def corpus_of(
 def _phrases(events: pl.LazyFrame) -> pl.LazyFrame:
     """Each in the spelling that was typed most."""
     return (
-        events.group_by("phrase", text=pl.col("request").str.strip_chars())
+        events.group_by("phrase", text=pl.col("text").str.strip_chars())
         .agg(pl.max("time"), events=pl.len())
         .sort("events", "text", descending=[True, False])
         .group_by("phrase")
@@ -92,28 +100,37 @@ def _phrases(events: pl.LazyFrame) -> pl.LazyFrame:
 
 def _by_labels(labels: Labels) -> pl.LazyFrame:
     rows = [
-        (phrase, *(split_name(label.action) if label.key else (None, None)))
+        (phrase, *(split_name(label.action) if label.kind == "action" else (None, None)))
         for phrase, label in labels.standing.items()
     ]
     named = pl.LazyFrame(rows, dict.fromkeys(_EXPECTED, pl.String), orient="row")
     return named.with_columns(labelled=True, confirmed=True)
 
 
-def _by_ratings(facts: Facts, events: pl.LazyFrame) -> pl.LazyFrame:
+def _by_ratings(events: pl.LazyFrame) -> pl.LazyFrame:
     """The actions of each phrase, the likeliest first: one that users confirmed, or most picked."""
     liked, refused, picks = pl.col("liked"), pl.col("refused"), pl.col("picks")
     against = (refused + liked.sum().over("phrase") - liked).cast(pl.Int64)
     is_refuted = _is_clear(refused, liked) | (2 * refused > picks + liked)
+    chosen = pl.col("chosen").replace("", None)
+    pick, is_own_pick = (
+        pl.coalesce(chosen, "first_match"),
+        pl.col("strategy").is_in(CLARIFY_STRATEGIES),
+    )
+    said = (
+        pl.when(misrouted()).then(False).when((pl.col("rating") == "up") | is_own_pick).then(True)
+    )
     return (
         events.with_columns(
-            schema=pl.coalesce("chosen_schema", "first_match_schema"),
-            action=pl.coalesce("chosen_action", "first_match_action"),
+            schema=schema_of(pick),
+            action=action_of(pick),
+            # A request can collide more than once, and a rating is about its last pick.
+            wanted=pl.when(pl.col("final") & chosen.is_not_null()).then(said),
         )
         .drop_nulls("schema")
-        .join(implicit_labels(facts, events), on="event_id", how="left")
         .group_by(_EXPECTED)
         .agg(
-            picks=pl.col("chosen_schema").count(),
+            picks=chosen.count(),
             events=pl.len(),
             liked=pl.sum("wanted"),
             refused=(~pl.col("wanted")).sum(),

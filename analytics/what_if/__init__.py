@@ -1,1 +1,0 @@
-"""Other picks than first-match's: those that were made, and those that would be."""
