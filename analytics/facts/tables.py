@@ -141,6 +141,11 @@ class Facts:
         at_point = (producer for producer in producers if point in producer.points)
         return next(named, None) or next(at_point, producers[0])
 
+    def producers_with_data(self) -> frozenset[str]:
+        """Those that have a stored record, whatever the window."""
+        names = (producer.name for producer in self.source.producers)
+        return frozenset(name for name in names if self.source.tables.segments(name))
+
     def action_key(self, producers: Iterable[str]) -> Callable[[str], str]:
         """The same for two names of one action. A producer's own rule is for its data alone."""
         names = set(producers)

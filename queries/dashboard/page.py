@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -12,9 +12,9 @@ from fastapi.responses import HTMLResponse
 
 from analytics.facts.workspace import Workspace
 from analytics.figures.names import Field, names_seen
+from analytics.typeagent.presence import shows_typeagent
 from formats.errors import BadInput, NotFound
 from formats.times import now_ms, parse_bound
-from formats.typeagent.vocabulary import TYPEAGENT
 from queries.dashboard.routing import page_router as page_router
 from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
 from queries.dashboard.templating import templates
@@ -68,11 +68,9 @@ class Page:
         workspace: Workspace = self.request.app.state.workspace
         return workspace.ask(names_seen, field)[:_SUGGESTIONS]
 
-    @property
-    def only_routes(self) -> bool:
-        """Whether all data is a router's, whose team has no use for TypeAgent's commands."""
-        producers = self.request.app.state.workspace.ask(names_seen, "producer")
-        return bool(producers) and TYPEAGENT not in producers
+    @cached_property
+    def shows_typeagent(self) -> bool:
+        return shows_typeagent(self.request.app.state.workspace)
 
     def last_days(self, days: int) -> date:
         """The first of them."""

@@ -12,15 +12,14 @@ from analytics.figures.measures import Groups, measure
 from analytics.figures.rows import Focus, own_point, planned_focuses
 from analytics.figures.summary import Experiment, summarize
 from analytics.health.inventory import arrivals_so_far
-from analytics.plan.model import Plan
 from analytics.traces.inputs import load_policy
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
-from analytics.verdicts.results import Call, Verdict, Verdicts
+from analytics.verdicts.results import Call, Verdict
 from formats.errors import BadInput
-from formats.typeagent.vocabulary import KINDS
 from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, page_router
+from queries.dashboard.views.plan import first_steps
 from queries.routes.dependencies import CurrentWorkspace, Window
 
 router = page_router()
@@ -55,7 +54,7 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
         verdicts=verdicts,
         today={each.id: each.verdict for each in today.verdicts},
         is_empty=is_empty,
-        needs_a_plan=page.only_routes and _is_for_typeagent(workspace.plan, today),
+        first_steps=first_steps(page, workspace),
         open=open_,
         unsigned=list(filter(_lacks_only_a_sign_off, open_)),
         unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],
@@ -63,7 +62,6 @@ def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> 
         so_far=workspace.ask(arrivals_so_far),
         failed_jobs=[run for run in runs if run.failure],
         duplicates=_possible_duplicates(page.request, since, until),
-        address=page.request.app.state.settings.public_url or str(page.request.base_url),
     )
 
 
@@ -89,12 +87,6 @@ def _rung(verdict: Verdict, summary: Experiment | None, days: Groups, since: int
         judged=verdict,
         trend=trend[-_TREND_DAYS:],
     )
-
-
-def _is_for_typeagent(plan: Plan, verdicts: Verdicts) -> bool:
-    """Such as the built-in plan, unless a router's records have joined it."""
-    unused = all(each.verdict == "no-data" for each in verdicts.verdicts)
-    return unused and all(each.point in KINDS for each in plan.experiments)
 
 
 def _lacks_only_a_sign_off(verdict: Verdict) -> bool:
