@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from queries.document.model import Block, spans
+from queries.document.model import Block, Document, spans
 
 
 def as_html(blocks: Sequence[Block], base_url: str | None = "", level: int = 2) -> Markup:
@@ -14,11 +15,19 @@ def as_html(blocks: Sequence[Block], base_url: str | None = "", level: int = 2) 
 
     `level` is that of its sections' headings.
     """
-    return Markup(_template().render(blocks=blocks, base_url=base_url, level=level))
+    return Markup(_template("document").render(blocks=blocks, base_url=base_url, level=level))
+
+
+def as_html_file(document: Document) -> str:
+    """It needs nothing else, and links to nothing."""
+    static = files("queries.document") / "static"
+    style = "".join((static / name).read_text("utf-8") for name in ("theme.css", "document.css"))
+    body = as_html(document.blocks, None)
+    return _template("file").render(title=document.title, style=Markup(style), body=body)
 
 
 @cache
-def _template() -> Template:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("queries.document"),
         autoescape=True,
@@ -27,4 +36,4 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals |= {"spans": spans, "kind_of": lambda block: type(block).__name__}
-    return environment.get_template("document.html")
+    return environment.get_template(f"{name}.html")

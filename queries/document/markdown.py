@@ -6,17 +6,20 @@ from collections.abc import Iterator, Sequence
 from formats.text_format import printable
 from queries.document import text_chart
 from queries.document.model import (
+    Answer,
     Block,
     Chart,
+    Commands,
     Document,
     Figures,
+    Items,
     Link,
     Section,
     Sentence,
     Span,
     Table,
     Text,
-    spans,
+    in_line,
 )
 
 # Only where they would act. The last three start links.
@@ -55,11 +58,16 @@ class _Drawing:
         self._base_url = base_url and base_url.rstrip("/")
 
     def draw(self, block: Block, level: int) -> Iterator[str]:
+        block = block.as_section() if isinstance(block, Answer) else block
         match block:
             case Sentence():
                 yield self._sentence(block)
             case Figures(figures):
-                yield "\n".join(f"- {self._paragraph(figure.as_line())}" for figure in figures)
+                yield from self.draw(Items([figure.as_line() for figure in figures]), level)
+            case Items(items):
+                yield "\n".join(f"- {self._paragraph(item)}" for item in items)
+            case Commands(lines):
+                yield fenced(lines)
             case Table():
                 yield from (self._table(block), self._paragraph(block.more))
             case Chart():
@@ -70,8 +78,7 @@ class _Drawing:
                 yield self._paragraph((label, ": ", Span(command, "code")))
             case Section(title, blocks, note):
                 yield from (f"{'#' * min(level, 6)} {self._text(title)}", self._paragraph(note))
-                for inner in blocks:
-                    yield from self.draw(inner, level + 1)
+                yield from (part for inner in blocks for part in self.draw(inner, level + 1))
 
     def _sentence(self, sentence: Sentence) -> str:
         text = self._paragraph(sentence.text)
@@ -81,11 +88,11 @@ class _Drawing:
         return _STARTS_A_BLOCK.sub(r"\1\\\2", self._text(text).strip())
 
     def _text(self, text: Text, *, in_table: bool = False) -> str:
-        return "".join(self._span(span, in_table) for span in spans(text) if span.text)
+        return "".join(self._span(span, in_table) for span in in_line(text) if span.text)
 
     def _span(self, span: Span, in_table: bool) -> str:
         # In a table's code, no escape can tell a backslash before a bar from an escaped bar.
-        if span.style == "code" and not (in_table and "|" in span.text):
+        if span.style in ("code", "command") and not (in_table and "|" in span.text):
             text = printable(span.text)
             ticks, space = _backticks_around(text, 1), " " if "`" in text else ""
             text = f"{ticks}{space}{text}{space}{ticks}"

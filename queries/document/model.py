@@ -13,9 +13,12 @@ Tone = Literal["good", "bad", "warn", "plain"]
 @dataclass(frozen=True)
 class Span:
     text: str
-    style: Literal["strong", "muted", "code", "state"] | None = None  # a state is a badge
+    # A state is a badge, and an aside a small second line.
+    style: Literal["strong", "muted", "code", "command", "state", "aside"] | None = None
     tone: Tone | None = None
     href: str | None = None  # a path on the dashboard
+    count: int | None = None  # of the rows of the list at that path
+    tip: str | None = None  # shown on a page, to whoever points at it
 
 
 Text = str | int | Span | tuple["Text", ...] | None
@@ -33,9 +36,11 @@ class Figure:
     label: str
     value: Text
     note: Text = None
+    state: Span | None = None  # figures that have one are drawn as tiles
 
     def as_line(self) -> Text:
-        return f"{self.label}: ", self.value, self.note and (" ", self.note)
+        state = self.state and (self.state, " ")
+        return state, f"{self.label}: ", self.value, self.note and (" ", self.note)
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,25 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Items:
+    items: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Lines to copy as they are."""
+
+    lines: Sequence[str]
+    name: str = "the commands"
+
+
+@dataclass(frozen=True)
 class Table:
     headings: Sequence[str]  # one that starts with > is of a column of numbers
     rows: Sequence[Sequence[Text]]
     more: Text = None  # what is said of the rows that are left out
+    # HTML draws one beside each row. A share, from 0 to 1, is a bar.
+    pictures: Sequence["Chart | float | None"] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +102,22 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Trend:
+    title: str
+    note: str
+    days: Sequence[Interval | None]  # consecutive; None where there is no figure
+    top: Mark  # of its axis, which starts at zero
+    limit: Mark | None = None
+
+
+@dataclass(frozen=True)
+class Trends:
+    """Only HTML draws them, so a table should have their figures too."""
+
+    trends: Sequence[Trend]
+
+
+@dataclass(frozen=True)
 class Link:
     """What to do next: a button on a page, and a command elsewhere. Either may be missing."""
 
@@ -91,14 +127,42 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """What a result comes to: a word, why, and the one thing to do next."""
+
+    word: str
+    tone: Tone
+    why: Text
+    step: Link | None = None  # with neither an address nor a command, it is only said
+    commands: Sequence[str] = ()  # that the step takes
+    subject: Text = None  # where it is one of several, which are drawn smaller
+    note: Text = None
+
+    def as_section(self) -> "Section":
+        """For renderers that have only lines."""
+        blocks: list[Block] = [Sentence(self.why)]
+        if self.note:
+            blocks.append(Sentence(self.note, "note"))
+        if step := self.step:
+            command = step.command and (": ", Span(step.command, "command"))
+            blocks.append(Sentence(("Next: ", Span(step.label, href=step.href), command)))
+        if self.commands:
+            blocks.append(Commands(self.commands))
+        title = Span(self.word, tone=self.tone), self.subject and (" ", self.subject)
+        return Section(title, blocks)
+
+
+@dataclass(frozen=True)
 class Section:
     title: Text
     blocks: Sequence["Block"]
     note: Text = None
     anchor: str | None = None
+    folded: bool = False  # in HTML, until it is clicked
+    download: str | None = None  # the address of its table as CSV
 
 
-Block = Sentence | Figures | Table | Chart | Link | Section
+Block = Answer | Sentence | Figures | Items | Commands | Table | Chart | Trends | Link | Section
 
 
 @dataclass(frozen=True)
@@ -115,6 +179,16 @@ def state(text: str, tone: Tone, href: str | None = None) -> Span:
     return Span(text, "state", tone, href)
 
 
+def aside(text: str | None, href: str | None = None) -> Span | None:
+    return Span(text, "aside", href=href) if text else None
+
+
+def with_commands(text: str) -> Text:
+    """Tiebreak's own advice has commands between backticks."""
+    parts = enumerate(text.split("`"))
+    return tuple(Span(part, "command") if number % 2 else part for number, part in parts)
+
+
 def spans(text: Text) -> Iterator[Span]:
     match text:
         case Span():
@@ -126,6 +200,14 @@ def spans(text: Text) -> Iterator[Span]:
         case tuple():
             for part in text:
                 yield from spans(part)
+
+
+def in_line(text: Text) -> Iterator[Span]:
+    """For renderers that have no second line for an aside."""
+    for number, span in enumerate(spans(text)):
+        if span.style == "aside" and number:
+            yield Span(" \N{MIDDLE DOT} ", "muted")
+        yield span
 
 
 def shortened(text: str, most: int = 100) -> str:

@@ -1,7 +1,7 @@
 """A document in a terminal, or as plain lines in a pipe."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, dropwhile
 
 from rich import box
 from rich import table as rich_table
@@ -11,21 +11,24 @@ from rich.console import Console, RenderableType
 from formats.text_format import printable
 from queries.document import text_chart
 from queries.document.model import (
+    Answer,
     Block,
     Chart,
+    Commands,
     Document,
     Figures,
+    Items,
     Link,
     Section,
     Sentence,
     Span,
     Table,
     Text,
-    spans,
+    in_line,
 )
 
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": "", None: ""}
-_STYLES = {"strong": "bold", "state": "bold", "muted": "dim", "code": "", None: ""}
+_STYLES: dict[str | None, str] = {"strong": "bold", "state": "bold", "muted": "dim", "aside": "dim"}
 _ROLES = {"lead": "bold", "note": "dim"}
 _CHART_WIDTH = 44
 
@@ -36,9 +39,14 @@ def print_document(document: Document, console: Console) -> None:
 
 def print_blocks(blocks: Sequence[Block], console: Console) -> None:
     drawing = _Drawing(console)
-    for part in chain.from_iterable(map(drawing.draw, blocks)):
+    parts = chain.from_iterable(map(drawing.draw, blocks))
+    for part in dropwhile(lambda part: part == "", parts):
         # The terminal wraps a sentence itself, so that it can be copied as one line.
         console.print(part, soft_wrap=isinstance(part, rich_text.Text))
+
+
+def _marked(span: Span) -> str:
+    return f"`{span.text}`" if span.style == "command" else span.text
 
 
 class _Drawing:
@@ -47,11 +55,16 @@ class _Drawing:
         self._chart_width = max(12, min(_CHART_WIDTH, console.width // 2))
 
     def draw(self, block: Block) -> Iterator[RenderableType]:
+        block = block.as_section() if isinstance(block, Answer) else block
         match block:
             case Sentence(text, role, tone):
                 yield self._text(text, f"{_ROLES.get(role, '')} {_COLOURS[tone]}")
             case Figures(figures):
                 yield from (self._text(figure.as_line()) for figure in figures)
+            case Items(items):
+                yield from (self._text(("- ", item)) for item in items)
+            case Commands(lines):
+                yield from (self._text(f"  {line}") for line in lines)
             case Table():
                 yield from (self._table(block), *self._note(block.more))
             case Chart():
@@ -59,7 +72,7 @@ class _Drawing:
             case Link(label, _, str(command)):
                 yield self._text((f"{label}: ", Span(command, "strong")))
             case Section(title, blocks, note):
-                yield from [self._text(""), self._text(title, "bold"), *self._note(note)]
+                yield from ["", self._text(title, "bold"), *self._note(note)]
                 for inner in blocks:
                     yield from self.draw(inner)
 
@@ -69,10 +82,10 @@ class _Drawing:
     def _text(self, text: Text, style: str = "") -> rich_text.Text:
         parts = (
             (
-                printable(span.text).translate(self._signs),
-                f"{_STYLES[span.style]} {_COLOURS[span.tone]}".strip(),
+                printable(_marked(span)).translate(self._signs),
+                f"{_STYLES.get(span.style, '')} {_COLOURS[span.tone]}".strip(),
             )
-            for span in spans(text)
+            for span in in_line(text)
         )
         return rich_text.Text.assemble(*parts, style=style.strip())
 

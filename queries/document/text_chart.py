@@ -2,7 +2,7 @@
 
 from queries.document.model import Chart, Interval, Span, shortened
 
-ASCII = str.maketrans("━●│┊→“”", '=o|:>""')
+ASCII = str.maketrans("━●│┊→“”·", '=o|:>""-')
 
 
 def lines(chart: Chart, width: int) -> list[tuple[Span, ...]]:

@@ -81,7 +81,8 @@ def _html() -> Environment:
         lambda value: escape(_plain(value)), lambda code: Markup("<code>{}</code>").format(code)
     )
     environment.globals |= {"verdict_chart": verdict_chart, "week_chart": _week_chart}
-    style = files("queries.report").joinpath("static/report.css").read_text("utf-8")
+    style = files("queries.document").joinpath("static/theme.css").read_text("utf-8")
+    style += files("queries.report").joinpath("static/report.css").read_text("utf-8")
     style += files("queries.document").joinpath("static/document.css").read_text("utf-8")
     environment.filters["drawn"] = lambda gain: html.as_html(gain_blocks(gain), None)
     environment.globals["style"] = Markup(style)

@@ -10,16 +10,20 @@ from rich.console import Console
 from queries.document.html import as_html
 from queries.document.markdown import as_markdown
 from queries.document.model import (
+    Answer,
     Chart,
+    Commands,
     Document,
     Figure,
     Figures,
     Interval,
+    Items,
     Link,
     Mark,
     Section,
     Sentence,
     Table,
+    aside,
     code,
     state,
 )
@@ -33,6 +37,8 @@ def document(text):
     table = Table([text, ">N"], [((code(text, "/a?b=1"), state(text, "bad")), 1200)], text)
     chart = Chart([Interval(name, 2, 1, 3, text) for name in (text, "b")], [Mark(0, text)])
     inner = [Figures([Figure(text, text, text)]), table, chart, Link(text, "/go", text)]
+    answer = Answer(text, "bad", text, Link(text, command=text), [text], text, text)
+    inner += [answer, Items([(text, aside(text))]), Commands([text])]
     sentences = [Sentence(text, role) for role in ("lead", "body", "alert")]
     return Document(text, [*sentences, Section(text, inner, text)])
 
@@ -50,9 +56,9 @@ def in_terminal(text, encoding="utf-8"):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_text_stays_text(text):
     markdown = MarkdownIt().enable("table").render(as_markdown(document(text)))
-    assert shown(markdown).count(text) == in_terminal(text).count(text) == 17
+    assert shown(markdown).count(text) == in_terminal(text).count(text) == 27
     assert "<a " not in markdown
-    assert shown(str(as_html(document(text).blocks))).count(text) == 15
+    assert shown(str(as_html(document(text).blocks))).count(text) == 25
 
 
 def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
@@ -64,5 +70,5 @@ def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
 
 def test_links_need_the_dashboards_address():
     assert "[`x`](<https://t.example/a?b=1>)" in as_markdown(document("x"), "https://t.example/")
-    assert '<a href="/a?b=1"><code>x</code></a>' in as_html(document("x").blocks)
+    assert '<code><a href="/a?b=1">x</a></code>' in as_html(document("x").blocks)
     assert "href" not in as_html(document("x").blocks, None)
