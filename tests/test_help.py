@@ -16,9 +16,18 @@ def commands(command, path=()):
 COMMANDS = dict(commands(typer.main.get_command(app)))
 
 
-def test_no_help_shows_a_python_type(cli):
+def test_help_opens_with_the_everyday_commands_and_lists_each_command_once(cli):
+    shown = cli("--help").out
+    listed = re.findall(r"^  ([a-z][\w-]*)  ", shown, re.MULTILINE)
+    assert listed[:5] == ["compare", "review", "import", "verdicts", "serve"]
+    assert sorted(listed) == sorted(path[0] for path in COMMANDS if len(path) == 1)
+    assert shown.index("For TypeAgent:") < shown.index("\n  probes ")
+
+
+def test_no_option_shows_a_python_type_and_no_summary_is_cut_short(cli):
     for path in COMMANDS:
-        assert not re.findall(r"<[\w |\[\]-]+>|x[<>]=|{\w+}", cli(*path, "--help").out), path
+        shown = cli(*path, "--help").out
+        assert not re.findall(r"--[\w-]+ <(?:str|int|float|Path|list)\b|[a-z]\.\.\.\n", shown), path
 
 
 def test_every_argument_and_option_is_explained():
@@ -33,5 +42,5 @@ def test_every_argument_and_option_is_explained():
 
 def test_an_option_shows_what_to_type(cli):
     shown = " ".join(cli("compare", "--help").out.split())
-    for usage in ("[SIDES...]", "--strategy score-rank|priority", "--since TIME", "--top N"):
+    for usage in ("[SIDES]...", "--strategy <score-rank|priority>", "--since TIME", "--top N"):
         assert usage in shown

@@ -68,7 +68,6 @@ def get_probe_comparison(
     return compare_probes(before, after, rule)
 
 
-@router.get("/v1/surveys", deprecated=True, name="get_surveys")
 @router.get("/v1/scans")
 def get_scans(workspace: CurrentWorkspace) -> StoredScans:
     """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""

@@ -260,7 +260,7 @@ def test_the_cli_and_the_api_give_the_same_json(api, cli):
     query = {"experiment": "team/a", "strategy": "priority", "priority": "local,player"}
     assert cli(*args, "--json").json == api.get("/v1/compare", params=query).json()
     assert "\\x1b[2J[bold]pause" in cli(*args).out
-    for command in ("compare", "pairs", "corpus", "surveys"):
+    for command in ("compare", "pairs", "corpus", "scans"):
         assert cli(command, "--json").json == api.get(f"/v1/{command}").json()
         assert cli(command).code == 0
     assert cli("compare", "nope", "--strategy", "priority").code == 1

@@ -205,7 +205,7 @@ def test_the_product_reads_all_of_it(kind, released, expected, cli, monkeypatch,
     assert ask("verdicts", "E1.2")["verdicts"][0]["verdict"] == "abort"
     assert ask("quarantine")["total"] == ask("runs")["total"] == 1
     assert [each["spans"] for each in ask("traces")["traces"]] == [14, 14]
-    assert len(ask("surveys")["scans"]) == 1
+    assert len(ask("scans")["scans"]) == 1
     refused = [request(600, "new", "gone"), request(-40 * 86_400_000, "expired")]
     (file := tmp_path / "refused.jsonl").write_bytes(jsonl(refused))
     assert ask("import", file)["erased"] == 2

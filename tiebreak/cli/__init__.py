@@ -8,32 +8,23 @@ from typing import Annotated
 import typer
 
 from formats.errors import TiebreakError
-from tiebreak.cli import plain_help
+from tiebreak.cli.help import CommandsByTask
 from tiebreak.cli.output import complain
 
-# By the heading that each module's commands have in --help.
-_MODULES = {
-    "Run": ("demo", "serve"),
-    "Take events in": ("importing", "ship", "pull"),
-    "Read the figures": ("figures", "events"),
-    "Decide": ("compare", "review", "verdicts"),
-    "Explore": ("collisions", "similarity", "tables", "mirror"),
-    "Explain traces": ("runs", "traces"),
-    "Administer": ("access", "notify", "upkeep"),
-}
+_MODULES = """
+    access backups changes collisions compare decisions demo events figures importing mirror notify
+    plan privacy pull reports review runs serve ship similarity tables traces upkeep verdicts
+"""
 
-plain_help.install()
 app = typer.Typer(
+    cls=CommandsByTask,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _heading, _names in _MODULES.items():
-    for _name in _names:
-        _commands: typer.Typer = import_module(f"tiebreak.cli.{_name}").app
-        for _each in (*_commands.registered_commands, *_commands.registered_groups):
-            _each.rich_help_panel = _heading  # type: ignore[attr-defined]
-        app.add_typer(_commands)
+for _module in _MODULES.split():
+    app.add_typer(import_module(f"tiebreak.cli.{_module}").app)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""tiebreak token, and the other commands that look after the stored data."""
+"""tiebreak token."""
 
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tiebreak.access.scopes import Scope
-from tiebreak.cli import backups, privacy
 from tiebreak.cli.common import AsJson, opened_store, settings
 from tiebreak.cli.output import complain, print_json, print_table, say
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Create, list and revoke access tokens.")
 app.add_typer(token, name="token")
-app.registered_commands += privacy.app.registered_commands + backups.app.registered_commands
 
 
 @token.command()
@@ -73,7 +71,7 @@ def revoke(
         Scope | None, typer.Option(case_sensitive=False, help="Only the token with this scope.")
     ] = None,
 ) -> None:
-    """Revoke the tokens of this name, and sign out the browsers that used them."""
+    """Revoke the tokens of this name. Browsers that used them are signed out."""
     from tiebreak.access.tokens import read_tokens, revoke_tokens
 
     with opened_store() as store:

@@ -13,18 +13,26 @@ if TYPE_CHECKING:
     from analytics.changes.results import Changes
 
 _SHOWN = 5
+app = typer.Typer()
+
 _RATES = "collision-rate, divergence, misroute-rate, failure-rate or resolved-rate."
 
 
+@app.command()
 def changes(
     experiment: Annotated[str, typer.Argument(help="Whose rate it is.")],
-    metric: Annotated[str, typer.Option(help=_RATES)],
+    metric: Annotated[str, typer.Option(metavar="NAME", help=_RATES)],
     since: Since = None,
     until: Until = None,
-    kind: Annotated[str | None, typer.Option(help="A point other than the plan's.")] = None,
-    strategy: Annotated[str | None, typer.Option(help="Another one's divergence.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(metavar="POINT", help="A point other than the plan's.")
+    ] = None,
+    strategy: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another one's divergence.")
+    ] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="Contributors in each list: 5, or 1,000 in JSON.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Contributors in each list: 5, or 1,000 in JSON."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -36,7 +36,9 @@ Shown = TypeVar("Shown", bound="Result")
 
 NAMED = "a file, the start of an id, `newest` or `previous`"
 
-Top = Annotated[int, typer.Option(min=1, help="Rows to print of each table; JSON has all.")]
+Top = Annotated[
+    int, typer.Option(metavar="N", min=1, help="Rows to print of each table; JSON has all.")
+]
 
 
 @app.command()
@@ -89,7 +91,7 @@ def probes(
         str | None,
         typer.Option(metavar="RUN", help="The translation run to set beside the ranker's picks."),
     ] = None,
-    delta: Annotated[float, typer.Option(help="A lead under this is TIGHT.")] = 0.05,
+    delta: Annotated[float, typer.Option(metavar="N", help="A lead under this is TIGHT.")] = 0.05,
     lenient: Annotated[
         bool, typer.Option("--lenient", help="Let either action name be a prefix of the other.")
     ] = False,
@@ -135,7 +137,6 @@ def _gate_on_broken(changes: "ProbeComparison") -> None:
         raise BadInput(f"{phrases} went from right to ERROR, and may be broken; probe again")
 
 
-@app.command("surveys", hidden=True)
 @app.command()
 def scans(as_json: AsJson = False) -> None:
     """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
@@ -155,8 +156,12 @@ def corpus(
     kind: Kind = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most phrases.")] = 1000,
-    out: Annotated[Path | None, typer.Option(help="Write to this file.", dir_okay=False)] = None,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100_000, help="The most phrases.")
+    ] = 1000,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Write to this file.", dir_okay=False)
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Real colliding requests, the labelled first, as a corpus to probe."""

@@ -19,12 +19,19 @@ GATE_TRIPPED = 3
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Since = Annotated[
-    str | None, typer.Option(help="From this date, or ISO 8601 time with an offset, inclusive.")
+    str | None,
+    typer.Option(
+        metavar="TIME", help="From this date, or ISO 8601 time with an offset, inclusive."
+    ),
 ]
-Until = Annotated[str | None, typer.Option(help="Up to this date or time, exclusive.")]
-Limit = Annotated[int, typer.Option(min=1, help="List at most this many.")]
-Offset = Annotated[int, typer.Option(min=0, help="Skip this many first.")]
-Kind = Annotated[str | None, typer.Option(help="Only this point, such as grammarMatch.")]
+Until = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Up to this date or time, exclusive.")
+]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, help="List at most this many.")]
+Offset = Annotated[int, typer.Option(metavar="N", min=0, help="Skip this many first.")]
+Kind = Annotated[
+    str | None, typer.Option(metavar="POINT", help="Only this point, such as grammarMatch.")
+]
 AnyExperiment = Annotated[str | None, typer.Argument(help="Only this experiment.")]
 
 

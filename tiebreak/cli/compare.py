@@ -30,7 +30,8 @@ Names = Annotated[
     typer.Argument(metavar="SIDES", help="Files of picks, or stored experiments: the old first."),
 ]
 LabelFiles = Annotated[
-    list[Path] | None, typer.Option("--labels", dir_okay=False, help="A file of labels.")
+    list[Path] | None,
+    typer.Option("--labels", metavar="FILE", dir_okay=False, help="A file of labels."),
 ]
 Strategy = Annotated[
     Literal["score-rank", "priority"] | None,
@@ -95,7 +96,9 @@ def compare(
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print each differing request, the broken first.")
     ] = False,
-    top: Annotated[int | None, typer.Option(min=1, help="Rows to print of each table.")] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Rows to print of each table.")
+    ] = None,
     author: Author = None,
     as_json: AsJson = False,
     text: TextColumn = None,
@@ -136,7 +139,7 @@ def review(
     kind: Kind = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int | None, typer.Option(min=0, help="The most phrases.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=0, help="The most phrases.")] = None,
     author: Author = None,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print CSV, which `label --file` reads back.")

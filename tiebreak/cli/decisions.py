@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Experiment = Annotated[str, typer.Argument(help="An id from the plan.")]
-Note = Annotated[str, typer.Option(help="Why, for those who read it later.")]
-Author = Annotated[str | None, typer.Option(help="Who decided. Your login name by default.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Why, for those who read it later.")]
+Author = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who decided. Your login name by default.")
+]
 Withdraw = Annotated[bool, typer.Option("--withdraw", help="Take back those that stand.")]
 
 
@@ -64,7 +66,9 @@ def waive(
 @app.command()
 def start(
     experiment: Experiment,
-    since: Annotated[str | None, typer.Option(help="Backdate it to this date or time.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Backdate it to this date or time.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Undo this run's start, so the run before goes on.")

@@ -16,7 +16,7 @@ app = typer.Typer()
 @app.command()
 def demo(
     port: Port = None,
-    seed: Annotated[int, typer.Option(help="Of the simulation.")] = 1,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the simulation.")] = 1,
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
     """Load a simulated rollout into a data folder of its own, summarise it and serve it."""

@@ -12,24 +12,34 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")]
-Offset = Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")]
-Strategy = Annotated[str | None, typer.Option(help="Only this strategy.")]
-Classifier = Annotated[str | None, typer.Option(help="Only collisions detected this way.")]
-Tester = Annotated[str | None, typer.Option(help="A name or a traceId.")]
-Schemas = Annotated[list[str] | None, typer.Option(help="Must be among the candidates.")]
-Pair = Annotated[str | None, typer.Option(help="The first two schemas, as 'a / b'.")]
-Phrase = Annotated[str | None, typer.Option(help="The request's whole text.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many to list.")]
+Offset = Annotated[int, typer.Option(metavar="N", min=0, max=10**9, help="How many to skip.")]
+Strategy = Annotated[str | None, typer.Option(metavar="NAME", help="Only this strategy.")]
+Classifier = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only collisions detected this way.")
+]
+Tester = Annotated[str | None, typer.Option(metavar="NAME", help="A name or a traceId.")]
+Schemas = Annotated[
+    list[str] | None, typer.Option(metavar="SCHEMA", help="Must be among the candidates.")
+]
+Pair = Annotated[
+    str | None, typer.Option(metavar="PAIR", help="The first two schemas, as 'a / b'.")
+]
+Phrase = Annotated[str | None, typer.Option(metavar="TEXT", help="The request's whole text.")]
 
 
 @app.command()
 def events(
-    experiment: Annotated[str | None, typer.Option(help="Only this experiment.")] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this experiment.")
+    ] = None,
     kind: Kind = None,
     strategy: Strategy = None,
     classifier: Classifier = None,
     tester: Tester = None,
-    request: Annotated[str | None, typer.Option(help="A requestId, or words of its text.")] = None,
+    request: Annotated[
+        str | None, typer.Option(metavar="ID", help="A requestId, or words of its text.")
+    ] = None,
     diverged: Annotated[
         bool | None, typer.Option("--diverged/--not-diverged", help="From first-match's pick.")
     ] = None,
@@ -38,12 +48,14 @@ def events(
     pair: Pair = None,
     phrase: Phrase = None,
     metric: Annotated[
-        str | None, typer.Option(help="Only its hits, such as misroute-rate's.")
+        str | None, typer.Option(metavar="NAME", help="Only its hits, such as misroute-rate's.")
     ] = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = 50,
-    cursor: Annotated[str | None, typer.Option(help="From the previous page.")] = None,
+    cursor: Annotated[
+        str | None, typer.Option(metavar="CURSOR", help="From the previous page.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List collision events, newest first."""
@@ -80,8 +92,12 @@ def events(
 @app.command()
 def request(
     request_id: Annotated[str, typer.Argument(help="Its requestId.")],
-    tester: Annotated[str | None, typer.Option(help="Whose, where several have this id.")] = None,
-    at: Annotated[str | None, typer.Option(help="About when. Else the latest.")] = None,
+    tester: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose, where several have this id.")
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="About when. Else the latest.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show one request's collisions, and all else that happened to it."""

@@ -1,4 +1,4 @@
-"""tiebreak summary and changes."""
+"""tiebreak summary."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from formats.errors import BadInput
-from tiebreak.cli.changes import changes
 from tiebreak.cli.common import AnyExperiment, AsJson, Kind, Since, Until, opened_workspace, window
 from tiebreak.cli.events import Classifier, Limit, Offset, Pair, Phrase, Schemas, Strategy, Tester
 from tiebreak.cli.output import print_json, print_table, say
@@ -77,9 +76,6 @@ def summary(
         print_measures(groups, offset)
     else:
         say(_NO_DATA if wanted == EventFilter() else "Nothing matches.")
-
-
-app.command()(changes)
 
 
 def print_summary(experiments: Sequence["Experiment"], groups: "Groups") -> None:

@@ -19,7 +19,9 @@ app = typer.Typer()
 @app.command("import")
 def import_(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False)],
-    tester: Annotated[str | None, typer.Option(help="Whose files these are.")] = None,
+    tester: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose files these are.")
+    ] = None,
     experiment: Annotated[
         str | None, typer.Option(metavar="NAME", help="Store files of picks as this experiment.")
     ] = None,

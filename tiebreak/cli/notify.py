@@ -13,7 +13,7 @@ app.add_typer(notify, name="notify")
 
 @notify.command("test")
 def try_urls(as_json: AsJson = False) -> None:
-    """Send a test message to every URL in TIEBREAK_NOTIFY, and say which took it."""
+    """Send a test message to every URL in TIEBREAK_NOTIFY. It says which took it."""
     from tiebreak.alerts.destinations import send_test
 
     config = settings()

@@ -48,7 +48,7 @@ def check(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Name each experiment and key at fault, or show the plan as it was understood."""
+    """Show a plan as it was understood, or each key at fault."""
     from analytics.plan.outline import outline
     from analytics.plan_files import load_plan
     from analytics.typeagent.health import cannot_diverge

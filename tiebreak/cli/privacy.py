@@ -46,10 +46,16 @@ def forget(
 
 @app.command()
 def records(
-    containing: Annotated[str, typer.Option(help="Text in its JSON, in any letter case.")] = "",
-    collection: Annotated[str | None, typer.Option(help="Such as events or spans.")] = None,
+    containing: Annotated[
+        str, typer.Option(metavar="TEXT", help="Text in its JSON, in any letter case.")
+    ] = "",
+    collection: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as events or spans.")
+    ] = None,
     largest: Annotated[bool, typer.Option("--largest", help="The largest first.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")] = 20,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="How many to list.")
+    ] = 20,
     as_json: AsJson = False,
 ) -> None:
     """List stored records with the ids that `remove` takes, the last received first."""

@@ -30,10 +30,14 @@ def pull(
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Pull what is there now, and end.")] = False,
     database: Annotated[
-        str | None, typer.Option(help="The database.", show_default="SOURCE's, or telemetrydb")
+        str | None,
+        typer.Option(metavar="NAME", help="The database.", show_default="SOURCE's, or telemetrydb"),
     ] = None,
     collection: Annotated[
-        str | None, typer.Option(help="The collection or container.", show_default="dispatcherlogs")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The collection or container.", show_default="dispatcherlogs"
+        ),
     ] = None,
     from_start: Annotated[
         bool, typer.Option("--from-start", help="Also read again what was pulled before.")

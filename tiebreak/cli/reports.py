@@ -16,14 +16,17 @@ app = typer.Typer()
 @app.command()
 def report(
     week: Annotated[
-        str | None, typer.Option(help="An ISO week, such as 2026-W20. By default, last week.")
+        str | None,
+        typer.Option(metavar="WEEK", help="An ISO week, such as 2026-W20. By default, last week."),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(file_okay=False, help="The folder to write to. By default, this one."),
+        typer.Option(
+            metavar="PATH", file_okay=False, help="The folder to write to. By default, this one."
+        ),
     ] = None,
     revision: Annotated[
-        int | None, typer.Option(min=1, help="A stored revision, as it was written.")
+        int | None, typer.Option(metavar="N", min=1, help="A stored revision, as it was written.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

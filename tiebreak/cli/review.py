@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Author = Annotated[str | None, typer.Option(help="Who labels. Your login name by default.")]
+Author = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who labels. Your login name by default.")
+]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, which `label --file` reads back.")]
 TextColumn = Annotated[
     str | None,
@@ -44,7 +46,8 @@ def label(
         str | None, typer.Argument(help="The action's full name, `nothing`, `none` or `unclear`.")
     ] = None,
     file: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="A table of texts and their labels.")
+        Path | None,
+        typer.Option(metavar="PATH", dir_okay=False, help="A table of texts and their labels."),
     ] = None,
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Take back your label of TEXT.")

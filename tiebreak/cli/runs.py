@@ -26,7 +26,10 @@ def diff(
         typer.Option("--steps", help="With --utterance: its grammar steps, and its other runs."),
     ] = False,
     repo: Annotated[
-        Path | None, typer.Option(help="A git checkout: show the edit to each responsible file.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="A git checkout: show the edit to each responsible file."
+        ),
     ] = None,
     fail_on: Annotated[
         Literal["differ", "never"],

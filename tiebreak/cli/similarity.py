@@ -37,7 +37,9 @@ def similar(
     strategy: Annotated[
         Strategy, typer.Option(case_sensitive=False, help="Which texts to compare.")
     ] = "balanced",
-    threshold: Annotated[float, typer.Option(help="Flag a pair from this score up.")] = 0.85,
+    threshold: Annotated[
+        float, typer.Option(metavar="N", help="Flag a pair from this score up.")
+    ] = 0.85,
     within_schema: WithinSchema = False,
     embeddings: EmbeddingsName = None,
     top: Top = 15,

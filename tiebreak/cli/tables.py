@@ -28,13 +28,19 @@ _SUFFIXES: dict[str, FileFormat] = {
     ".parquet": "parquet",
 }
 
-OnlyExperiment = Annotated[str | None, typer.Option(help="Only this experiment's events.")]
-Out = Annotated[Path | None, typer.Option(help="Write every row to this file.", dir_okay=False)]
+OnlyExperiment = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only this experiment's events.")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="Write every row to this file.", dir_okay=False)
+]
 Format = Annotated[
     FileFormat | None,
     typer.Option(help="Write every row in this format. By default, --out's suffix says which."),
 ]
-Limit = Annotated[int, typer.Option(min=1, max=100_000, help="Rows to print. A file has all.")]
+Limit = Annotated[
+    int, typer.Option(metavar="N", min=1, max=100_000, help="Rows to print. A file has all.")
+]
 
 
 @app.command()
@@ -80,7 +86,10 @@ def query(
 def sql(
     text: Annotated[str | None, typer.Argument(metavar="[SQL]", help="One SELECT.")] = None,
     file: Annotated[
-        Path | None, typer.Option(help="Read the SQL from this file.", exists=True, dir_okay=False)
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Read the SQL from this file.", exists=True, dir_okay=False
+        ),
     ] = None,
     experiment: OnlyExperiment = None,
     since: Since = None,

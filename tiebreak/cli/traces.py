@@ -25,7 +25,10 @@ from tiebreak.cli.output import complain, print_json
 app = typer.Typer()
 
 PolicyFile = Annotated[
-    Path | None, typer.Option("--policy", help="A retry policy. Default: TIEBREAK_RETRY_POLICY.")
+    Path | None,
+    typer.Option(
+        "--policy", metavar="PATH", help="A retry policy. Default: TIEBREAK_RETRY_POLICY."
+    ),
 ]
 Search = Annotated[
     str, typer.Option(metavar="WORDS", help="Only those with every word, in any order and case.")

@@ -1,4 +1,4 @@
-"""tiebreak verdicts, and the other commands under "Decide"."""
+"""tiebreak verdicts."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from formats.errors import BadInput
-from tiebreak.cli import decisions, plan, reports
 from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
@@ -40,7 +39,9 @@ def verdicts(
     fail_on: Annotated[
         Gate, typer.Option(help="Exit 3 on this verdict, or on one listed before it.")
     ] = Gate.NEVER,
-    until: Annotated[str | None, typer.Option(help="As they stood at this date or time.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="As they stood at this date or time.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Promote, hold or abort, and why. Name an experiment to see its criteria and card."""
@@ -61,8 +62,3 @@ def verdicts(
             "the gate judged nothing: no experiment of the plan in force has data. "
             "Check TIEBREAK_PLAN, and that this is the right store"
         )
-
-
-for _other in (decisions.app, reports.app, plan.app):
-    app.registered_commands += _other.registered_commands
-    app.registered_groups += _other.registered_groups
