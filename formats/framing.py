@@ -37,6 +37,11 @@ _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _scan = json.JSONDecoder(object_pairs_hook=bool).raw_decode  # keeps no object in memory
 
 
+def without_bom(text: bytes) -> bytes:
+    """Windows starts a file with one, and files that were joined have it on later lines too."""
+    return text.removeprefix(BOM_UTF8)
+
+
 def peek(stream: BinaryIO, size: int = HEAD_BYTES) -> bytes:
     head = stream.read(size)
     stream.seek(0)
@@ -68,7 +73,7 @@ def read_document(stream: BinaryIO) -> bytes:
             "export it as JSON Lines, which may be of any size"
         )
     stream.seek(0)
-    return stream.read()
+    return without_bom(stream.read())
 
 
 def batches(stream: BinaryIO) -> Iterator[list[Value]]:
@@ -89,7 +94,7 @@ def is_json_lines(stream: BinaryIO) -> bool:
         raise BadInput(NOT_UTF8)
     # Where the head cuts a line, it may do so just after a closing brace.
     lines = head.rpartition(b"\n")[0] if len(head) == HEAD_BYTES else head
-    head, lines = head.removeprefix(BOM_UTF8), lines.removeprefix(BOM_UTF8)
+    head, lines = without_bom(head), without_bom(lines)
     return bool(_WHOLE_LINE_OBJECT.search(lines)) and not _ARRAY_START.match(head)
 
 
@@ -129,7 +134,7 @@ def _tidied(values: Iterator[Value]) -> Iterator[Value]:
     for number, line in values:
         if _ARRAY_START.match(line):
             yield from ((number, text) for _, text in _document(line))
-        elif line := line.removeprefix(BOM_UTF8).lstrip():
+        elif line := without_bom(line).lstrip():
             yield number, line
 
 
@@ -151,7 +156,7 @@ def _document(raw: bytes) -> Iterator[Value]:
         yield 1, raw
         return
     # Bytes that are not UTF-8 pass through, so that only the records that hold them are rejected.
-    text = raw.decode("utf-8-sig", "surrogateescape")
+    text = raw.decode("utf-8", "surrogateescape")
     one_line = "\n" not in text.strip()
     line, counted = 1, 0
     for position, (start, end) in enumerate(_bounds(text), 1):

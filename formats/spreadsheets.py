@@ -1,21 +1,20 @@
-"""CSV as spreadsheets save it: any separator, a BOM, a title, empty rows, any letter case."""
+"""CSV as spreadsheets save it: any separator, a title, empty rows, any letter case."""
 
 import csv
-import re
 from collections.abc import Collection, Iterator, Sequence
 from io import StringIO
 from itertools import islice
 from typing import NamedTuple
 
 from formats.cleaning import NOT_UTF8
-from formats.errors import BadInput, TooLarge
-from formats.limits import BODY_BYTES, MIB, RECORD_BYTES
+from formats.errors import BadInput
+from formats.limits import RECORD_BYTES
 from formats.records import Rejection
-from formats.text_format import listed
 
 # Our CSV files put an apostrophe before what a spreadsheet would run as a formula.
 FORMULA_GUARD = "^'(\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 
+# csv.Sniffer is no help: it takes the commas in a request's text for the separator.
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 
@@ -33,32 +32,11 @@ class Header(NamedTuple):
     names: list[str]  # case-folded
 
 
-def read_rows(content: bytes, columns: Sequence[str]) -> list[Row | Rejection]:
-    """The cells of these columns, which are in lower case.
-
-    An error's message reads on from the file's name.
-    """
-    if len(content) > BODY_BYTES:
-        raise TooLarge(f"is larger than {BODY_BYTES // MIB} MiB; split it")
-    lines = lines_of(content)
-    header = find_header(lines, columns)
-    if not set(columns) <= set(header.names):
-        wanted = listed([f"`{column}`" for column in columns])
-        raise BadInput(f"has no header row that names the columns {wanted}")
-    places = [header.names.index(column) for column in columns]
-    return [
-        Row([re.sub(FORMULA_GUARD, r"\1", row.cells[place]) for place in places], row.line)
-        if isinstance(row, Row)
-        else row
-        for row in rows_below(header, lines, fewest=max(places) + 1)
-    ]
-
-
 def lines_of(content: bytes) -> list[str]:
     if content.startswith(b"PK\x03\x04"):
         raise BadInput("is a workbook; save it as CSV UTF-8")
     try:
-        return list(StringIO(content.decode("utf-8-sig"), newline=""))
+        return list(StringIO(content.decode(), newline=""))
     except UnicodeDecodeError:
         raise BadInput(NOT_UTF8) from None
 

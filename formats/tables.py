@@ -1,6 +1,5 @@
 """A table of text from CSV, TSV, JSON, JSON Lines or Parquet. The content shows which it is."""
 
-from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -67,6 +66,7 @@ def read_table(content: bytes, source: str, wanted: Collection[str], *, strict: 
 
     Unless `strict`, a row of a spreadsheet may end early.
     """
+    content = framing.without_bom(content)
     try:
         if content.startswith(_PARQUET_MAGIC):
             return _parquet(content, source, wanted)
@@ -78,7 +78,7 @@ def read_table(content: bytes, source: str, wanted: Collection[str], *, strict: 
 
 
 def is_json(content: bytes) -> bool:
-    return content[:1024].removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))
+    return framing.without_bom(content[:1024]).lstrip().startswith((b"{", b"["))
 
 
 def masked(texts: pl.Series) -> pl.Series:
@@ -127,7 +127,7 @@ def _is_plain(content: bytes, header: Header) -> bool:
     separator = f"\\x{ord(header.separator):02x}"
     cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{separator}\r\n]*)'
     row = rf"{cell}(?:{separator}{cell}){{{len(header.names) - 1}}}"
-    rows = rf"\A\x{{feff}}?(?:{row}(?:\r?\n|\z))*\z"
+    rows = rf"\A(?:{row}(?:\r?\n|\z))*\z"
     try:
         return all(
             pl.Series([block.text]).cast(pl.String).str.contains(rows).item()

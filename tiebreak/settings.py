@@ -1,7 +1,6 @@
 """Every setting is a TIEBREAK_* variable. docs/configuration.md describes them."""
 
 import os
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from formats.errors import BadInput
+from formats.spelling import nearest
 
 if TYPE_CHECKING:
     from analytics.facts.workspace import Workspace
@@ -80,6 +80,6 @@ def _check_spelling() -> None:
     """A mistyped variable would leave its default in force. Others may be the user's own."""
     for variable in os.environ:
         prefix, _, name = variable.lower().partition("_")
-        if prefix == "tiebreak" and name not in Settings.model_fields:
-            for meant in get_close_matches(name, Settings.model_fields, 1, cutoff=0.85):
-                raise BadInput(f"{variable} is no setting; did you mean TIEBREAK_{meant.upper()}?")
+        is_unknown = prefix == "tiebreak" and name not in Settings.model_fields
+        if is_unknown and (meant := nearest(name, Settings.model_fields, 0.85)):
+            raise BadInput(f"{variable} is no setting; did you mean TIEBREAK_{meant.upper()}?")

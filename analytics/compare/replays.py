@@ -9,10 +9,10 @@ from analytics.compare.outcomes import BROKEN, FIXED, Answer, answer_of, outcome
 from analytics.compare.results import Suggestion
 from analytics.compare.selection import Selection, replayed, with_a_choice, with_agents
 from analytics.facts.tables import Facts
-from analytics.figures.names import did_you_mean
 from analytics.review.labels import Labels
 from analytics.routes import diverged, misrouted
 from analytics.stats.rates import Rate, rate
+from formats.spelling import did_you_mean
 
 _REPLAYED_ON = ("producer", "point", "collided", "candidates", "scores", "candidate_details")
 _LEADS = {FIXED: 1, BROKEN: -1}

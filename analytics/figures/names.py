@@ -1,7 +1,6 @@
 """The names that events carry, to suggest them and to recognize them as people type them."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 from typing import Literal
 
 import polars as pl
@@ -10,10 +9,9 @@ from analytics.facts.tables import Facts
 from analytics.figures import tallies
 from analytics.routes import schema_of
 from formats.errors import NotFound
+from formats.spelling import did_you_mean
 
 Field = Literal["experiment", "kind", "strategy", "tester", "schema", "producer"]
-
-_COMPARED, _LONGEST = 1000, 100  # difflib is quadratic, and names are free text
 
 
 def names_seen(facts: Facts, field: Field) -> tuple[str, ...]:
@@ -51,10 +49,3 @@ def spelled(typed: str, names: Collection[str]) -> str | None:
         return typed
     plain = typed.strip().casefold()
     return next((each for each in names if each.casefold() == plain), None)
-
-
-def did_you_mean(typed: str, names: tuple[str, ...]) -> str:
-    """A question with a space before it, or nothing where no name is close."""
-    folded = {each[:_LONGEST].casefold(): each for each in reversed(names[:_COMPARED])}
-    close = get_close_matches(typed.strip()[:_LONGEST].casefold(), folded, n=1)
-    return f" Did you mean {folded[close[0]][:_LONGEST]}?" if close else ""

@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 from analytics.facts.tables import Facts
-from analytics.figures.names import did_you_mean
 from analytics.figures.rows import own_point, own_strategy, planned_focuses
 from analytics.health.advice import advisor_of
 from analytics.health.results import NAMED, Check, HealthWarning, Sender, event_query
 from analytics.metrics.catalog import MISROUTE_RATE
 from analytics.plan.model import Plan
 from formats.routing import UNTAGGED
+from formats.spelling import did_you_mean
 from formats.text_format import counted, listed
 
 PATIENCE = 20  # requests; most go unrated, so fewer say nothing

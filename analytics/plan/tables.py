@@ -1,7 +1,6 @@
 """The tables of a plan file, as they are written, and what can be wrong with one's keys."""
 
 import re
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
@@ -9,6 +8,7 @@ from msgspec import Meta, Struct
 
 from analytics.metrics.catalog import METRICS
 from analytics.plan.model import Status
+from formats.spelling import nearest
 
 T = TypeVar("T", bound=Struct)
 
@@ -97,6 +97,6 @@ def read_table(table: dict[str, Any], type_: type[T]) -> T:
 
 
 def suggestion(word: str, known: tuple[str, ...]) -> str:
-    if close := get_close_matches(word, known, n=1):
-        return f"did you mean `{close[0]}`?"
+    if meant := nearest(word, known):
+        return f"did you mean `{meant}`?"
     return f"the choices are {', '.join(known) or 'none'}"

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
-from difflib import get_close_matches
 from functools import cache, lru_cache, partial
 
 import msgspec
@@ -23,6 +22,7 @@ from formats.phrases import phrase_of
 from formats.pick_files import USUAL_COLUMNS, Columns, labels_in, labels_table
 from formats.records import Rejection
 from formats.result import Result
+from formats.spelling import nearest
 from formats.times import now_ms
 from store.erasing.tombstones import read_tombstones
 from store.labels import StoredLabel, add_labels
@@ -88,10 +88,9 @@ class Vocabulary:
         return sorted(found, key=lambda name: (name.casefold() != typed.casefold(), name))
 
     def _nearest(self, typed: str) -> str:
-        names = {name.casefold(): name for name in (*WORDS, *sorted(self.actions))}
-        typed = typed.casefold()[:200]
-        without_schema = [name for name in names if name.endswith(f".{typed}")]
-        return names[(without_schema or get_close_matches(typed, names, 1, 0))[0]]
+        names, ending = [*sorted(self.actions), *WORDS], f".{typed.casefold()}"
+        without_schema = (name for name in names if name.casefold().endswith(ending))
+        return next(without_schema, None) or nearest(typed, names, 0) or ""
 
 
 def vocabulary_of(facts: Facts) -> Vocabulary:

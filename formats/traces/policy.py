@@ -3,7 +3,6 @@
 import dataclasses
 import json
 from collections import Counter
-from difflib import get_close_matches
 from typing import Any, Final
 
 import msgspec
@@ -12,10 +11,10 @@ from msgspec import Struct, field
 from formats.cleaning import clean, load
 from formats.errors import BadInput
 from formats.limits import MIB, RECORD_BYTES
+from formats.spelling import nearest
 from formats.traces.values import as_object
 
 SCHEMA_VERSION: Final = "tryloop.retry-policy/v1"
-_COMPARED = 200  # characters of a name
 
 # A word that the result is, has as a top-level value or sets to true; or fields that it must have.
 Marker = str | dict[str, str | int | bool]
@@ -53,7 +52,7 @@ class Policy:
 
     def nearest(self, name: str) -> str:
         """The covered tool whose name is most like this one."""
-        return self._names[get_close_matches(_folded(name)[:_COMPARED], self._names, 1, 0)[0]]
+        return self._names[nearest(name, self._names, 0) or ""]
 
     def renamed_write(self, name: str) -> str | None:
         """The tool with a side effect that this may be, in another style or with a prefix."""

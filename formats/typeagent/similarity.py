@@ -5,7 +5,6 @@ action, with the scores of its pairs packed beside it.
 """
 
 import struct
-from codecs import BOM_UTF8
 from collections import defaultdict
 from hashlib import sha256
 from math import nan
@@ -72,7 +71,7 @@ SIMILARITY_SCAN = ScanKind("similarity scan", "similarity-scans", Head, ActionRo
 def unpack_similarity_text(text: bytes) -> Items | None:
     """As `unpack_similarity`, but with only one pair parsed at a time."""
     try:
-        top = msgspec.json.decode(text.removeprefix(BOM_UTF8), type=dict[str, Raw])
+        top = msgspec.json.decode(text, type=dict[str, Raw])
         scan = msgspec.json.decode(top.get("scan", b"{}"), type=dict[str, Raw])
         pairs = msgspec.json.decode(scan["pairs"], type=list[Raw])
     except (KeyError, ValueError, RecursionError) as error:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from codecs import BOM_UTF8
 from contextlib import suppress
 from enum import Enum
 
 from formats import route_files, withheld
 from formats.cleaning import NOT_UTF8, clean, is_clean, load
 from formats.errors import BadInput
+from formats.framing import without_bom
 from formats.limits import MIB, RECORD_BYTES
 from formats.masking import mask
 from formats.typeagent import log_files
@@ -47,7 +47,7 @@ def kind_of(file_name: str, head: bytes) -> FileKind:
 
 def trimmed(line: bytes) -> bytes:
     """NULs around a line are what a truncation or a power cut left, and no part of it."""
-    return line.strip(b"\0").removeprefix(BOM_UTF8).strip()
+    return without_bom(line.strip(b"\0")).strip()
 
 
 def is_whole(line: bytes) -> bool:

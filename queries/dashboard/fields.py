@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from analytics.facts.workspace import Workspace
-from analytics.figures.names import did_you_mean, names_seen, spelled
+from analytics.figures.names import names_seen, spelled
 from formats.errors import BadInput
+from formats.spelling import did_you_mean
 from formats.times import parse_bound
 
 

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import re
 import socket
 import sqlite3
+import time
 from contextlib import closing
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -75,8 +77,21 @@ def test_metrics_count_records(api):
     }
     outcomes = ("accepted", "duplicate", "rejected")
     assert [samples[f"tiebreak_records_{each}_total"] for each in outcomes] == [2, 1, 1]
-    assert samples["tiebreak_refresh_age_seconds"] >= 0
     assert samples["tiebreak_job_failures_total"] == 0
+
+
+def test_the_age_of_the_figures_grows_until_the_next_refresh(home):
+    with local.service(home, refresh_seconds=3600) as api:
+
+        def age():
+            metrics = api.get("/metrics").text
+            return float(re.search(r"\ntiebreak_refresh_age_seconds (.+)", metrics)[1])
+
+        eventually(lambda: api.workspace.refreshed_at)
+        eventually(lambda: age() > 0.5)
+        before = time.time()
+        api.workspace.refresh()
+        assert 0 <= age() <= time.time() - before + 0.002  # it counts in milliseconds
 
 
 def test_a_port_in_use_is_named(cli):

@@ -1,12 +1,12 @@
 """tiebreak plan init and tiebreak plan check."""
 
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from formats.errors import BadInput
+from formats.spelling import nearest
 from tiebreak.cli.common import AsJson, settings
 from tiebreak.cli.output import complain, print_json, say
 
@@ -79,7 +79,7 @@ def check(
 
 def _is_for_typeagent(planned: "PlannedExperiment", points: tuple[str, ...]) -> bool:
     commands = any(each.startswith("@config") for each in planned.opt_in)
-    return commands or bool(get_close_matches(planned.point, points, cutoff=0.85))
+    return commands or bool(nearest(planned.point, points, 0.85))
 
 
 def _warn_if_unknown(experiment: str, key: str, value: str, known: tuple[str, ...]) -> None:

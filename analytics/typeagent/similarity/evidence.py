@@ -1,8 +1,6 @@
 """Where real confusions are found: in events, runs, neighbourhoods, labels and spreadsheets."""
 
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +22,9 @@ from analytics.typeagent.collisions.stored import (
     read_scan,
 )
 from analytics.typeagent.similarity.confusions import Confusion, Evidence, Source
-from analytics.typeagent.similarity.listed_pairs import read_listed_pairs
-from formats.compression import inflated
-from formats.errors import BadInput
+from analytics.typeagent.similarity.listed_pairs import listed_pairs
 from formats.routing import full_name
+from formats.tables import is_json, read_content
 from formats.typeagent.scan_records import ScanKind
 from formats.typeagent.scans import NEIGHBORHOODS, PROBE_RUN, TRANSLATION_RUN, Edge
 from formats.typeagent.vocabulary import STATIC
@@ -60,15 +57,9 @@ def evidence_in(scan: Scan[Any, Any]) -> Evidence:
 
 def evidence_in_file(path: Path) -> Evidence:
     """JSON from TypeAgent, or else a spreadsheet."""
-    if path.is_file() and not _is_json(path):
-        return read_listed_pairs(path)
-    return evidence_in(read_scan(path, *EVIDENCE_KINDS))
-
-
-def _is_json(path: Path) -> bool:
-    with suppress(BadInput), path.open("rb") as file, inflated(file) as content:
-        return content.read(1024).removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))
-    return True  # damaged, which reading it will say
+    if is_json(content := read_content(path)):
+        return evidence_in(read_scan(path, *EVIDENCE_KINDS))
+    return listed_pairs(content, str(path))
 
 
 def _at_runtime(facts: Facts) -> Evidence:

@@ -1,31 +1,27 @@
 """A spreadsheet in which somebody says which pairs of actions are confused."""
 
-from pathlib import Path
-
 from analytics.typeagent.similarity.confusions import Confusion, Evidence
-from formats.compression import inflated
 from formats.errors import BadInput
-from formats.limits import BODY_BYTES
-from formats.records import Rejection
-from formats.spreadsheets import read_rows
+from formats.pick_files import refuse_rows
+from formats.tables import LINE, read_table
 
+_COLUMNS = ("a", "b", "confused")
 _ANSWERS = dict.fromkeys(("true", "yes", "y", "1"), True)
 _ANSWERS |= dict.fromkeys(("false", "no", "n", "0"), False)
 
 
-def read_listed_pairs(path: Path) -> Evidence:
+def listed_pairs(content: bytes, source: str) -> Evidence:
     """All of it or none, since a missing row would move the recommendation unseen."""
-    try:
-        with path.open("rb") as file, inflated(file) as content:
-            rows = read_rows(content.read(BODY_BYTES + 1), ("a", "b", "confused"))
-    except BadInput as error:
-        raise BadInput(f"{path} {error}") from None
+    table = read_table(content, source, _COLUMNS, strict=False)
+    if not set(_COLUMNS) <= set(table.names):
+        raise BadInput(f"{source} has no header row that names the columns `a`, `b` and `confused`")
+    refuse_rows(source, table.rejections)
     answers: dict[tuple[str, str], bool] = {}
-    for row in rows:
-        place = f"{path}:{row.line}"
-        if isinstance(row, Rejection):
-            raise BadInput(f"{place}: {row.reason}")
-        a, b, answer = map(str.strip, row.cells)
+    for line, *cells in table.rows.select(LINE, *_COLUMNS).rows():
+        place = f"{source}:{line}"
+        if None in cells:
+            raise BadInput(f"{place}: the row has fewer columns than the header")
+        a, b, answer = map(str.strip, cells)
         if not a or not b:
             raise BadInput(f"{place}: `a` and `b` each need an action's full name")
         if not answer:

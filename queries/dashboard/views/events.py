@@ -11,10 +11,11 @@ from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.events import LARGEST_PAGE, CollisionEvent, list_events
 from analytics.figures.filters import EventFilter, counted_metric, matching_events
-from analytics.figures.names import Field, did_you_mean, names_seen
+from analytics.figures.names import Field, names_seen
 from analytics.figures.requests import RequestStory, Step, list_requests
 from analytics.public.tables import as_collisions
 from formats.errors import NotFound
+from formats.spelling import did_you_mean
 from formats.times import parse_bound
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.text import url
