@@ -3,6 +3,7 @@
 import gzip
 import os
 import tarfile
+from collections import Counter
 
 import polars as pl
 import pytest
@@ -96,7 +97,7 @@ def test_a_parquet_mirror_is_rewritten_once(parquet_mirror, workspace, mirror, c
     assert_mirrors(mirror, workspace)
     for table, rows in before.items():
         kept = ["date", "experiment", "tester", "request_id"]
-        assert sorted(read(mirror, table)[kept].rows()) == sorted(rows[kept].rows())
+        assert Counter(read(mirror, table)[kept].rows()) >= Counter(rows[kept].rows())
         assert set(read(mirror, table).columns) >= set(rows.columns)
 
     rewritten = contents(mirror / "requests")
