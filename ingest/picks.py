@@ -13,6 +13,7 @@ from formats.errors import BadInput
 from formats.framing import is_binary
 from formats.records import Collection, Decoded, Entry
 from formats.tables import is_json
+from formats.traces.records import imported_as
 
 _BATCH = 5000
 
@@ -31,10 +32,13 @@ def records_in(content: bytes, experiment: str | None = None) -> Iterator[Decode
     for decoded in decode_stream(BytesIO(content)):
         if experiment is not None:
             decoded.entries = [_tagged(entry, experiment) for entry in decoded.entries]
+            decoded.entries += imported_as(experiment, decoded.entries)
         yield decoded
 
 
 def _tagged(entry: Entry, experiment: str) -> Entry:
+    if entry.collection is Collection.SPANS:
+        return entry
     record = msgspec.json.decode(entry.body) if entry.collection is Collection.EVENTS else {}
     kind = str(record.get("type")).strip().lower()
     if kind not in ("route", "outcome"):

@@ -25,6 +25,7 @@ from formats.errors import BadInput
 from formats.times import to_datetime
 from store.decisions import read_decisions
 from store.imports import imported
+from store.protocol import Store
 
 Goal = Literal["better", "no-worse"]
 
@@ -72,13 +73,15 @@ class Contender(NamedTuple):
 class Sides:
     workspace: Workspace
     contenders: Sequence[Contender]
+    of_files: Sequence[Store] = ()  # stores that hold files of records for the while
 
     def labels(self) -> Labels:
         return read_labels(self.workspace)
 
     def review(self) -> Review:
         labels = self.labels()
-        return Review([_judged(contender, labels) for contender in self.contenders], labels)
+        judgements = [_judged(contender, labels) for contender in self.contenders]
+        return Review(judgements, labels, self.of_files or [self.workspace.store])
 
     def compared(self) -> Comparisons:
         labels = self.labels()

@@ -67,7 +67,7 @@ def in_detail(judgement: Judgement, labels: Labels) -> Compared:
         left_out=pairing.left_out,
         notes=[],
     )
-    result.notes += _notes(result)
+    result.notes += [*_notes(result), *pairing.gaps]
     return result
 
 

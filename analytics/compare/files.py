@@ -19,6 +19,7 @@ from formats.pick_files import (
     picks_table,
 )
 from formats.tables import Table, read_content
+from store.protocol import Store
 
 
 class Files:
@@ -28,6 +29,7 @@ class Files:
         self, columns: Columns, as_stored: Callable[[bytes, Path], Workspace | None]
     ) -> None:
         self.tables: list[Table] = []  # that were read, and may have labels
+        self.stores: list[Store] = []  # of the others
         self._columns, self._as_stored = columns, as_stored
 
     def pairings(self, paths: Sequence[Path], selection: Selection) -> list[Pairing]:
@@ -48,6 +50,7 @@ class Files:
         """The one place where a file becomes a side."""
         content = read_content(path)
         if workspace := self._as_stored(content, path):
+            self.stores.append(workspace.store)
             return replace(workspace.ask(side_of, name), is_whole=True)
         return _side(name, picks_in(self._table(content, path), self._columns))
 
@@ -84,8 +87,13 @@ def _side(name: str, rows: pl.DataFrame) -> Side:
 def _checked(pairing: Pairing, old: Side, new: Side) -> Pairing:
     for side in (old, new):
         if side.requests.is_empty():
-            raise BadInput(f"{side.name} holds no requests, so there is nothing to compare")
+            raise BadInput(
+                f"{side.name} holds no requests, so there is nothing to compare. A trace has one "
+                "where a model is offered a tool, or asks for one"
+            )
     if pairing.left_out.only_new == len(new.requests):
+        if pairing.gaps:
+            raise BadInput(f"no request of {old.name} is found in {new.name}. {pairing.gaps[0]}")
         first = [f"{side.name} has {_first_request(side)}" for side in (old, new)]
         raise BadInput(
             f"no request of {old.name} is in {new.name}. Rows pair by their text, which --text "

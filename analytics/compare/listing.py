@@ -35,6 +35,8 @@ class Pick(Result):
     request: str | None = Field(description="Its text")
     old: str
     new: str
+    old_trace_id: str | None
+    new_trace_id: str | None
     label: str | None
     outcome: OutcomeName
 
@@ -51,7 +53,7 @@ def list_picks(
     limit: int | None,
     offset: int = 0,
 ) -> Picks:
-    shown = ("id", "time", "tester", "text", "phrase", "old", "new")
+    shown = ("id", "time", "tester", "text", "phrase", "old", "new", "old_trace_id", "new_trace_id")
     answered = (one.answered(one.differing.select(shown), labels.standing) for one in comparisons)
     rows = pl.concat(answered).with_columns(
         pick_name(pl.col("old", "new")),

@@ -24,6 +24,7 @@ SIDE = pl.Schema(
         "day": pl.Date(),
         "pick": pl.String(),
         "candidates": pl.List(pl.String),  # a reviewer's choices
+        "trace_id": pl.String(),
         **dict.fromkeys(MEASURES, pl.Float64()),
     }
 )
@@ -35,6 +36,7 @@ PAIRS = pl.Schema(
         **{name: SIDE[name] for name in (*_OF_REQUEST, "candidates")},
         "old": pl.String(),
         "new": pl.String(),
+        **dict.fromkeys(("old_trace_id", "new_trace_id"), pl.String()),
         "lacking": pl.Boolean(),  # the new side has no such request, so it did nothing
         **{f"{side}_{name}": pl.Float64() for side in ("old", "new") for name in MEASURES},
     }
@@ -47,6 +49,7 @@ class Side:
     requests: pl.DataFrame  # SIDE
     is_whole: bool = True  # a file is, and so did nothing where it lacks a request. Traffic is not
     key: Callable[[str], str] = str.casefold  # the same for two names of one action
+    gaps: tuple[str, ...] = ()  # what its producer did not record, and how to record it
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Pairing:
     key: Callable[[str], str] = str.casefold
     only_collisions: bool = False  # picks are recorded nowhere else
     without_old_pick: tuple[int, int] = (0, 0)  # such routes, and all
+    gaps: tuple[str, ...] = ()
 
     def without(self, silent: pl.Series) -> "Pairing":
         """These people never send text, so none of their requests can be reviewed."""
@@ -83,7 +87,9 @@ def pairing_of(
     left_out: LeftOut | None = None,
     key: Callable[[str], str] = str.casefold,
 ) -> Pairing:
-    pairing = Pairing(old, new, count_votes(pairs), lambda: pairs, left_out or LeftOut(), key)
+    # Requests without a user are drawn alike from a file, which has no days, and from a store.
+    votes = count_votes(pairs.with_columns(day=pl.when(pl.col("user").is_not_null()).then("day")))
+    pairing = Pairing(old, new, votes, lambda: pairs, left_out or LeftOut(), key)
     return pairing.without(silent_people(pairing.votes, lambda: pairs.drop_nulls("phrase")["user"]))
 
 
@@ -110,7 +116,8 @@ def pair(old: Side, new: Side) -> Pairing:
         pairs = pairs.filter(~is_lacking)
     left_out = LeftOut(only_old=len(before) - len(pairs), only_new=len(after) - paired)
     key = old.key if old.key == new.key else str.casefold
-    return pairing_of(old.name, new.name, pairs, left_out, key)
+    pairing = pairing_of(old.name, new.name, pairs, left_out, key)
+    return replace(pairing, gaps=tuple(dict.fromkeys((*old.gaps, *new.gaps))))
 
 
 def side_by_side(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -150,9 +157,9 @@ def _partners(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
     """For each old row, the place of the new row that it pairs with, or null."""
     partners = pl.repeat(None, len(old), dtype=pl.UInt32, eager=True)
     before, after = old.with_row_index("row"), new.with_row_index("row")
-    # Of rows that are alike, those with equal picks pair first.
+    # Of rows that are alike, those with equal picks pair first. Having no text is no likeness.
     for keys in (["id", "phrase", "pick"], ["id", "phrase"], ["phrase", "pick"], ["phrase"]):
-        able = [rows.drop_nulls("id") if "id" in keys else rows for rows in (before, after)]
+        able = [rows.drop_nulls(keys[0]) for rows in (before, after)]
         if any(rows.is_empty() for rows in able):
             continue
         found = _numbered(able[0], keys).join(_numbered(able[1], keys), on="key")

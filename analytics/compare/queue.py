@@ -13,6 +13,7 @@ from analytics.compare.comparison import Comparison, Places
 from analytics.compare.gain import Judgement
 from analytics.compare.outcomes import UNREVIEWABLE, count
 from analytics.review.labels import Labels
+from analytics.traces.surroundings import Said, surroundings
 from formats.phrases import phrase_of
 from formats.result import Result
 from formats.routing import NOTHING
@@ -20,12 +21,17 @@ from store.claims import IsFree, claim
 from store.protocol import Store
 
 MOST_OPTIONS = 100
+_TRACED_CASES = 200  # the first of a list, for which traces are read
 
 
 class Case(Result):
     text: str
     requests: int = Field(description="Of this phrase, on which the picks differ")
     options: list[str] = Field(description="Its picks and candidates, shuffled, and last `nothing`")
+    descriptions: dict[str, list[str]] = Field(
+        {}, description="Of the options that are tools. One that the sides describe apart has two"
+    )
+    earlier: list[Said] = Field([], description="The conversation before it, from its trace")
 
 
 class Queue(Result):
@@ -40,8 +46,11 @@ class Queue(Result):
 class Review:
     """The queue of one or more comparisons, at one moment."""
 
-    def __init__(self, judgements: Sequence[Judgement], labels: Labels) -> None:
-        self._judgements, self._labels = judgements, labels
+    def __init__(
+        self, judgements: Sequence[Judgement], labels: Labels, stores: Sequence[Store] = ()
+    ) -> None:
+        """`stores` hold the sides' traces."""
+        self._judgements, self._labels, self._stores = judgements, labels, stores
 
     def phrases(self) -> Iterator[str]:
         """First those that can settle something, each in the order of the draw."""
@@ -64,7 +73,7 @@ class Review:
                 count(one.labelled.outcomes, UNREVIEWABLE) for one in self._judgements
             ),
             can_stop=all(one.can_stop for one in self._judgements),
-            cases=[self._case(phrase) for phrase in phrases],
+            cases=self._cases(list(phrases)),
         )
 
     def claim(
@@ -115,6 +124,30 @@ class Review:
             for one in self._judgements
         )
         return phrases["phrase"].n_unique(), phrases.filter("waiting")["phrase"].n_unique()
+
+    def _cases(self, phrases: list[str]) -> list[Case]:
+        cases = {phrase: self._case(phrase) for phrase in phrases}
+        traces = {
+            phrase: own for phrase in phrases[:_TRACED_CASES] if (own := self._traces(phrase))
+        }
+        for phrase, found in surroundings(self._stores, traces).items() if traces else ():
+            case = cases[phrase]
+            case.earlier = found.earlier
+            case.descriptions = {
+                name: texts for name, texts in found.descriptions.items() if name in case.options
+            }
+        return list(cases.values())
+
+    def _traces(self, phrase: str) -> list[str]:
+        """Of the phrase's first request, on each side."""
+        return [
+            trace_id
+            for one in (judgement.comparison for judgement in self._judgements)
+            if (place := one.place_of.get(phrase)) is not None
+            for column in ("old_trace_id", "new_trace_id")
+            if column in one.differing
+            if (trace_id := one.differing[column][int(one.first_requests[place])])
+        ]
 
     def _case(self, phrase: str) -> Case:
         comparisons = (judgement.comparison for judgement in self._judgements)

@@ -58,9 +58,11 @@ def pairing_between(
 
 
 def side_of(facts: Facts, name: str) -> Side:
-    rows = _with_a_pick(facts).select(*_READ, *_SHOWN, pick="chosen", **_MEASURED).collect()
+    routes = _with_a_pick(facts)
+    rows = routes.select(*_READ, *_SHOWN, "trace_id", "note", pick="chosen", **_MEASURED).collect()
+    gaps = tuple(rows.drop_nulls(["trace_id", "note"])["note"].unique().sort())
     key = facts.action_key(rows["producer"].unique())
-    return Side(name, conformed(_as_requests(rows), SIDE), is_whole=False, key=key)
+    return Side(name, conformed(_as_requests(rows), SIDE), is_whole=False, key=key, gaps=gaps)
 
 
 def _with_a_pick(facts: Facts) -> pl.LazyFrame:

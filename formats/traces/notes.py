@@ -34,6 +34,11 @@ def message_row(record: LogRecord, resource: dict[str, Any], position: int) -> R
     return Row(1, "note", record.trace_id.hex(), own_id, data, context)
 
 
+def experiment_row(trace_id: str, experiment: str, time_ms: int) -> Row:
+    own_id = f"experiment-{xxh3_64_hexdigest(experiment.encode())}"
+    return Row(1, "note", trace_id, own_id, {"experiment": experiment}, {"time": time_ms * 10**6})
+
+
 def decode(row: Row) -> Span:
     time, position = row.context["time"], row.context.get("position", 0)
     about = row.data.get("of")

@@ -15,6 +15,7 @@ from formats.substrings import any_of
 from formats.traces import exports, otlp_spans
 from formats.traces.inspect_messages import is_message
 from formats.traces.messages import SIGNS_OF_PROVIDERS
+from formats.traces.notes import experiment_row
 from formats.traces.reading import Notes, Reader, decode
 from formats.traces.spans import Row, Span
 from formats.traces.values import as_object, portable, rejection
@@ -56,6 +57,16 @@ def unpack_json_request(request: dict[str, Any]) -> Iterable[Entry | Rejection]:
     if export := exports.from_document(request):
         return entries(export.rows, span_entry)
     return [rejection(BadInput("has no resourceSpans"), request)] if request else []
+
+
+def imported_as(experiment: str, stored: Iterable[Entry]) -> list[Entry]:
+    """A note for each trace among these. Its spans stay as they are, and may be stored already."""
+    times: dict[str, int] = {}
+    for entry in stored:
+        if entry.collection is Collection.SPANS and entry.key:
+            times[entry.key] = max(entry.time or 0, times.get(entry.key, 0))  # so it expires last
+    rows = (experiment_row(trace_id, experiment, time) for trace_id, time in times.items())
+    return [replace(span_entry(row), counted=False) for row in rows]
 
 
 def read_spans(body: bytes) -> list[Span]:

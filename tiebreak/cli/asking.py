@@ -14,6 +14,7 @@ from tiebreak.cli.output import say
 from tiebreak.cli.sides import Opened
 
 _NOTHING, _SEARCH, _SKIP, _UNDO, _QUIT = "0", "/", "s", "z", "q"
+_EARLIER = "<"
 _OPTION_KEYS = "123456789abcdefghijklmoptvwxy"  # none of those that mean something else
 _SHOWN_CHARACTERS = 1000
 
@@ -81,13 +82,15 @@ def _ask(case: Case, vocabulary: Vocabulary, *, can_undo: bool) -> LabelRow | st
     say(f"“{case.text[:_SHOWN_CHARACTERS]}”", "bold")
     actions = case.options[:-1]
     while True:
-        options = _offer(actions)
+        options = _offer(actions, case.descriptions)
         undo = "z undo   " if can_undo else ""
-        say(f"  / search   n none of these   u unclear   s skip   {undo}q quit", "dim")
+        earlier = "< earlier turns   " if case.earlier else ""
+        say(f"  {earlier}/ search   n none of these   u unclear   s skip   {undo}q quit", "dim")
         kinds = {_NOTHING: "nothing", "n": "none", "u": "unclear"}
         others = {_SEARCH, _SKIP, _QUIT, *([_UNDO] if can_undo else [])}
         while (key := _key()) not in {*options, *kinds, *others}:
-            pass
+            for said in case.earlier if key == _EARLIER else ():
+                say(f"  {said.role}: {said.text}")
         if key != _SEARCH:
             break
         actions = _search(vocabulary) or actions
@@ -101,10 +104,12 @@ def _ask(case: Case, vocabulary: Vocabulary, *, can_undo: bool) -> LabelRow | st
     return LabelRow(case.text, action, kind=kinds.get(key, "action"), options=rejected)
 
 
-def _offer(actions: Sequence[str]) -> Mapping[str, str]:
+def _offer(actions: Sequence[str], descriptions: Mapping[str, list[str]]) -> Mapping[str, str]:
     options = dict(zip(_OPTION_KEYS, actions, strict=False))
     for key, action in options.items():
         say(f"  {key}  {action}")
+        for text in descriptions.get(action, []):
+            say(f"       {text}", "dim")
     if more := len(actions) - len(options):
         say(f"     and {more:,} more, which a search finds", "dim")
     say(f"  {_NOTHING}  Do nothing")

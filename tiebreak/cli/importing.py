@@ -23,7 +23,7 @@ def import_(
         str | None, typer.Option(metavar="NAME", help="Whose files these are.")
     ] = None,
     experiment: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Store files of picks as this experiment.")
+        str | None, typer.Option(metavar="NAME", help="Store picks or traces as this experiment.")
     ] = None,
     as_json: AsJson = False,
     text: TextColumn = None,

@@ -59,7 +59,8 @@ def opened_sides(given: dict[str, Any]) -> Iterator[Opened]:
         files = Files(columns, partial(_stored_for_the_while, scratch))
         if are_files := _are_files(names):
             pairings = files.pairings([Path(name) for name in names], selection)
-            sides = Sides(workspace, against_one(list(map(Comparison, pairings)), overrides))
+            contenders = against_one(list(map(Comparison, pairings)), overrides)
+            sides = Sides(workspace, contenders, files.stores)
         else:
             first, *others = names or [None]
             question = Question(replace(selection, experiment=first), tuple(others), overrides)

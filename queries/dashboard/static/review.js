@@ -125,21 +125,36 @@
       more > 0 ? `And ${count(more)} more.` : typed && !found.length ? "No action has that." : "";
   }
 
-  function button(name, key = "") {
+  function button(name, key = "", descriptions = []) {
     const made = byId("option").content.firstElementChild.cloneNode(true);
     const dot = name.lastIndexOf(".") + 1;
     Object.assign(made.dataset, { answer: name, kind: "action", key });
     made.querySelector("kbd").textContent = key;
     made.querySelector(".agent").textContent = name.slice(0, dot);
     made.querySelector("b").textContent = name.slice(dot);
+    made.lastElementChild.append(...descriptions.map((text) => element("small", text)));
     return made;
+  }
+
+  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+
+  function drawEarlier(messages = []) {
+    const items = messages.map(({ role, text }) => {
+      const item = element("li", text);
+      item.prepend(element("b", `${role} `));
+      return item;
+    });
+    byId("earlier").lastElementChild.replaceChildren(...items);
+    byId("earlier").hidden = !items.length;
   }
 
   function drawCase(one) {
     byId("text").textContent = `“${one.text.slice(0, 2000)}”`;
     byId("requests").textContent = one.requests > 1 ? `Asked ${count(one.requests)} times` : "";
     const named = one.options.slice(0, -1); // the last is always `nothing`
-    const buttons = named.map((name, place) => button(name, place < 9 ? place + 1 : ""));
+    const described = new Map(Object.entries(one.descriptions ?? {}));
+    const buttons = named.map((name, place) => button(name, place < 9 ? place + 1 : "", described.get(name)));
+    drawEarlier(one.earlier);
     byId("options").replaceChildren(...buttons, nothing);
     byId("search").value = byId("unlisted").textContent = "";
     byId("search").blur();
