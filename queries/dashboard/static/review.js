@@ -59,7 +59,7 @@
     if (unsaved().length && cases.length >= AHEAD) return; // the last save will claim
     const limit = Math.min(20, AHEAD + unsaved().length);
     const holding = [...unsaved(), ...cases.map(({ text }) => text)].slice(0, limit);
-    const answered = history.length;
+    const [answered, onTheirWay] = [history.length, unsaved()];
     try {
       queue = await post(claimsAddress(), { reviewer, limit, holding, skipped: [...skipped] });
     } catch (error) {
@@ -70,7 +70,7 @@
     // The case on the screen stays, or a key could answer another than the reviewer has read.
     const kept = cases.slice(0, 1);
     const meanwhile = history.slice(answered).map((step) => step.case.text);
-    const passed = new Set([...kept.map(({ text }) => text), ...unsaved(), ...meanwhile, ...skipped]);
+    const passed = new Set([...kept.map(({ text }) => text), ...onTheirWay, ...unsaved(), ...meanwhile, ...skipped]);
     cases = [...kept, ...queue.cases.filter(({ text }) => !passed.has(text))];
   }
 
