@@ -63,3 +63,8 @@ def is_mongo(address: str) -> bool:
 
 def is_cosmos(address: str) -> bool:
     return "accountendpoint" in address.lower()
+
+
+def is_unmade(store: Store) -> bool:
+    """Reading it would create it, and comparing two files should leave no store behind."""
+    return isinstance(store, SqliteStore) and not Path(store.location).exists()

@@ -58,10 +58,11 @@ class Settings(BaseSettings):
 
     def open_workspace(self) -> "Workspace":
         from analytics.facts.workspace import Workspace
-        from analytics.plan_files import load_plan
+        from analytics.plan_files import PlanInForce
         from analytics.producers import PRODUCERS
 
-        return Workspace(self.open_store(), self.home, load_plan(self.plan), PRODUCERS)
+        store = self.open_store()
+        return Workspace(store, self.home, PlanInForce(store, self.plan).current, PRODUCERS)
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -32,11 +32,12 @@ class Source:
         names: Mapping[str, str],
         cache: DailyCache,
     ) -> None:
-        self.tables, self.producers, self.plan, self.cache = tables, producers, plan, cache
+        self.tables, self.producers, self.cache = tables, producers, cache
         links = {name: user for one in producers for name, user in one.links(tables).items()}
         self.people = People(links, names)
         tags = tables.scan("tags").collect()["experiment"].to_list()
-        ids = {planned.id.casefold(): planned.id for planned in plan.experiments}
+        self.plan = plan.fitted_to(Facts(self).producers_with_data(), tags)
+        ids = {planned.id.casefold(): planned.id for planned in self.plan.experiments}
         self.respelled = {tag: id_ for tag in tags if (id_ := ids.get(tag.casefold(), tag)) != tag}
         self.days = cache.days_of(Facts(self))
 

@@ -42,22 +42,35 @@ class _Snapshot:
 
 
 class Workspace:
-    def __init__(self, store: Store, home: Path, plan: Plan, producers: Sequence[Producer]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        home: Path,
+        plan_source: Callable[[], Plan],
+        producers: Sequence[Producer],
+    ) -> None:
         self.store = store
         self.home = home
-        self.plan = plan
-        self.plan_source: Callable[[], Plan] = lambda: self.plan  # asked by each refresh
+        self.plan_source = plan_source  # asked by each refresh
         self.derived = derived_folder(store, home)
         # Answered by each refresh before its facts are served, so that no reader waits for them.
         self.precomputed: list[Question] = []
         self.deriver: Callable[[Plan, bool], Catalog] = self.derive  # a service uses a worker
         self._producers = producers
+        self._plan: Plan | None = None
         self._tables = DerivedTables(self.derived / "events", VERSION, schemas_of(producers))
         self._daily = DailyCache()
         self._snapshot: _Snapshot | None = None
         self.refreshed_at: int | None = None  # when the last finished refresh began
         self.refresh_began_at: int | None = None  # the last, finished or not
         self._refreshing = threading.RLock()
+
+    @property
+    def plan(self) -> Plan:
+        """That of the last finished refresh. It does not wait for the first."""
+        if self._plan is None:
+            self._plan = self.plan_source()
+        return self._plan
 
     def derive(self, plan: Plan, rebuild: bool) -> Catalog:
         """The heavy half of a refresh: from the store to the facts on disk."""
@@ -84,7 +97,7 @@ class Workspace:
                 facts = Facts(Source(tables, self._producers, plan, names, self._daily))
                 snapshot = _Snapshot(version, facts, self.precomputed)
                 self.refreshed_at = self.refreshed_at or started  # never None beside a snapshot
-                self._snapshot, self.plan = snapshot, plan
+                self._snapshot, self._plan = snapshot, facts.plan
             self.refreshed_at = started
 
     @property

@@ -27,8 +27,11 @@ class Advisor:
         if planned is not None:
             return f"Give the route records of {who} and the plan the same `{field}`."
         if seen == UNTAGGED:
-            return "Give each route record an `experiment`."
-        return "A verdict needs it in a plan: `tiebreak plan init --for router` writes one."
+            return f"Give the route records of {who} an `experiment`."
+        return f"Add it to the plan to get a verdict, or have {who} correct it."
+
+    def how_to_name_users(self) -> str:
+        return "Give each route record a `user`."
 
     def can_diverge(self, planned: PlannedExperiment) -> bool:
         return True

@@ -52,6 +52,7 @@ def check_up(runs: Facts, activity: pl.DataFrame) -> Checkup:
     warnings = [
         *unmatched_outcomes(runs.in_runs(())),
         *setup.no_ratings(runs, counts),
+        *setup.no_user(runs, activity),
         *setup.against_the_plan(runs, counts, activity),
         *setup.outside_the_plan(runs, counts, activity),
         *testers.dominant_tester(activity, runs.plan),

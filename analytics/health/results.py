@@ -20,6 +20,7 @@ Check = Literal[
     "no-denominator",
     "no-ratings",
     "no-content",
+    "no-user",
     "other-strategy",
     "two-experiments",
     "clock-skew",

@@ -7,10 +7,12 @@ import polars as pl
 
 from analytics.facts.tables import Facts
 from analytics.figures.rows import own_point, own_strategy, planned_focuses
+from analytics.figures.tallies import count_testers
 from analytics.health.advice import advisor_of
 from analytics.health.results import NAMED, Check, HealthWarning, Sender, event_query
 from analytics.metrics.catalog import MISROUTE_RATE
-from analytics.plan.model import Plan
+from analytics.metrics.wording import capitalized, sentence
+from analytics.plan.model import NO_PLAN, Plan
 from formats.routing import UNTAGGED
 from formats.spelling import did_you_mean
 from formats.text_format import counted, listed
@@ -39,6 +41,29 @@ def no_ratings(runs: Facts, counts: pl.DataFrame) -> Iterator[HealthWarning]:
             advice="Send outcome records with a `rating`, or misroutes go unseen.",
             events=event_query(experiment=experiment, scope="all", since=first),
         )
+
+
+def no_user(runs: Facts, activity: pl.DataFrame) -> Iterator[HealthWarning]:
+    """Where that is why a router's experiment has too few testers."""
+    testers = count_testers(activity)
+    few = [one.id for one in runs.plan.experiments if 0 < testers.get(one.id, 0) < one.min_testers]
+    if not few:
+        return
+    nameless = runs.daily(_tally_nameless).filter(pl.col("experiment").is_in(few))
+    totals = nameless.group_by("experiment").agg(pl.sum("routes"), pl.max("producer"))
+    for experiment, routes, producer in totals.sort("experiment").iter_rows():
+        yield HealthWarning(
+            check="no-user",
+            experiment=experiment,
+            count=routes,
+            message=f"No user is named in {counted(routes, 'route')}, so it has too few testers.",
+            advice=advisor_of(runs, producer).how_to_name_users(),
+        )
+
+
+def _tally_nameless(facts: Facts) -> pl.DataFrame:
+    nameless = facts.routes.filter(pl.col("voter").is_null())
+    return nameless.group_by("day", "experiment", "producer").len("routes").collect()
 
 
 def rated(plan: Plan) -> list[str]:
@@ -116,7 +141,10 @@ def outside_the_plan(
         if tag != UNTAGGED:
             meant = did_you_mean(tag, ids)
             message = f"The tag {tag!r:.80}, on {_both(row)}, is not in the plan.{meant}"
-            advice = f"Have {who} correct it, or else add it to the plan." if meant else advice
+            if meant:
+                advice = f"Have {who} correct it, or else add it to the plan."
+            elif not ids:
+                advice = sentence(capitalized(NO_PLAN))
         yield HealthWarning(
             check="untagged" if tag == UNTAGGED else "unplanned",
             count=row["events"],

@@ -36,7 +36,7 @@ from analytics.plan.tables import (
     read_table,
     suggestion,
 )
-from formats.errors import BadInput
+from formats.errors import BadInput, TiebreakError
 from formats.routing import UNTAGGED, experiment_of
 
 FORMAT_VERSION = 1
@@ -53,9 +53,13 @@ _NOT_ZONES = {"localtime", "Factory"}  # files among the system's zones that pol
 _VETO = Criterion("veto", VETO, "manual")
 
 
+class NewerPlan(TiebreakError):
+    """It may be right, so nothing replaces it."""
+
+
 def parse_plan(text: str, source: str, startup_points: Collection[str]) -> Plan:
     try:
-        top = _top_table(tomllib.loads(text))
+        top = _top_table(tomllib.loads(text), source)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{source}: not valid TOML: {error}") from None
     except Fault as fault:
@@ -85,10 +89,11 @@ def parse_plan(text: str, source: str, startup_points: Collection[str]) -> Plan:
     return Plan(tuple(experiments), top.time_zone, top.deliberate_pairs, top.experiment_attribute)
 
 
-def _top_table(document: dict[str, Any]) -> PlanTable:
+def _top_table(document: dict[str, Any], source: str) -> PlanTable:
     version = document.get("format")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise Fault("format", f"this Tiebreak reads up to {FORMAT_VERSION}; upgrade Tiebreak")
+        cause = f"this Tiebreak reads up to {FORMAT_VERSION}; upgrade Tiebreak"
+        raise NewerPlan(f"{source}: {Fault('format', cause)}")
     top = read_table(document, PlanTable)
     if top.time_zone != "UTC":
         zones = {zone.casefold(): zone for zone in available_timezones() - _NOT_ZONES}

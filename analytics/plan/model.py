@@ -1,5 +1,6 @@
 """What a rollout plan holds. docs/plan.md describes the file."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,10 @@ Role = Literal["success", "abort"]
 
 BASELINE: Literal["baseline"] = "baseline"
 MARGIN = 0.05
+NO_PLAN = (
+    "there is no plan yet: `tiebreak plan init --for router` drafts one, and "
+    "`tiebreak plan apply plan.toml` puts it in force"
+)
 
 
 class Criterion(Struct, frozen=True):
@@ -72,6 +77,13 @@ class Plan(Struct, frozen=True):
     time_zone: str = "UTC"
     deliberate_pairs: tuple[tuple[str, str], ...] = ()  # schemas that are meant to collide
     experiment_attribute: str | None = None  # of a span, which names its experiment
+    built_in_for: str | None = None  # a producer, where the team has no plan of its own
+
+    def fitted_to(self, producers: Collection[str], tags: Collection[str]) -> "Plan":
+        """Beside other producers' data alone, a built-in plan gives way to an empty one."""
+        if self.built_in_for is None or not producers or self.built_in_for in producers:
+            return self
+        return self if any(map(self.find, tags)) else Plan(())
 
     def find(self, experiment: str) -> PlannedExperiment | None:
         """Whatever the letter case."""
@@ -81,6 +93,8 @@ class Plan(Struct, frozen=True):
     def require(self, experiment: str) -> PlannedExperiment:
         if planned := self.find(experiment):
             return planned
+        if not self.experiments:
+            raise NotFound(NO_PLAN)
         ids = ", ".join(each.id for each in self.experiments)
         raise NotFound(f"the plan has no experiment {experiment!r:.80}; it has {ids}")
 

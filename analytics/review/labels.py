@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -21,8 +20,8 @@ from formats.records import Collection, Record
 from formats.result import Result
 from formats.times import to_datetime
 from store.labels import StoredLabel, label_in, removal_version
+from store.opening import is_unmade
 from store.protocol import CursorLost, Store
-from store.sqlite import SqliteStore
 
 
 class Standing(NamedTuple):
@@ -168,8 +167,8 @@ _readers: WeakKeyDictionary[Store, _Reader] = WeakKeyDictionary()
 
 def read_labels(workspace: Workspace) -> Labels:
     """All that any process has stored by now. Only those that are new are read from the store."""
-    if isinstance(store := workspace.store, SqliteStore) and not Path(store.location).exists():
-        return _NO_LABELS  # and comparing files leaves no store behind
+    if is_unmade(store := workspace.store):
+        return _NO_LABELS
     reader = _readers.setdefault(store, _Reader())
     with reader.lock:
         if (version := removal_version(store)) != reader.version:

@@ -126,6 +126,9 @@ class Traces(Producer, Advisor):
             return "Set `service.version` or `tiebreak.experiment` on the spans' resource."
         return super().how_to_correct(field, who, planned, seen)
 
+    def how_to_name_users(self) -> str:
+        return "Set `user.id` on the spans."
+
 
 def _lacking(facts: Facts) -> pl.DataFrame:
     routes = facts.routes.filter(producer=Traces.name).drop_nulls("note")

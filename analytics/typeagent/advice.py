@@ -44,10 +44,10 @@ class TypeAgentAdvisor(Advisor):
     def how_to_correct(
         self, field: str, who: str, planned: PlannedExperiment | None, seen: str
     ) -> str:
+        if seen == UNTAGGED and planned is None:
+            return f"Have {who} run `@config collision telemetry experimentId ID`."
         if planned is None:
-            if seen == UNTAGGED:
-                return f"Have {who} run `@config collision telemetry experimentId ID`."
-            return f"Add it to the plan to get a verdict, or have {who} correct it."
+            return super().how_to_correct(field, who, planned, seen)
         if field == "strategy":
             return (
                 f"Have {who} run `@config collision {planned.point} strategy {planned.strategy}`."

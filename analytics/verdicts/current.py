@@ -39,10 +39,12 @@ def current_verdicts(
     shows at once.
     """
     plan, store = workspace.plan, workspace.store
-    wanted = plan.experiments if experiment is None else [plan.require(experiment)]
     runs = _runs(plan, read_decisions(store), until)
     starts = tuple((id_, run.started_at) for id_, run in runs.items() if run.started_at is not None)
     assessments, comparisons, checkup = workspace.ask(_gather, starts, until)
+    if workspace.plan != plan:  # a refresh has just brought another
+        return current_verdicts(workspace, experiment, until)
+    wanted = plan.experiments if experiment is None else [plan.require(experiment)]
     labels = read_labels(workspace).as_of(until)
     now = now_ms() if until is None else min(until, now_ms())
     verdicts = [

@@ -29,6 +29,7 @@ from queries.dashboard.views import (
     experiment,
     health,
     overview,
+    plan,
     probes,
     reference,
     reports,
@@ -43,10 +44,12 @@ __all__ = ["assets", "error_page", "forms", "pages", "review_forms", "sign_in_pa
 _VIEWS = (overview, experiment, review, compare, collisions, events, runs, traces, reports, health)
 
 pages = APIRouter(include_in_schema=False)
-for view in (*_VIEWS, similar, probes, reference):
+for view in (*_VIEWS, plan, similar, probes, reference):
     pages.include_router(view.router)
 
-forms = decisions.forms
+forms = APIRouter(include_in_schema=False)
+forms.include_router(decisions.forms)
+forms.include_router(plan.forms)
 review_forms = review.forms
 
 

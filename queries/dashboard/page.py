@@ -32,7 +32,8 @@ class Page:
         self.typed = getattr(request.state, "typed", self.query)
         self.mistakes: dict[str, str] = getattr(request.state, "mistakes", {})
         self.path: str = request.scope["path"]
-        self.zone = ZoneInfo(request.app.state.workspace.plan.time_zone)
+        plan = request.app.state.scheduler.plan.last_good  # an error's page needs no store
+        self.zone = ZoneInfo(plan.time_zone if plan else "UTC")
         self._tables: dict[str, Table] = {}
 
     @property
@@ -110,7 +111,7 @@ class Page:
             page=self,
             tables=self._tables,
             notice=app.settings.notice,
-            plan_problem=app.scheduler.plan_file and app.scheduler.plan_file.problem,
+            plan_problem=app.scheduler.plan.problem,
             refreshed_at=app.workspace.refreshed_at,
             token_name=getattr(state, "token_name", None),
             can_administer=getattr(state, "can_administer", False),

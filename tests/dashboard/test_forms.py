@@ -132,6 +132,6 @@ def test_a_routers_pages_have_its_dotless_names_and_its_own_advice(api):
     ):
         text = read(api, address).text
         assert not re.search(r"TypeAgent|@config|grammarMatch|(greet|quit)\.(?! )", text), address
-    assert "tiebreak plan init --for router" in read(api, "/").text
+    assert "Use this plan" in read(api, "/").text
     assert "greet → quit" in read(api, "/compare").text
     assert total(read(api, "/events", firstMatch="greet", chosen="quit", action="quit")) == 1

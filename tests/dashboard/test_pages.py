@@ -1,5 +1,3 @@
-import json
-import shlex
 from urllib.parse import urlsplit
 
 import pytest
@@ -163,15 +161,8 @@ def test_an_error_is_a_page_that_names_its_cause(demo, address, status, cause):
     assert cause in read(demo, address, status).text
 
 
-def test_the_command_on_an_empty_install_sends_an_event(api):
+def test_an_empty_install_has_its_lists(api):
     assert paths(crawl(api)) == LISTS
-    text = read(api, "/").text
-    words = shlex.split(text[text.index("curl ") : text.index("}'") + 2])
-    assert api.post(words[1], json=json.loads(words[-1])).json()["accepted"] == 1
-    api.workspace.refresh()
-    overview = read(api, "/")
-    assert "Send the first event" not in overview.text
-    assert overview.link("hello") == "/experiment?id=hello"
 
 
 def test_the_reference_has_every_route(demo):

@@ -51,6 +51,8 @@ def test_a_killed_pull_loses_nothing(home, tmp_path, mongo_url, cli, monkeypatch
         monkeypatch.setenv("TIEBREAK_STORE", address)
         assert cli("pull", mongo_url, "--once").code == 0
         assert store.count(EVENTS) == len(documents)
-        assert_routed(Workspace(store, home, Plan(()), PRODUCERS), ROUNDS * REQUESTS_A_ROUND)
+        assert_routed(
+            Workspace(store, home, lambda: Plan(()), PRODUCERS), ROUNDS * REQUESTS_A_ROUND
+        )
     assert cli("summary", "--json").json["experiments"] == clean_figures(tmp_path, documents)
     assert len(cli("labels", "--json").json["labels"]) == ROUNDS

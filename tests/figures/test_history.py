@@ -160,7 +160,7 @@ def test_remembered_days_give_the_figures_of_a_fresh_reading(workspace, home):
         if step == 8:
             name_tester(workspace.store, "tester 1", "ada")
             workspace.refresh()
-        fresh = Workspace(workspace.store, home, workspace.plan, PRODUCERS)
+        fresh = Workspace(workspace.store, home, workspace.plan_source, PRODUCERS)
         for since in (None, T0 + DAY_MS + 30):
             assert workspace.ask(summarize, since) == fresh.ask(summarize, since)
         assert current_verdicts(workspace) == current_verdicts(fresh)

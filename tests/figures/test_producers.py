@@ -37,7 +37,9 @@ CHATBOT = EventFormat(
 
 def test_a_new_shape_of_record_gets_every_measure(workspace, home, monkeypatch):
     monkeypatch.setattr(producers, "FORMATS", (CHATBOT, *producers.FORMATS))
-    own = Workspace(workspace.store, home, workspace.plan, (RouteRecords(CHATBOT), *PRODUCERS))
+    own = Workspace(
+        workspace.store, home, workspace.plan_source, (RouteRecords(CHATBOT), *PRODUCERS)
+    )
     turns = [{"intent": "refund", "at": T0 + n, "turn": f"t{n}"} for n in range(3)]
     failure = {"type": "outcome", "time": T0 + 9, "requestId": "t1", "success": False}
     load(own, [*turns, failure, collision()])

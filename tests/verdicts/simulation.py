@@ -18,11 +18,11 @@ import polars as pl
 
 from analytics.figures.rows import Focus
 from analytics.metrics.catalog import DIVERGENCE, FAILURE_RATE, MISROUTE_RATE
-from analytics.plan_files import load_plan
 from analytics.routes import as_routes
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.measuring import measure_criterion
 from analytics.verdicts.samples import tally_totals, tally_votes
+from tests.verdicts.traffic import built_in
 
 BASELINE_DAYS, DAYS = 7, 28
 FULL_LENGTH = 500
@@ -247,7 +247,7 @@ def _facts(rows):
 @cache
 def _criterion(metric):
     """That of the built-in E2.1, with its role."""
-    criteria = load_plan(None).require("E2.1").criteria
+    criteria = built_in().require("E2.1").criteria
     return next((role, criterion) for role, criterion in criteria if criterion.metric is metric)
 
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from analytics.plan_files import built_in_plan, load_plan
+from analytics.plan_files import built_in_plan, read_plan
 from tests.support.local import load
-from tests.verdicts.traffic import traffic
+from tests.verdicts.traffic import built_in, traffic
 
 OWN = """\
 format = 1
@@ -27,7 +27,7 @@ def file(tmp_path):
 
 def test_init_writes_the_built_in_plan_and_never_overwrites(cli, file):
     assert cli("plan", "init", file).code == 0
-    assert load_plan(file) == load_plan(None)
+    assert read_plan(file).parse() == built_in()
     assert "is valid: 10 experiments" in cli("plan", "check", file).out
 
     file.write_text("mine")
@@ -44,7 +44,7 @@ def test_a_routers_plan_is_short_and_may_name_any_point_and_strategy(cli, file):
 
 
 def test_a_released_plan_keeps_its_criteria():
-    plan = load_plan(Path(__file__).with_name("plan-format-1.toml"))
+    plan = read_plan(Path(__file__).with_name("plan-format-1.toml")).parse()
     assert [each.id for _, each in plan.find("E2.1").criteria] == [
         *("diverges", "misroutes-fell"),
         *("more-misroutes", "slow", "veto"),
@@ -63,7 +63,7 @@ def test_another_teams_plan_gives_its_own_verdicts(cli, workspace, file, monkeyp
 
 def test_a_plan_saved_on_windows_is_the_same_plan(file):
     file.write_bytes(b"\xef\xbb\xbf" + built_in_plan().rstrip().replace("\n", "\r\n").encode())
-    assert load_plan(file) == load_plan(None)
+    assert read_plan(file).parse() == built_in()
 
 
 @pytest.mark.parametrize(

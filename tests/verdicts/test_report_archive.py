@@ -116,7 +116,7 @@ def test_no_plan_name_or_missing_policy_rewrites_it(workspace, tmp_path, cli):
 
     name_tester(workspace.store, "ada", "Ada")
     other_plan = msgspec.structs.replace(workspace.plan, time_zone="Pacific/Kiritimati")
-    restarted = Workspace(workspace.store, tmp_path / "other", other_plan, PRODUCERS)
+    restarted = Workspace(workspace.store, tmp_path / "other", lambda: other_plan, PRODUCERS)
     assert publish(restarted, day=8) == {"2026-W20": 2}
     assert stored_text(workspace) == untouched
     assert cli("report", "--week", "2026-W20", "--json").json["repeatedWrites"]["high"] == 1

@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from analytics.plan_files import load_plan
+from analytics.plan_files import PlanText, built_in_plan
 from formats.times import DAY_MS
 from tests.support.events import LOCAL, PLAYER, collision, envelope, logged, request
 
 _SLOT_MS = 10_000
-built_in = cache(lambda: load_plan(None))
+built_in = cache(lambda: PlanText(built_in_plan().encode(), "").parse())
 
 
 def traffic(*rows, experiment="E1.2"):

@@ -58,8 +58,9 @@ def opened_workspace() -> Iterator["Workspace"]:
 def window(
     workspace: "Workspace", since: str | None, until: str | None
 ) -> tuple[int | None, int | None]:
+    zone = workspace.plan.time_zone  # a broken plan is no wrong usage
     try:
-        return parse_window(since, until, workspace.plan.time_zone)
+        return parse_window(since, until, zone)
     except BadInput as error:
         raise typer.BadParameter(str(error)) from None
 

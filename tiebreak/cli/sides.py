@@ -103,4 +103,4 @@ def _stored_for_the_while(scratch: ExitStack, content: bytes, path: Path) -> Wor
     except BadInput as error:
         raise BadInput(f"{path} {error}") from None
     refuse_rows(str(path), rejections)
-    return Workspace(store, home, Plan(()), PRODUCERS)
+    return Workspace(store, home, lambda: Plan(()), PRODUCERS)

@@ -60,5 +60,5 @@ def verdicts(
     if fail_on is not Gate.NEVER and all(each.verdict == "no-data" for each in result.verdicts):
         raise BadInput(
             "the gate judged nothing: no experiment of the plan in force has data. "
-            "Check TIEBREAK_PLAN, and that this is the right store"
+            "Check the plan with `tiebreak plan check`, and that this is the right store"
         )

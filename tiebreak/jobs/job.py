@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from analytics.facts.workspace import Workspace
-from analytics.plan_files import PlanFile
+from analytics.plan_files import PlanInForce
 from ingest.intake import Outcome
 from tiebreak.settings import Settings
 
@@ -39,6 +39,6 @@ class JobContext:
     workspace: Workspace
     records_arrived: Callable[[str, Outcome], None]  # by which door; counts them, and refreshes
     stopping: threading.Event  # a long run should end soon once this is set
-    plan_file: PlanFile | None  # None with the built-in plan
+    plan: PlanInForce
     # Why each job is failing, or None where it works. One that is still in doubt is left out.
     failures: dict[str, str | None] = field(default_factory=dict)

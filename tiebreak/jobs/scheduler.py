@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,7 +13,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from analytics.facts.workspace import Workspace
 from analytics.figures.summary import summarize
-from analytics.plan_files import PlanFile
+from analytics.plan_files import PlanInForce
 from analytics.traces.inputs import load_policy
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdicts
@@ -21,6 +21,7 @@ from ingest.intake import Outcome
 from ingest.workers import Workers
 from queries.routes.jobs import JobRun
 from store.leases import lease
+from store.protocol import StoreUnavailable
 from tiebreak.jobs import (
     alerts,
     journal,
@@ -36,7 +37,7 @@ from tiebreak.jobs import (
 )
 from tiebreak.jobs.failures import Failure
 from tiebreak.jobs.job import ANNOUNCING, UPKEEP, Job, JobContext
-from tiebreak.jobs.worker import NICENESS, JobWorker, planless_workspace
+from tiebreak.jobs.worker import NICENESS, JobWorker
 from tiebreak.service.metrics import Metrics
 from tiebreak.settings import Settings
 
@@ -67,15 +68,16 @@ class Scheduler:
         self.metrics = Metrics(workspace, self._verdicts)
         self.last_runs: dict[str, JobRun] = {}
         self._workspace = workspace
-        self.plan_file = PlanFile(settings.plan, workspace.plan) if settings.plan else None
-        if self.plan_file:
-            workspace.plan_source = self.plan_file.current
+        self.plan = PlanInForce(workspace.store, settings.plan)
+        workspace.plan_source = self.plan.current
+        with suppress(StoreUnavailable):
+            self.plan.current()  # a broken one stops the service from starting
         self._context = JobContext(
-            settings, workspace, self.records_arrived, threading.Event(), self.plan_file
+            settings, workspace, self.records_arrived, threading.Event(), self.plan
         )
         self._failures_in_a_row: Counter[str] = Counter()
         self._arrived = threading.Event()
-        self._deriving = Workers(1, partial(planless_workspace, settings), NICENESS)
+        self._deriving = Workers(1, settings.open_workspace, NICENESS)
         self._workers: dict[str | None, JobWorker] = {}
         if settings.ingest_workers:
             self._workers = {name: JobWorker(self._context) for name in (UPKEEP, ANNOUNCING)}

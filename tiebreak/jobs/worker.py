@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from analytics.facts.workspace import Workspace
 from analytics.plan.model import Plan
-from analytics.producers import PRODUCERS
+from analytics.plan_files import PlanInForce
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Verdicts
 from formats.errors import TiebreakError
@@ -57,8 +57,8 @@ class JobWorker:
             raise TiebreakError(_DIED)
         try:
             with self._turn:
-                # The service's plan, which is the last good one while the file is broken.
-                result = self._process.run(work, self._context.workspace.plan, *args)
+                # The service's plan, which is the last good one while the plan is broken.
+                result = self._process.run(work, self._context.plan.last_good, *args)
         except WorkerDied:
             rest.failed()
             raise TiebreakError(_DIED) from None
@@ -66,29 +66,27 @@ class JobWorker:
         return result
 
 
-def planless_workspace(settings: Settings) -> Workspace:
-    """A worker must start even while the plan file is broken."""
-    return Workspace(settings.open_store(), settings.home, Plan(()), PRODUCERS)
-
-
 @dataclass(frozen=True)
 class _Inside:
     context: JobContext
     jobs: dict[str, Job] = field(default_factory=dict)
 
-    def under(self, plan: Plan) -> Workspace:
-        self.context.workspace.plan_source = lambda: plan
+    def under(self, plan: Plan | None) -> Workspace:
+        """The service has none while its store has been down from the start."""
+        if plan is not None:
+            self.context.workspace.plan_source = lambda: plan
         return self.context.workspace
 
 
 def _open(settings: Settings) -> _Inside:
     log_to_stderr(settings.log_level)
-    workspace = planless_workspace(settings)
-    return _Inside(JobContext(settings, workspace, lambda *_: None, threading.Event(), None))
+    workspace = settings.open_workspace()
+    plan = PlanInForce(workspace.store, settings.plan)
+    return _Inside(JobContext(settings, workspace, lambda *_: None, threading.Event(), plan))
 
 
 def _run(
-    inside: _Inside, plan: Plan, area: str, name: str, failures: dict[str, str | None]
+    inside: _Inside, plan: Plan | None, area: str, name: str, failures: dict[str, str | None]
 ) -> Failure | None:
     inside.under(plan)
     inside.context.failures.update(failures)
@@ -101,7 +99,7 @@ def _run(
     return None
 
 
-def _verdicts(inside: _Inside, plan: Plan) -> Verdicts:
+def _verdicts(inside: _Inside, plan: Plan | None) -> Verdicts:
     workspace = inside.under(plan)
     workspace.refresh()
     return current_verdicts(workspace)
