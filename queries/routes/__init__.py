@@ -6,6 +6,7 @@ from queries.routes import (
     decisions,
     events,
     experiments,
+    gate,
     jobs,
     records,
     reports,
@@ -22,6 +23,7 @@ READ_ROUTERS = [
     for each in (
         experiments,
         verdicts,
+        gate,
         reports,
         events,
         compare,
