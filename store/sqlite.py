@@ -4,11 +4,10 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 from filelock import FileLock
@@ -26,45 +25,20 @@ _BLOCKS_PER_DELETION = 50  # other writers get a turn in between
 _BUSY_SECONDS = 30
 
 
-class _Insert(NamedTuple):
-    collection: Collection
-    blocks: list[blocks.Block]
-    inserted: Future[list[bytes]]
-
-
 class SqliteStore:
     def __init__(self, path: Path) -> None:
         self.location = str(path)
         self._path = path
         self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
-        self._waiting: SimpleQueue[_Insert] = SimpleQueue()
-        self._committing = threading.Lock()
+        self._writing = threading.Lock()  # SQLite's own wait for a writer sleeps and polls
 
     def insert(self, collection: Collection, records: Sequence[Record]) -> int:
         return len(self.add(collection, records))
 
     def add(self, collection: Collection, records: Sequence[Record]) -> list[bytes]:
-        mine = _Insert(collection, list(blocks.blocks_of(records)), Future())
-        self._waiting.put(mine)
-        # Whoever gets the lock commits for every thread that is waiting: one fsync for them all.
-        with self._committing:
-            if not mine.inserted.done():
-                self._commit([self._waiting.get() for _ in range(self._waiting.qsize())])
-        return mine.inserted.result()
-
-    def _commit(self, inserts: list[_Insert]) -> None:
-        try:
-            with self._transaction() as db:
-                added = [
-                    [id_ for b in each.blocks for id_ in blocks.append(db, each.collection, b)]
-                    for each in inserts
-                ]
-        except BaseException as error:
-            for each in inserts:
-                each.inserted.set_exception(error)
-        else:
-            for each, ids in zip(inserts, added, strict=True):
-                each.inserted.set_result(ids)
+        packed = list(blocks.blocks_of(records))
+        with self._transaction() as db:
+            return [id_ for block in packed for id_ in blocks.append(db, collection, block)]
 
     def follow(self, collection: Collection, cursor: str | None = None) -> Iterator[Page]:
         seq, _, stamp = (cursor or "0").partition(":")
@@ -111,14 +85,14 @@ class SqliteStore:
 
     def delete_before(self, collection: Collection, time: int) -> int:
         rows = self._select(f"SELECT seq FROM {collection} WHERE earliest < ?", time)
-        return self._remove(collection, [seq for (seq,) in rows], lambda each: each.time < time)
+        return self._remove(collection, [seq for (seq,) in rows], lambda record: record.time < time)
 
     def _remove(
         self, collection: Collection, seqs: list[int], doomed: Callable[[Record], bool]
     ) -> int:
         deleted = 0
         for some in slices(seqs, _BLOCKS_PER_DELETION):
-            with self._committing, self._transaction() as db:
+            with self._transaction() as db:
                 deleted += sum(blocks.remove(db, collection, seq, doomed) for seq in some)
         if deleted:
             self._empty_log()
@@ -166,7 +140,7 @@ class SqliteStore:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._connection() as db, db:
+        with self._writing, self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             yield db
 
