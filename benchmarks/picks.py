@@ -20,6 +20,7 @@ _SENTENCE = "Please set an alarm for my next meeting, and play what's on in Pari
 _ACTIONS = [f"agent{agent}.action{action}" for agent in range(30) for action in range(5)]
 _DUCKDB = """
 import duckdb, sys
+duckdb.sql('SET enable_progress_bar = false')
 print(list(duckdb.sql(f'''
     SELECT count(*), count(*) FILTER (old.pick IS DISTINCT FROM new.pick)
     FROM '{sys.argv[1]}' AS old JOIN '{sys.argv[2]}' AS new USING (id, text)

@@ -11,6 +11,7 @@ _CARD = re.compile(
     r"(?:[0-9]{10,12}|([ -])(?:[0-9]{4}\1[0-9]{4}\1[0-9]{3,4}|[0-9]{6}\1[0-9]{4,5}))"
     r"(?![A-Za-z0-9_]|[-.][0-9])"
 )
+CARD_HINT = "[0-9]{4}[ -]?[0-9]{4}"  # which each has
 _FIELD_BEFORE = re.compile(r"""(\w+)\\*["']?\s*[:=]\s*\\*["']?$""")
 _ID_OR_TIME = re.compile(r"(?:^|[^a-zA-Z])ids?$|I[dD]s?$|(?i:uuid$|time|^(?:user|session)$)")
 _LONGEST_FIELD = 40

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
+from types import NoneType
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,11 +12,12 @@ import polars as pl
 
 from formats import framing, spreadsheets
 from formats.batching import slices
+from formats.cards import CARD_HINT
 from formats.cleaning import clean_text, load
 from formats.compression import inflated
 from formats.errors import BadInput, TooLarge
 from formats.limits import DOCUMENT_BYTES, MIB
-from formats.masking import mask
+from formats.masking import SECRET_HINTS, mask
 from formats.records import Rejection
 from formats.spreadsheets import FORMULA_GUARD, Header, column_name
 from formats.text_format import listed
@@ -23,7 +26,7 @@ LINE = "(line)"  # the column of each row's line in the file, or its place in an
 
 _PARQUET_MAGIC = b"PAR1"
 _HEAD_BYTES = MIB
-_MASKED_TOGETHER = 2000
+_ABSENT = object()
 
 
 class Table(NamedTuple):
@@ -56,6 +59,8 @@ def read_content(path: Path) -> bytes:
                 content = stream.read(DOCUMENT_BYTES + 1)
     except BadInput as error:
         raise BadInput(f"{path} {error}") from None
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}") from None
     if len(content) > DOCUMENT_BYTES:
         raise TooLarge(f"{path} is larger than {DOCUMENT_BYTES // MIB} MiB; compare a sample of it")
     return content
@@ -82,12 +87,10 @@ def is_json(content: bytes) -> bool:
 
 
 def masked(texts: pl.Series) -> pl.Series:
-    """As the store would keep them. Few hold a secret, so they are looked at many at a time."""
-    secrets: dict[str, str] = {}
-    for start in range(0, len(texts), _MASKED_TOGETHER):
-        some = texts.slice(start, _MASKED_TOGETHER).drop_nulls().to_list()
-        if mask(together := "\n".join(some)) != together:
-            secrets |= {text: safe for text in some if (safe := mask(text)) != text}
+    """As the store would keep them. Few can hold a secret, and only those are looked at."""
+    has_hint = texts.str.contains_any(list(SECRET_HINTS)) | texts.str.contains(CARD_HINT)
+    suspects = texts.filter(has_hint)
+    secrets = {text: safe for text in suspects.unique() if (safe := mask(text)) != text}
     return texts.replace(secrets) if secrets else texts
 
 
@@ -160,31 +163,40 @@ def _parquet(content: bytes, source: str, wanted: Collection[str]) -> Table:
 
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype.is_float():
-        return pl.Series(list(map(_cell, column.to_list())), dtype=pl.String)
+        return _cells(column.to_list())
     return column.cast(pl.String).fill_null("")
 
 
 def _json(content: bytes, source: str, wanted: Collection[str]) -> Table:
     names: dict[str, None] = {}
-    parts, rejections = [], []
+    parts: list[pl.DataFrame] = []
+    rejections: list[Rejection] = []
     for batch in framing.batches(BytesIO(content)):
-        objects: list[tuple[int, dict[str, Any]]] = []
-        for line, raw in batch:
-            try:
-                objects.append((line, _object(raw)))
-            except BadInput as error:
-                rejections.append(Rejection(f"the row {error}", line=line))
-        keys = dict.fromkeys(key for _, row in objects for key in row)
+        lines, objects = _objects(batch, rejections)
+        keys = dict.fromkeys(chain.from_iterable(objects))
         names |= dict.fromkeys(map(column_name, keys))
-        part = pl.DataFrame({LINE: [line for line, _ in objects]}, {LINE: pl.UInt32})
+        part = pl.DataFrame({LINE: lines}, {LINE: pl.UInt32})
         for key in keys:
             if (name := column_name(key)) in wanted:
-                cells = [_cell(row[key]) if key in row else None for _, row in objects]
-                column = pl.Series(name, cells, pl.String)
+                column = _cells([row.get(key, _ABSENT) for row in objects]).alias(name)
                 part = part.with_columns(column.fill_null(part[name]) if name in part else column)
         parts.append(part)
     rows = pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema={LINE: pl.UInt32})
     return Table(source, list(names), rows, rejections)
+
+
+def _objects(
+    batch: Sequence[framing.Value], rejections: list[Rejection]
+) -> tuple[list[int], list[dict[str, Any]]]:
+    """And their lines. What is no object is added to the rejections."""
+    lines, objects = [], []
+    for line, raw in batch:
+        try:
+            objects.append(_object(raw))
+            lines.append(line)
+        except BadInput as error:
+            rejections.append(Rejection(f"the row {error}", line=line))
+    return lines, objects
 
 
 def _object(raw: bytes) -> dict[str, Any]:
@@ -201,6 +213,12 @@ def _object(raw: bytes) -> dict[str, Any]:
 
 
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def _cells(values: list[Any]) -> pl.Series:
+    if set(map(type, values)) <= {str, int, NoneType}:
+        return pl.Series(values, dtype=pl.String, strict=False).fill_null("")
+    return pl.Series(list(map(_cell, values)), dtype=pl.String)
 
 
 def _cell(value: object) -> str | None:

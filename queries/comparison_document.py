@@ -196,7 +196,9 @@ def _actions(result: Compared, actions: Sequence[ActionAtRisk], layout: Layout) 
     ]
     headings = ["Action", "State", ">Had", ">Moved", ">Reviewed", ">Broken"]
     note = (
-        None if layout.brief else "Of what the old side sent to each, the new moved half or more."
+        None
+        if layout.brief
+        else "The new side moved half or more of what each had. A user's repeats count once a day."
     )
     is_plain = not any(action.protected for action in actions)
     table = Table(headings, rows, _more(len(actions), rows, layout))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from analytics.compare.outcomes import (
     ANSWERS,
+    NAMES,
     UNREVIEWABLE,
     WAITING,
     Outcomes,
@@ -40,6 +41,7 @@ class Labelled(NamedTuple):
     outcomes: Outcomes  # of each, so the votes' come first
     waiting: NDArray[np.bool_]  # of each phrase in the queue: whether it needs a label
     last_labels: Mapping[int, int]  # the time of each hour's
+    totals: Places  # how many differing votes have each outcome
 
 
 class Comparison:
@@ -65,6 +67,7 @@ class Comparison:
         self.differing = differing.filter(differs()).sort(~pl.col("is_vote"), "draw")
         self.votes = int(self.differing["is_vote"].sum())  # that differ
         self.times = self.differing["since"].head(self.votes).fill_null(0).to_numpy()
+        self.latest = int(self.times.max(initial=0))
         self.draws = self.differing["draw"].to_numpy()
         self.places, self.first_requests = _queue(self.differing)
 
@@ -134,7 +137,7 @@ class Comparison:
             outcomes = with_outcomes(picks, self.given, self.pairing.key)["outcome"].to_numpy()
         waiting = np.zeros(len(self.first_requests), np.bool_)
         waiting[self.places[outcomes == WAITING]] = True
-        return Labelled(outcomes, waiting, {})
+        return Labelled(outcomes, waiting, {}, _totals(outcomes[: self.votes]))
 
     @cached_property
     def _moves(self) -> tuple[Places, list[tuple[str, str]]]:
@@ -143,11 +146,18 @@ class Comparison:
         numbers, firsts = _numbered(picks.hash_rows())
         return numbers, picks[firsts].rows()
 
+    @cached_property
+    def _rows_by_place(self) -> tuple[Places, Places]:
+        """The requests in the order of their phrases, and where each phrase's begin."""
+        rows = np.argsort(self.places)
+        return rows, np.searchsorted(self.places[rows], np.arange(len(self.first_requests) + 1))
+
     def _updated(self, before: Labelled, labels: Labels, phrases: Collection[str]) -> Labelled:
         places = [self.place_of[phrase] for phrase in phrases if phrase in self.place_of]
         if not places:
             return before
-        rows = np.flatnonzero(np.isin(self.places, places))
+        by_place, starts = self._rows_by_place
+        rows = np.concatenate([by_place[starts[place] : starts[place + 1]] for place in places])
         rows = rows[self._without_stored.outcomes[rows] == WAITING]
         outcomes, waiting = before.outcomes.copy(), before.waiting.copy()
         outcomes[rows] = self._outcomes(rows, labels)
@@ -159,7 +169,9 @@ class Comparison:
             if not label.model:
                 hour = label.time // HOUR_MS
                 last_labels[hour] = max(label.time, last_labels.get(hour, 0))
-        return Labelled(outcomes, waiting, last_labels)
+        votes = rows[rows < self.votes]
+        totals = before.totals + _totals(outcomes[votes]) - _totals(before.outcomes[votes])
+        return Labelled(outcomes, waiting, last_labels, totals)
 
     def _outcomes(self, rows: Places, labels: Labels) -> Outcomes:
         """Requests with the same phrase and picks are judged once."""
@@ -191,6 +203,10 @@ def _with_one_spelling(
     if others := {name: spellings[key(name)] for name in names if spellings[key(name)] != name}:
         pairs = pairs.with_columns(pl.col("old", "new").replace(others))
     return pairs, spellings
+
+
+def _totals(outcomes: Outcomes) -> Places:
+    return np.bincount(outcomes, minlength=len(NAMES))
 
 
 def _queue(differing: pl.DataFrame) -> tuple[Places, Places]:

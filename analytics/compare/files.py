@@ -21,6 +21,14 @@ from formats.pick_files import (
 from formats.tables import Table, read_content
 from store.protocol import Store
 
+# Characters that NFKC leaves alone, and whose case folds to their lower case: ASCII, western
+# accents, Russian, dashes and quotes, kana, Han and Hangul.
+_PLAIN = (
+    " -~\xc0-\xde\xe0-\xff\u0400-\u045f\u2013\u2014\u2018-\u201f"
+    "\u3001\u3002\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3"
+)
+_AT_ONCE = 100_000
+
 
 class Files:
     """`as_stored` gives a file of records as a store of its own, and None for a table."""
@@ -108,9 +116,11 @@ def _first_request(side: Side) -> str:
 
 
 def phrases_of(texts: pl.Series) -> pl.Series:
-    """`phrase_of` each, and null where that is empty. Plain ASCII needs no Python."""
+    """`phrase_of` each, and null where that is empty. Most texts need no Python."""
     phrases = texts.str.to_lowercase().str.strip_chars_start(" ").str.strip_chars_end(".?! ")
-    others = texts.str.contains("[^ -~]|  ").arg_true()
+    others = texts.str.contains(f"[^{_PLAIN}]|  ").arg_true()
     if len(others):
-        phrases.scatter(others, pl.Series(map(phrase_of, texts[others].to_list()), dtype=pl.String))
+        parts = (texts[others.slice(start, _AT_ONCE)] for start in range(0, len(others), _AT_ONCE))
+        made = (pl.Series(list(map(phrase_of, part.to_list())), dtype=pl.String) for part in parts)
+        phrases.scatter(others, pl.concat(made))
     return pl.select(pl.when(phrases != "").then(phrases)).to_series()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from math import isclose
 
 import numpy as np
 
@@ -33,6 +34,13 @@ class Judgement:
     def __init__(self, comparison: Comparison, labelled: Labelled, rules: Rules) -> None:
         self.comparison, self.labelled, self.rules = comparison, labelled, rules
         self._votes = labelled.outcomes[: comparison.votes]
+        fixed, broken, self._waiting, unreviewable = (
+            int(labelled.totals[outcome]) for outcome in (FIXED, BROKEN, WAITING, UNREVIEWABLE)
+        )
+        unlabelled = self._waiting + unreviewable
+        self._counts = Sample(
+            fixed, len(self._votes) - fixed - broken - unlabelled, broken, unlabelled
+        )
 
     @cached_property
     def size(self) -> Size:
@@ -49,12 +57,13 @@ class Judgement:
     @cached_property
     def size_is_settled(self) -> bool:
         size = self.size
-        if size.verdict == "worse" or not count(self._votes, WAITING):
+        if size.verdict == "worse" or not self._waiting:
             return True
         if not size.first_are_labelled:
             return False
         now = self._outlook(size, self._counts)
-        return size.reaches_goal or all(now == self._if_the_rest_are(k) for k in (FIXED, BROKEN))
+        extremes = map(self._if_the_rest_are, (FIXED, BROKEN))
+        return size.reaches_goal or all(outlook == now for outlook in extremes)
 
     @cached_property
     def open_requests(self) -> Places:
@@ -100,19 +109,12 @@ class Judgement:
         gain.sentence = wording.sentence(gain, self.actions)
         return gain
 
-    @cached_property
-    def _counts(self) -> Sample:
-        return counts_of(self._votes)
-
     def _actions_that_are(self, state: ActionState) -> list[str]:
         return [action.action for action in self.actions if action.state == state]
 
     def _phrases(self) -> PhraseCounts:
-        outcomes, places, waiting = (
-            self.labelled.outcomes,
-            self.comparison.places,
-            self.labelled.waiting,
-        )
+        outcomes, waiting = self.labelled.outcomes, self.labelled.waiting
+        places = self.comparison.places
         fixed, broken = (
             np.bincount(places[outcomes == kind], minlength=len(waiting))
             for kind in (FIXED, BROKEN)
@@ -127,14 +129,15 @@ class Judgement:
     def _is_within_margin(self, size: Size, votes: Sample) -> bool:
         """By the interval, or by a plain count in which all that is unlabelled is broken."""
         change = (votes.fixed - votes.broken - votes.unlabelled) / len(self.comparison.vote_times)
-        return change >= -self.rules.margin or size.is_above(-self.rules.margin)
+        is_enough = change >= -self.rules.margin or isclose(change, -self.rules.margin)
+        return is_enough or size.is_above(-self.rules.margin)
 
     def _outlook(self, size: Size, votes: Sample) -> tuple[object, ...]:
         return size.verdict, size.reaches_goal, self._is_within_margin(size, votes)
 
     def _if_the_rest_are(self, outcome: int) -> tuple[object, ...]:
         fixed, neither, broken, unlabelled = self._counts
-        rest = count(self._votes, WAITING)
+        rest = self._waiting
         if outcome == FIXED:
             votes = Sample(fixed + rest, neither, broken, unlabelled - rest)
         else:
@@ -195,7 +198,8 @@ def change_of(size: Size) -> Change:
 def _votes_to_settle(size: Size) -> int | None:
     """How many would give another verdict, or reach the goal, if they were like the sample."""
     fixed, neither, broken, _ = size.sample
-    if (labelled := size.sample.labelled) < FIRST_PHRASES / 2:
+    labelled = size.sample.labelled
+    if not (labelled and size.first_are_labelled):
         return None
     votes = max(labelled + 1, FIRST_PHRASES)
     while votes < _FARTHEST_FORECAST:

@@ -10,6 +10,7 @@ from analytics.compare.files import phrases_of
 from analytics.compare.outcomes import ANSWERS, answers_of
 from analytics.review.labelling import Vocabulary, as_label, without_contradictions
 from analytics.review.labels import Labels
+from formats.errors import BadInput
 from formats.labels import LabelRow
 from formats.pick_files import (
     LABEL_ROWS,
@@ -22,6 +23,7 @@ from formats.pick_files import (
 from formats.records import Rejection
 from formats.tables import Table, read_content
 
+_FEWEST_NAMES = 3
 _SAID_WHERE = pl.format("{} in {}", "label", "source").str.join(", ")
 
 
@@ -47,7 +49,19 @@ def answers_in(
     agreed, contested = _split_contested(pl.concat(answers), "label")
     for phrase, said in contested.group_by("phrase").agg(_SAID_WHERE).sort("phrase").iter_rows():
         refused.append(f"the labels of {phrase!r:.80} contradict each other: {said}")
+    _check_names(agreed, vocabulary)
     return agreed.drop("source"), refused
+
+
+def _check_names(answers: pl.DataFrame, vocabulary: Vocabulary) -> None:
+    """Under labels that name actions in another way, any router would seem to break nothing."""
+    named = answers.filter(kind="action")["label"].unique().sort()
+    if len(named) >= _FEWEST_NAMES and vocabulary.actions and vocabulary.actions.isdisjoint(named):
+        labels, picks = (", ".join(names[:3]) for names in (named, sorted(vocabulary.actions)))
+        raise BadInput(
+            f"no label is the name of an action that is picked. The labels have {labels}, and the "
+            f"picks have {picks}. Use the same names, or name the column with --label"
+        )
 
 
 def _answers_of_one(

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from analytics.stats.betting import ODDS, lower_bound, mean_exceeds
 FIRST_PHRASES = 10  # nothing is called safe before somebody has looked at so many
 FRESH_SHARE = 2 / 3  # of the differing votes, which a review must speak of to count in favour
 
-_BLOCK = 8192
+_BLOCK = 4096
 
 
 class Sample(NamedTuple):
@@ -52,6 +53,8 @@ def sample_of(outcomes: Outcomes) -> Sample:
             if widths.min() < least:
                 least, best = widths.min(), int(sizes[widths.argmin()])
         unlabelled += int(np.count_nonzero(is_unlabelled))
+        if unlabelled / len(outcomes) + 3 / math.sqrt(len(outcomes)) >= least:
+            break  # no later t can do better
     return counts_of(outcomes[:best])
 
 
@@ -115,24 +118,36 @@ def size_of(comparison: Comparison, labelled: Labelled, rules: Rules) -> Size:
     """Of all the traffic or, where that is undecided, of the traffic that was reviewed."""
     outcomes, places = labelled.outcomes[: comparison.votes], comparison.places[: comparison.votes]
     share = len(outcomes) / max(len(comparison.vote_times), 1)
-    whole = Size(sample_of(outcomes), share, _first_are_labelled(outcomes, places), rules)
-    if whole.verdict in ("better", "worse"):
-        return whole
-    no_worse = whole if whole.verdict == "no-worse" else None
+    has_first = not labelled.waiting[:FIRST_PHRASES].any() or _first_are_labelled(outcomes, places)
+    whole = Size(sample_of(outcomes), share, has_first, rules)
+    sizes = chain([whole], _as_reviewed(comparison, labelled, rules))
+    no_worse = None
+    for size in sizes:
+        if size.verdict == "better" and not size.first_are_labelled:
+            # A new vote that is drawn among the first must not undo the look that was taken.
+            was_seen = any(earlier.first_are_labelled for earlier in sizes)
+            return replace(size, first_are_labelled=was_seen)
+        if size.verdict in ("better", "worse"):
+            return size
+        if size.verdict == "no-worse":
+            no_worse = no_worse or size
+    return no_worse or whole
+
+
+def _as_reviewed(comparison: Comparison, labelled: Labelled, rules: Rules) -> Iterator[Size]:
+    """The size at each cutoff that still stands, the latest first."""
+    if min(labelled.last_labels.values(), default=math.inf) >= comparison.latest:
+        return
+    outcomes, places = labelled.outcomes[: comparison.votes], comparison.places[: comparison.votes]
     for cutoff, is_early in cutoffs(labelled, outcomes, comparison.times):
         early = outcomes[is_early]
         share = len(early) / int(np.count_nonzero(comparison.vote_times <= cutoff))
         has_first = _first_are_labelled(early, places[is_early])
         size = Size(sample_of(early), share, has_first, rules, cutoff)
-        lean = lean_since(outcomes, early)
-        if size.verdict == "worse" and lean <= 0:
-            return size
-        if lean >= 0 and len(early) >= FRESH_SHARE * len(outcomes):
-            if size.verdict == "better":
-                return size
-            if size.verdict == "no-worse":
-                no_worse = no_worse or size
-    return no_worse or whole
+        lean, is_fresh = lean_since(outcomes, early), len(early) >= FRESH_SHARE * len(outcomes)
+        stands = lean <= 0 if size.verdict == "worse" else lean >= 0 and is_fresh
+        if stands:
+            yield size
 
 
 def cutoffs(

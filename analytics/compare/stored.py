@@ -16,6 +16,7 @@ from formats.routing import FIRST_MATCH
 Points = tuple[tuple[str, str], ...]  # experiments, each with the one point that is compared
 
 SERVED = "what was served"
+_ROWS_AT_ONCE = 300_000
 
 # Routes of different kinds never share a vote, so that one kind can be left out afterwards.
 _KINDS = ("experiment", "point", "stated")
@@ -36,7 +37,8 @@ _REPLAYED_ON = ("scores", "collided", "candidate_details")
 def own_pairing(facts: Facts, selection: Selection) -> Pairing:
     """The picks that were made, or would be, against the incumbent's for the same routes."""
     own = selection.narrow(facts)
-    return _pairing(own, selection, _tally(_picks(own, selection, shown=True)))
+    tallies = (_tally(_picks(days, selection, shown=True)) for days in own.in_parts(_ROWS_AT_ONCE))
+    return _pairing(own, selection, pl.concat(tallies))
 
 
 def planned_pairings(runs: Facts, points: Points) -> dict[str, Pairing]:
@@ -136,8 +138,9 @@ def _pairing(facts: Facts, selection: Selection, tally: pl.DataFrame) -> Pairing
     )
 
     def read_pairs() -> pl.DataFrame:
-        pairs = _compared(_picks(facts, selection, shown=True))
-        return conformed(pairs.filter(is_kept), PAIRS)
+        parts = (_picks(days, selection, shown=True) for days in facts.in_parts(_ROWS_AT_ONCE))
+        kept = (_compared(picks).filter(is_kept).drop("candidates") for picks in parts)
+        return pl.concat(conformed(pairs, PAIRS) for pairs in kept)
 
     pairing = Pairing(
         old=SERVED if len(twins) else FIRST_MATCH,

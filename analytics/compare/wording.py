@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from analytics.compare.results import ActionAtRisk, Change, Gain, GainVerdict, LeftOut, Obstacle
+from analytics.metrics.wording import capitalized
 from formats.text_format import counted, listed
 
 VERDICTS: dict[GainVerdict, str] = {
@@ -46,7 +47,7 @@ def differing_text(gain: Gain) -> str:
 
 def sentence(gain: Gain, actions: Sequence[ActionAtRisk]) -> str:
     harmed = [action for action in actions if action.state == "harmed"]
-    found = _size(gain) + _harm(gain, harmed) if harmed else f"{_found(gain)}."
+    found = _harm(gain, harmed) if harmed else f"{_found(gain)}."
     if not gain.requests.compared:
         return found
     return " ".join([found, *_caveats(gain), *_advice(gain, actions)])
@@ -95,10 +96,12 @@ def _bare_size(gain: Gain) -> str:
     if gain.verdict == "worse":
         return f"Worse by {points(-value)} points ({points(-high)} to {points(-low)})"
     if gain.verdict == "no-worse":
-        return f"No worse, at {change_text(gain.change)}"
+        return f"No worse within {margin_text(gain.margin)}, at {change_text(gain.change)}"
     if gain.change.value is None:
         return "Undecided"
-    return f"Undecided, at {change_text(fair_change(gain))}"
+    if fair_change(gain).value is None:
+        return f"Undecided, between {points(low, '+')} and {points(high, '+')} points"
+    return f"Undecided, at {change_text(gain.change)}"
 
 
 def _counts(gain: Gain) -> str:
@@ -112,8 +115,10 @@ def _counts(gain: Gain) -> str:
 
 def _harm(gain: Gain, harmed: Sequence[ActionAtRisk]) -> str:
     first, *others = harmed
-    joint = "and" if gain.verdict in ("worse", "undecided") else "but"
-    found = f", {joint} {action_finding(first)}."
+    if gain.verdict in ("better", "no-worse"):
+        found = f"{_size(gain)}, but {action_finding(first)}."
+    else:
+        found = f"{_found(gain)}. {capitalized(action_finding(first))}."
     return f"{found} It also breaks {_names(others)}." if others else found
 
 

@@ -98,7 +98,7 @@ def _whole_days(
     kept: _Kept, facts: "Facts", tally: Tally, days: Mapping[date, Day]
 ) -> pl.DataFrame:
     stale = {date_: day for date_, day in days.items() if kept.days.get(date_) != day}
-    frames = [tally(facts.between(*span)) for span in _spans(stale)]
+    frames = [tally(facts.between(*span)) for span in spans(stale, _ROWS_AT_ONCE)]
     if dropped := kept.days.keys() & stale.keys() | kept.days.keys() - facts.source.days.keys():
         assert kept.rows is not None
         kept.rows = kept.rows.filter(~pl.col("day").is_in(list(dropped)))
@@ -112,11 +112,11 @@ def _whole_days(
     return kept.rows.filter(pl.col("day").is_in(list(days)))
 
 
-def _spans(days: Mapping[date, Day]) -> Iterator[tuple[int, int]]:
+def spans(days: Mapping[date, Day], rows: int) -> Iterator[tuple[int, int]]:
     """Windows that hold these days and no other, each small enough for memory."""
     span: list[Day] = []
     for day in days.values():
-        if span and (span[-1].until != day.since or sum(one.rows for one in span) > _ROWS_AT_ONCE):
+        if span and (span[-1].until != day.since or sum(one.rows for one in span) > rows):
             yield span[0].since, span[-1].until
             span = []
         span.append(day)

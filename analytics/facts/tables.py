@@ -1,12 +1,12 @@
 """The facts as analyses see them: lazy tables whose rows have a tester and a day."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
-from analytics.facts.daily import DailyCache
+from analytics.facts.daily import DailyCache, spans
 from analytics.facts.derived import Segment, Tables
 from analytics.facts.matching import with_endings
 from analytics.facts.people import People, renamed
@@ -98,6 +98,11 @@ class Facts:
             since=max((time for time in starts if time is not None), default=None),
             until=min((time for time in ends if time is not None), default=None),
         )
+
+    def in_parts(self, rows: int) -> Iterator["Facts"]:
+        """Runs of whole days that are read from about so many rows each. There is at least one."""
+        for since, until in list(spans(self.source.days, rows)) or [(0, 0)]:
+            yield self.between(since, until)
 
     def at_the_time(self, until: int | None) -> "Facts":
         """Unlike a window, it also forgets what later became of a request, such as its rating."""

@@ -103,10 +103,13 @@ def _to_waive(
     waived = [one.criterion for one in verdict.decisions if one.standing and one.criterion]
     folded = name.strip().casefold()
     if folded.startswith(ACTION):
-        known = [*(criterion.id for criterion in verdict.criteria), *waived]
-        ids = [next((id_ for id_ in known if id_.casefold() == folded), name)]
-    else:
-        ids = [criterion.id for criterion in _named(planned, name)]
+        at_risk = (*verdict.gain.harmed, *verdict.gain.open) if verdict.gain else ()
+        known = [*(ACTION + action for action in at_risk), *waived]
+        if not (ids := [id_ for id_ in known if id_.casefold() == folded][:1]):
+            others = ", ".join(at_risk[:20]) or "none"
+            raise BadInput(f"{name!r:.80} is not at risk in {planned.id}; these are: {others}")
+        return ids
+    ids = [criterion.id for criterion in _named(planned, name)]
     if withdraw:
         return [id_ for id_ in ids if id_ in waived] or ids
     for id_ in ids:

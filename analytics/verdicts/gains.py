@@ -15,6 +15,7 @@ from formats.text_format import counted
 ACTION = "action:"  # and its name make the id by which it is waived
 
 _OF_ACTIONS = ("harmed", "open-action")
+_ACTIONS_LISTED = 10
 _REVIEW = "it needs a review of its picks"
 
 
@@ -57,8 +58,12 @@ def action_criteria(
     """A harmed or open action holds the promotion wherever the plan reads the gain."""
     if all(criterion.metric is not GAIN for _, criterion in planned.criteria):
         return
+    holding = 0
     for action in (action for action in reviewed.actions if action.state != "clear"):
         waiver, finding = run.waiver(ACTION + action.action), wording.action_finding(action)
+        holding += waiver is None
+        if waiver is None and holding > _ACTIONS_LISTED:
+            continue  # the worst come first, and the gain names them all
         yield JudgedCriterion(
             id=ACTION + action.action,
             role="abort",
@@ -110,7 +115,10 @@ def _for_an_action(action: ActionAtRisk, gain: Gain, *, review_is_due: bool) -> 
 def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> tuple[Remedy, str]:
     gain, obstacles = reviewed.gain, _obstacles(reviewed)
     if not gain.requests.compared:
-        return "data", "it needs routes with the old router's pick, or a waiver of the gain"
+        return (
+            "data",
+            "its gain has nothing to compare: it needs the old router's picks, or a waiver",
+        )
     if judged.role == "abort" and reviewed.hides_picks:
         return "data", "it needs the old router's pick on as many routes as its baseline has"
     if judged.role == "abort" and "lacking" in obstacles:
@@ -118,10 +126,10 @@ def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> tuple[Remedy, 
         return "data", f"{lacking}, so it needs them all, or `sampled = true` in the plan"
     if gain.needs == "labels" or not gain.can_stop:
         return "labels", _REVIEW
-    if gain.needs == "text":
-        return "data", "it needs requests that come with their text, or a waiver of the gain"
-    more = f"about {counted(wording.roughly(gain.about), 'more request')}" if gain.about else ""
-    return "data", f"it needs {more or 'more traffic'} to settle its gain, or a waiver of the gain"
+    needs = "requests that come with their text" if gain.needs == "text" else "more traffic"
+    if gain.about:
+        needs = f"about {counted(wording.roughly(gain.about), 'more request')}"
+    return "data", f"labels cannot settle its gain: it needs {needs}, or a waiver"
 
 
 def _obstacles(reviewed: Reviewed) -> list[str]:

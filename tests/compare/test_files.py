@@ -71,6 +71,11 @@ def test_one_file_may_hold_both_sides_and_the_labels(cli, tmp_path):
     assert first(run)["gain"]["requests"] == COUNTS
 
 
+def test_every_character_has_the_same_phrase_in_a_column():
+    texts = [f"a{chr(code) * 2}" for code in (*range(0xD800), *range(0xE000, 0x10000))]
+    assert phrases_of(pl.Series(texts)).to_list() == list(map(phrase_of, texts))
+
+
 @given(st.lists(st.text(" \t.?!aZßİ\u2003\uff1f\x1c")))
 def test_a_column_has_the_same_phrases_as_its_texts(texts):
     found = phrases_of(pl.Series(texts, dtype=pl.String)).to_list()
@@ -149,19 +154,26 @@ def test_labels_that_contradict_each_other_need_their_authors(cli, files, tmp_pa
     assert "l:4: the labels of 'plain' contradict each other: a on line 2," in run.err
 
 
+def test_labels_that_name_the_actions_in_another_way_pass_no_gate(cli, files):
+    write_csv(files[2], "text,label", zip(TEXTS, range(6), strict=True))
+    run = cli("compare", *files[:2], "--labels", files[2], "--fail-on", "worse")
+    assert (run.code, "The labels have 0, 1, 2, and the picks have a, b, c" in run.err) == (1, True)
+
+
 def test_a_word_that_names_a_known_action_means_that_action(cli, tmp_path):
     file = write_csv(tmp_path / "f", "text,a,b,label", [("x", "", "none", "None")])
     run = cli("compare", file, "--old", "a", "--new", "b", "--json")
     assert first(run)["gain"]["requests"]["fixed"] == 1
 
 
-def test_a_secret_is_masked_and_finds_its_stored_label(cli, tmp_path):
-    said = "log in with sk-Abcdefgh12345678"
+@pytest.mark.parametrize("secret", ["sk-Abcdefgh12345678", "4111 1111 1111 1111"])
+def test_a_secret_is_masked_and_finds_its_stored_label(cli, tmp_path, secret):
+    said = f"pay with {secret}"
     file = write_csv(tmp_path / "f", "text,a,b", [(said, "x", "y")])
     cli("label", said, "y")
     run = cli("compare", file, "--old", "a", "--new", "b")
     assert "fixed 1 request" in run.out
-    assert "sk-" not in run.out
+    assert secret not in run.out
 
 
 def test_several_routers_are_ranked_with_their_time_and_cost(cli, tmp_path):

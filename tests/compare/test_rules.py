@@ -166,6 +166,11 @@ class TestNewTraffic:
         assert (after.verdict, after.change, after.obstacles) == ("better", before.change, [])
         assert "until 1970-01-01 01:00 UTC" in after.sentence
 
+    def test_the_gate_does_not_flicker_as_requests_arrive(self):
+        given = labels(queue(comparison(self.early))[:30], NEW, time=HOUR_MS)
+        grown = (comparison(self.early, rows("new", n, time=self.later)) for n in range(0, 150, 15))
+        assert [gain(traffic, given).obstacles for traffic in grown] == [[]] * 10
+
     def test_it_lapses_under_two_thirds_and_a_few_labels_renew_it(self):
         grown = comparison(self.early, rows("good again", 151, time=self.later))
         assert gain(grown, self.reviewed()).verdict == "undecided"

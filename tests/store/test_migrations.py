@@ -289,9 +289,10 @@ def test_the_product_reads_what_the_release_read(
     monkeypatch.setenv("TIEBREAK_PLAN", str(SECOND / "plan.toml"))
     for command, answer in expected["read"].items():
         assert_contains(without_traces(cli(*command.split(), "--json").json), answer)
-    kinds = {label["text"]: label["kind"] for label in cli("labels", "--json").json["labels"]}
+    labels = {label["text"]: label for label in cli("labels", "--json").json["labels"]}
     said = ("pause", "sing a song", "do that again")
-    assert [kinds[text] for text in said] == ["action", "none", "unclear"]
+    assert [labels[text]["kind"] for text in said] == ["action", "none", "unclear"]
+    assert labels["sing a song"]["options"] == ["alarm.query", "alarm.set"]
     verdicts = cli("verdicts", "--json").json["verdicts"]
     assert {verdict["id"]: verdict["verdict"] for verdict in verdicts} == expected["verdicts"]
 

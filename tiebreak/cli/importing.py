@@ -15,6 +15,8 @@ from tiebreak.terminal import report_outcome
 
 app = typer.Typer()
 
+_TABLES = {".csv", ".tsv", ".parquet"}
+
 
 @app.command("import")
 def import_(
@@ -68,5 +70,7 @@ def import_(
                 continue
             if own == Outcome():
                 complain(f"{path}: holds no records")
+            if not own.accepted and _TABLES.intersection(map(str.lower, path.suffixes)):
+                complain(f"{path}: to store a table of picks, add --experiment NAME")
             outcome.add(own)
     report_outcome(outcome, as_json)
