@@ -160,6 +160,7 @@ class Section:
     anchor: str | None = None
     folded: bool = False  # in HTML, until it is clicked
     download: str | None = None  # the address of its table as CSV
+    total: int | None = None  # of its list's rows, on all pages
 
 
 Block = Answer | Sentence | Figures | Items | Commands | Table | Chart | Trends | Link | Section

@@ -50,7 +50,7 @@ def get_similar(
     threshold: Threshold = DEFAULT_THRESHOLD,
 ) -> Similar:
     """The pairs and clusters of a similarity scan, and whether each pair was really confused."""
-    return find_similar(scores, stored_evidence(workspace), strategy, threshold)
+    return find_similar(scores, stored_evidence(workspace), strategy, threshold, workspace.plan)
 
 
 @router.get("/v1/calibration")

@@ -45,7 +45,8 @@ def test_the_language_model_is_set_beside_the_ranker(api, cli):
         *("confirmed", "rescued", "undecided", None, "new-failure", "both-right"),
     ]
     assert result == api.get("/v1/probes").json()
-    assert "1 confirmed (both wrong), 1 rescued, 1 new failure" in cli("probes").out
+    shown = cli("probes").out
+    assert all(f"{name}: 1 " in shown for name in ("Confirmed", "Rescued", "New failures"))
     assert "nothing to compare" in cli("probes", "--translation", "newest").out
 
 
@@ -62,7 +63,7 @@ def test_real_requests_of_another_run_stand_beside_synthetic_ones(workspace, cli
 @pytest.mark.parametrize(
     ("after", "code", "said"),
     [
-        ([phrase("one", *RIGHT), phrase("two", *RIGHT)], 0, "1 phrase fixed"),
+        ([phrase("one", *RIGHT), phrase("two", *RIGHT)], 0, "1 fixed and 0 broken"),
         ([phrase("one", *WRONG), phrase("two", *RIGHT)], 3, "1 broken"),
         ([phrase("one", *RIGHT, error="down"), phrase("two", *RIGHT)], 1, "from right to ERROR"),
         ([phrase("three", *RIGHT)], 1, "nothing to compare"),

@@ -70,6 +70,6 @@ def test_two_runs_are_compared_on_the_phrases_that_they_share(api, cli):
     assert (result["fixed"], result["broken"], result["before"]["unshared"]) == (2, 1, 1)
     assert [each["phraseText"] for each in result["changes"]] == ["one", "three", "four"]
     assert result == api.get("/v1/probes/comparison").json()
-    assert "2 phrases fixed, 1 broken" in cli("probes", "--against", "previous").out
+    assert "2 fixed and 1 broken" in cli("probes", "--against", "previous").out
     older = result["before"]["run"]["id"][:6]
     assert cli("probes", older, "--json").json == api.get(f"/v1/probes?run={older}").json()

@@ -163,7 +163,7 @@ def test_siblings_are_scored_from_the_cache(api, cli, tmp_path):
     expected = {"a.y|a.x": 0.96, "a.x|b.x": 0.6, "a.y|b.x": 0.352}
     assert scores(run.json["pairs"]) == pytest.approx(expected)
     assert run.json["pairs"][0]["confused"]
-    assert "lacks vectors of 1 action, such as a.z" in run.err
+    assert "lacks vectors of 1 action, such as a.z" in run.json["warnings"][0]
     assert cli("import", path, "--json").json["accepted"] == 3
     assert (
         api.get("/v1/similar?withinSchema=true&threshold=0.3").json()["pairs"] == run.json["pairs"]

@@ -1,6 +1,7 @@
 """tiebreak pairs, probes, scans and corpus."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -9,7 +10,6 @@ import typer
 from formats.errors import BadInput
 from formats.text_format import counted
 from tiebreak.cli import collisions_output as output
-from tiebreak.cli import probes_output
 from tiebreak.cli.common import (
     GATE_TRIPPED,
     AnyExperiment,
@@ -21,7 +21,7 @@ from tiebreak.cli.common import (
     opened_workspace,
     window,
 )
-from tiebreak.cli.output import complain, print_json
+from tiebreak.cli.output import complain, print_json, print_result
 
 if TYPE_CHECKING:
     from analytics.typeagent.collisions.probe_changes import ProbeComparison
@@ -95,14 +95,16 @@ def probes(
     lenient: Annotated[
         bool, typer.Option("--lenient", help="Let either action name be a prefix of the other.")
     ] = False,
-    top: Top = 15,
+    top: Top = 10,
     as_json: AsJson = False,
 ) -> None:
-    """CLEAN, TIGHT and MISROUTE of the newest probe run, and its misroutes by pattern."""
+    """Which test phrases the ranker misroutes in a probe run, and what to fix first."""
     from analytics.typeagent.collisions.probe_analysis import probes_of
     from analytics.typeagent.collisions.probe_changes import compare_probes
     from analytics.typeagent.collisions.probes import Rule
     from formats.typeagent.scans import PROBE_RUN, TRANSLATION_RUN
+    from queries.lists import Lists
+    from queries.typeagent.probes import ProbesDocument, changes_blocks, changes_sentence
 
     if not 0 <= delta <= 1:
         raise typer.BadParameter("must be between 0 and 1", param_hint="--delta")
@@ -111,15 +113,18 @@ def probes(
     if translation is not None and against is not None:
         raise typer.BadParameter("does not go with --against", param_hint="--translation")
     with opened_workspace() as workspace:
-        store = workspace.store
+        store, lists = workspace.store, Lists(top)
         after, rule = named_scan(store, PROBE_RUN, run), Rule(delta, lenient)
         if against is None:
             translated = named_scan(store, TRANSLATION_RUN, translation) if translation else None
             result = probes_of(store, workspace.plan, after, rule, translated)
-            show(result, as_json, probes_output.print_probes, top)
+            document = ProbesDocument(result, lists)
+            blocks = [*document.answer(), *chain(*document.tabs().values())]
+            print_result(result, as_json, blocks)
             return
         changes = compare_probes(named_scan(store, PROBE_RUN, against), after, rule)
-    show(changes, as_json, probes_output.print_comparison, top)
+    blocks = [changes_sentence(changes, lists), *changes_blocks(changes, lists)]
+    print_result(changes, as_json, blocks)
     if fail_on == "broken":
         _gate_on_broken(changes)
 
@@ -141,13 +146,11 @@ def _gate_on_broken(changes: "ProbeComparison") -> None:
 def scans(as_json: AsJson = False) -> None:
     """The stored scans, probe runs, translation runs, neighbourhoods and caches of vectors."""
     from analytics.typeagent.collisions.stored import list_scans
+    from queries.typeagent.scans import scans_blocks
 
     with opened_store() as store:
         result = list_scans(store)
-    if as_json:
-        print_json(result)
-    else:
-        output.print_scans(result)
+    print_result(result, as_json, scans_blocks(result))
 
 
 @app.command()

@@ -9,7 +9,7 @@ from tiebreak.cli.output import print_table, say
 if TYPE_CHECKING:
     from analytics.typeagent.collisions.pairs import Pair, Pairs
     from analytics.typeagent.collisions.scans import Gate, ScanPair, ScanSummary
-    from analytics.typeagent.collisions.stored import ScanInfo, StoredScans
+    from analytics.typeagent.collisions.stored import ScanInfo
 
 
 def print_pairs(result: "Pairs", top: int) -> None:
@@ -85,21 +85,6 @@ def short_name(scan: "ScanInfo") -> str:
     from queries.figures import moment
 
     return f"{scan.id[:8]} of {moment(scan.scanned_at)}"
-
-
-def print_scans(result: "StoredScans") -> None:
-    from analytics.typeagent.collisions.stored import KINDS
-    from queries.figures import moment
-
-    rows = [
-        (kind.name, each.id, each.name, moment(each.scanned_at), counted(each.rows, kind.unit))
-        for field, kind in KINDS.items()
-        for each in getattr(result, field)
-    ]
-    if rows:
-        print_table(["Kind", "Id", "Name", "Made", ">Size"], rows)
-    else:
-        say("No scan or probe run is stored. `tiebreak import FILE` stores one.")
 
 
 def print_section(

@@ -12,6 +12,9 @@ from tiebreak.terminal import stream
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from formats.result import Result
+    from queries.document.model import Block
+
 
 def console(*, stderr: bool = False) -> "Console":
     """Never reads markup. A pipe gets whole lines, however long."""
@@ -25,22 +28,24 @@ def say(text: object = "", style: str | None = None) -> None:
     console().print(printable(text), style=style, soft_wrap=True)
 
 
+def draw(blocks: Sequence["Block"]) -> None:
+    from queries.document.terminal import print_blocks
+
+    print_blocks(blocks, console())
+
+
+def print_result(result: "Result", as_json: bool, blocks: Sequence["Block"]) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        draw(blocks)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A heading that starts with `>` is of a column of numbers. None is an empty cell."""
-    from rich import box
-    from rich.table import Table
+    from queries.document.model import Table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        numeric = heading.startswith(">")
-        name = printable(heading.removeprefix(">"))
-        table.add_column(name, justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    console().print(table)
+    def cell(value: object) -> str | int | None:
+        return value if value is None or type(value) is int else str(value)
 
-
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    return f"{value:,}" if type(value) is int else printable(value)
+    draw([Table(headings, [list(map(cell, row)) for row in rows])])

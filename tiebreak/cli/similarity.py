@@ -1,15 +1,15 @@
 """tiebreak similar and calibrate."""
 
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from formats.errors import NotFound
-from tiebreak.cli import similarity_output as output
-from tiebreak.cli.collisions import NAMED, Top, is_file_name, named_scan, show
+from tiebreak.cli.collisions import NAMED, Top, is_file_name, named_scan
 from tiebreak.cli.common import AsJson, opened_workspace
-from tiebreak.cli.output import complain
+from tiebreak.cli.output import print_result
 
 if TYPE_CHECKING:
     from analytics.typeagent.similarity.confusions import Evidence
@@ -42,21 +42,24 @@ def similar(
     ] = 0.85,
     within_schema: WithinSchema = False,
     embeddings: EmbeddingsName = None,
-    top: Top = 15,
+    top: Top = 10,
     as_json: AsJson = False,
 ) -> None:
     """Actions that look alike, and whether they were really confused."""
     from analytics.typeagent.similarity.evidence import stored_evidence
     from analytics.typeagent.similarity.similar import find_similar
+    from queries.lists import Lists
+    from queries.typeagent.similar import SimilarDocument
 
     if not 0 <= threshold <= 1:
         raise typer.BadParameter("must be between 0 and 1", param_hint="--threshold")
     with opened_workspace() as workspace:
         scores = _scores(workspace.store, scan, within_schema, embeddings)
-        result = find_similar(scores, stored_evidence(workspace), strategy, threshold)
-    show(result, as_json, output.print_similar, top)
-    for warning in result.warnings:
-        complain(f"warning: {warning}")
+        result = find_similar(
+            scores, stored_evidence(workspace), strategy, threshold, workspace.plan
+        )
+    document = SimilarDocument(result, Lists(top))
+    print_result(result, as_json, [*document.answer(), *chain(*document.tabs().values())])
 
 
 @app.command()
@@ -72,20 +75,21 @@ def calibrate(
     ] = None,
     within_schema: WithinSchema = False,
     embeddings: EmbeddingsName = None,
+    top: Top = 10,
     as_json: AsJson = False,
 ) -> None:
     """Which strategy and threshold best find the pairs that were really confused."""
     from analytics.typeagent.similarity.calibration import calibrate
     from analytics.typeagent.similarity.evidence import stored_evidence
+    from queries.lists import Lists
+    from queries.typeagent.calibration import calibration_blocks
 
     with opened_workspace() as workspace:
         store = workspace.store
         scores = _scores(store, scan, within_schema, embeddings)
         evidence = [_evidence(store, against)] if against else stored_evidence(workspace)
         result = calibrate(scores, evidence)
-    show(result, as_json, output.print_calibration, len(result.curves))
-    for warning in result.warnings:
-        complain(f"warning: {warning}")
+    print_result(result, as_json, calibration_blocks(result, Lists(top)))
 
 
 def _scores(store: "Store", name: str | None, within_schema: bool, cache: str | None) -> "Scores":

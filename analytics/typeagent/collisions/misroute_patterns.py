@@ -35,7 +35,7 @@ _ADVICE: dict[PatternKind, tuple[str, str]] = {
     ),
     "deliberate": (
         "Deliberate pairs",
-        "Nothing to fix: one is the test agent, or the plan lists them in `deliberate_pairs`.",
+        "Nothing to fix: one is the test agent, or the plan lists them in deliberate_pairs.",
     ),
     "name-prefix": (
         "Names that differ only by a prefix",
@@ -58,6 +58,7 @@ class Placement(NamedTuple):
 
 class PatternGroup(Result):
     name: str = Field(description="The action that absorbs, or the two that are confused")
+    pattern: PatternKind
     misroutes: int
     phrases: list[str]
 
@@ -90,7 +91,7 @@ def patterns_of(misroutes: Sequence[ProbeRow], placements: Sequence[Placement]) 
         phrases[placement].append(row.phrase_text)
     groups = defaultdict(list)
     for (kind, name), own in sorted(phrases.items(), key=lambda each: (-len(each[1]), each[0])):
-        groups[kind].append(PatternGroup(name=name, misroutes=len(own), phrases=own))
+        groups[kind].append(PatternGroup(name=name, pattern=kind, misroutes=len(own), phrases=own))
     return [
         Pattern(
             kind=kind,

@@ -57,11 +57,7 @@ def calibrate(scores: Scores, evidence: Iterable[Evidence]) -> Calibration:
         _curve(strategy, (score := scores.of(strategy)), score[rows], confused)
         for strategy in STRATEGIES
     ]
-    settings = [
-        Setting(strategy=it.strategy, **dict(point)) for it in curves for point in it.points
-    ]
-    # Of two that are as good, the higher threshold flags fewer of the actions added later.
-    settings.sort(key=lambda each: (-(each.f1 or 0), each.flagged, -each.threshold))
+    settings = best_first(curves)
     at_default = [each for each in settings if each.threshold == DEFAULT_THRESHOLD]
     basis = basis_of(scores, confusions)
     if confusions.sources and not confused:
@@ -78,6 +74,16 @@ def calibrate(scores: Scores, evidence: Iterable[Evidence]) -> Calibration:
         default=next(each for each in at_default if each.strategy == DEFAULT_STRATEGY),
         at_default_threshold=at_default,
     )
+
+
+def best_first(curves: Iterable[Curve]) -> list[Setting]:
+    settings = [
+        Setting(strategy=curve.strategy, **dict(point))
+        for curve in curves
+        for point in curve.points
+    ]
+    # Of two that are as good, the higher threshold flags fewer of the actions added later.
+    return sorted(settings, key=lambda one: (-(one.f1 or 0), one.flagged, -one.threshold))
 
 
 def _curve(strategy: Strategy, everyone: Floats, of_confused: Floats, confused: int) -> Curve:

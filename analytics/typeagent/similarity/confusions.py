@@ -21,6 +21,8 @@ class Confusion(NamedTuple):
     b: str
     times: int = 1
     samples: tuple[str, ...] = ()
+    point: str | None = None  # of collision events
+    misrouted: bool = False  # one of the two was picked, and rated the wrong action
 
 
 class Evidence(NamedTuple):
@@ -43,6 +45,8 @@ class LeftOut(Result):
 class Seen:
     times: Counter[Source] = field(default_factory=Counter)
     samples: list[str] = field(default_factory=list)
+    collisions: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # a, b and point
+    misrouted: int = 0
 
 
 class Confusions:
@@ -76,6 +80,9 @@ class Confusions:
                 times[pair][each.source] += each.times
                 seen = self.pairs.setdefault(pair, Seen())
                 seen.samples = list(dict.fromkeys([*seen.samples, *each.samples]))[:_SAMPLES]
+                if each.point is not None:
+                    seen.collisions[each.a, each.b, each.point] += each.times
+                    seen.misrouted += each.times * each.misrouted
         # Runs repeat one another's phrases, and neighbourhoods are made from runs: no sum is right.
         for pair, own in times.items():
             self.pairs[pair].times |= own

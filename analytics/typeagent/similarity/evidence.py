@@ -10,7 +10,7 @@ from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.pairs import ACTIONS, tally_pairs
 from analytics.review.labels import Labels, read_labels
-from analytics.routes import action_of, schema_of
+from analytics.routes import action_of, misrouted, schema_of
 from analytics.typeagent.collisions.names import match_key
 from analytics.typeagent.collisions.probes import Rule, top_of
 from analytics.typeagent.collisions.stored import (
@@ -66,14 +66,15 @@ def _at_runtime(facts: Facts) -> Evidence:
     """A `static` event is a warning at start-up, which no request caused."""
     lists = (
         facts.collisions.filter(pl.col("point") != STATIC)
-        .group_by("candidates", "producer")
+        .group_by("candidates", "producer", "point", wrong=pl.when(misrouted()).then("chosen"))
         .agg(events=pl.len(), sample=pl.min("text").str.head(_SAMPLE_CHARACTERS))
     )
-    pairs = tally_pairs(facts, lists.collect(), ACTIONS, pl.sum("events"), pl.min("sample"))
-    confusions = [
-        Confusion("runtime", full_name(*names[:2]), full_name(*names[2:]), events, _said(sample))
-        for *names, events, sample in pairs.sort(ACTIONS).iter_rows()
-    ]
+    keys = (*ACTIONS, "point", "wrong")
+    pairs = tally_pairs(facts, lists.collect(), keys, pl.sum("events"), pl.min("sample"))
+    confusions = []
+    for *names, point, wrong, events, sample in pairs.sort(keys, nulls_last=True).iter_rows():
+        a, b = full_name(*names[:2]), full_name(*names[2:])
+        confusions.append(Confusion("runtime", a, b, events, _said(sample), point, wrong in (a, b)))
     return Evidence("collision events", confusions)
 
 

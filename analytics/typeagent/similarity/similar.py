@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from math import isnan
+from typing import TypeVar
 
 from pydantic import Field
 
+from analytics.plan.model import Plan
+from analytics.typeagent.collisions.scans import is_deliberate
 from analytics.typeagent.collisions.stored import ScanInfo
 from analytics.typeagent.similarity.clusters import complete_linkage, flagged_rows
 from analytics.typeagent.similarity.confusions import Confusions, Evidence, LeftOut, Seen
@@ -17,18 +20,30 @@ from formats.typeagent.similarity import KEPT_FROM
 _NEVER = Seen()
 
 
+class PairCollisions(Result):
+    candidates: tuple[str, str] = Field(description="The two actions, as these events name them")
+    point: str
+    events: int
+
+
 class SimilarPair(Result):
     a: str = Field(description="An action's full name")
     b: str
     score: float | None = Field(description="Null only in `unforeseen`, for a pair without one")
     same_schema: bool
+    deliberate: bool = Field(description="One is the test agent, or the plan lists the two")
     confused: bool
     tested: bool = Field(description="If false, that it was never confused says nothing")
     runtime: int = Field(description="Collision events with both among their candidates")
+    collisions: list[PairCollisions] = Field(description="Those events")
+    misrouted: int = Field(description="Those in which one of the two was picked, and rated wrong")
     probe: int = Field(description="Phrases that the ranker sent from one to the other")
     language_model: int = Field(description="Likewise, of the language model")
     review: int = Field(description="Phrases labelled as one, for which the other was picked")
     samples: list[str]
+
+
+AnyPair = TypeVar("AnyPair", bound=SimilarPair)
 
 
 class UnforeseenPair(SimilarPair):
@@ -67,7 +82,7 @@ class Similar(Basis):
     counts: SimilarCounts
     pairs: list[SimilarPair] = Field(description="Those flagged, the highest score first")
     clusters: list[Cluster] = Field(description="The largest first")
-    unforeseen: list[UnforeseenPair] = Field(description="The most often confused first")
+    unforeseen: list[UnforeseenPair] = Field(description="The most harmful first")
     descriptions: dict[str, str] = Field(description="Of the scan's actions")
 
     def flagged(self, *, confused: bool, tested: bool = True) -> list[SimilarPair]:
@@ -75,19 +90,16 @@ class Similar(Basis):
 
 
 def find_similar(
-    scores: Scores, evidence: Iterable[Evidence], strategy: Strategy, threshold: float
+    scores: Scores, evidence: Iterable[Evidence], strategy: Strategy, threshold: float, plan: Plan
 ) -> Similar:
     confusions, score = Confusions(scores, evidence), scores.of(strategy)
     rows = flagged_rows(scores, score, threshold)
     positions = list(zip(scores.a[rows].tolist(), scores.b[rows].tolist(), strict=True))
     pairs = [
-        SimilarPair.model_validate(_fields(scores, confusions, a, b) | {"score": value})
+        SimilarPair.model_validate(_fields(scores, confusions, plan, a, b) | {"score": value})
         for (a, b), value in zip(positions, score[rows].tolist(), strict=True)
     ]
-    unforeseen = sorted(
-        _unforeseen(scores, confusions, strategy, threshold),
-        key=lambda it: (-(it.runtime + it.probe + it.language_model + it.review), it.a, it.b),
-    )
+    unforeseen = worst_first(_unforeseen(scores, confusions, plan, strategy, threshold))
     basis = basis_of(scores, confusions)
     if threshold < KEPT_FROM and not scores.cache:
         basis.warnings.append(
@@ -115,6 +127,16 @@ def find_similar(
     )
 
 
+def worst_first(pairs: Iterable[AnyPair]) -> list[AnyPair]:
+    """By the requests that are known to have gone wrong, and then by all confusions."""
+
+    def order(pair: SimilarPair) -> tuple[int, int, str, str]:
+        times = pair.runtime + pair.probe + pair.language_model
+        return -(pair.misrouted + pair.review), -times, pair.a, pair.b
+
+    return sorted(pairs, key=order)
+
+
 def basis_of(scores: Scores, confusions: Confusions) -> Basis:
     warnings = []
     if not confusions.sources:
@@ -137,13 +159,21 @@ def basis_of(scores: Scores, confusions: Confusions) -> Basis:
     )
 
 
-def _fields(scores: Scores, confusions: Confusions, a: int, b: int) -> dict[str, object]:
+def _fields(
+    scores: Scores, confusions: Confusions, plan: Plan, a: int, b: int
+) -> dict[str, object]:
     pair = (min(a, b), max(a, b))
     seen = confusions.pairs.get(pair, _NEVER)
     return {
         "a": scores.names[a],
         "b": scores.names[b],
         "same_schema": scores.schemas[a] == scores.schemas[b],
+        "deliberate": is_deliberate((scores.schemas[a], scores.schemas[b]), plan),
+        "collisions": [
+            PairCollisions(candidates=(first, second), point=point, events=events)
+            for (first, second, point), events in seen.collisions.most_common()
+        ],
+        "misrouted": seen.misrouted,
         "confused": seen is not _NEVER,
         "tested": confusions.tested(pair),
         "samples": seen.samples,
@@ -156,7 +186,7 @@ def _fields(scores: Scores, confusions: Confusions, a: int, b: int) -> dict[str,
 
 
 def _unforeseen(
-    scores: Scores, confusions: Confusions, strategy: Strategy, threshold: float
+    scores: Scores, confusions: Confusions, plan: Plan, strategy: Strategy, threshold: float
 ) -> Iterator[UnforeseenPair]:
     rows = scores.rows_of(confusions.pairs)
     by_strategy = {name: scores.of(name) for name in STRATEGIES}
@@ -166,7 +196,7 @@ def _unforeseen(
         if strategy not in own or own[strategy] < threshold:
             best = max(own, key=own.__getitem__, default=None)
             yield UnforeseenPair.model_validate(
-                _fields(scores, confusions, *pair)
+                _fields(scores, confusions, plan, *pair)
                 | {"score": own.get(strategy), "best_strategy": best}
                 | {"best_score": max(own.values(), default=None)}
             )

@@ -1,0 +1,1 @@
+"""The documents of what only TypeAgent has: scans, probes and similar actions."""
