@@ -14,6 +14,9 @@ def test_the_demo_keeps_to_its_own_folder_and_shows_every_verdict(cli, home, mon
     monkeypatch.setenv("TIEBREAK_HOME", str(home / "demo"))
     verdicts = {each["id"]: each["verdict"] for each in cli("verdicts", "--json").json["verdicts"]}
     assert [verdicts[id_] for id_ in ("E1.2", "E2.1", "E2.5")] == ["promote", "hold", "abort"]
+    (bank,) = cli("compare", "bank-v2", "--json").json["comparisons"]
+    assert (bank["gain"]["verdict"], verdicts["bank-v2"]) == ("better", "hold")
+    assert "but it breaks report_lost_card:" in cli("compare", "bank-v2").out
     assert cli("quarantine", "--json").json["total"] == 0
     assert cli("reports", "--json").json["reports"]
 

@@ -19,7 +19,7 @@ def demo(
     seed: Annotated[int, typer.Option(metavar="N", help="Of the simulation.")] = 1,
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
-    """Load a simulated rollout into a data folder of its own, summarise it and serve it."""
+    """Load simulated experiments into a data folder of their own, and serve them."""
     from analytics.figures.measures import measure
     from analytics.figures.summary import summarize
     from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
@@ -36,6 +36,8 @@ def demo(
         print_summary(workspace.ask(summarize).experiments, workspace.ask(measure, "point"))
     say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
     if serve:
+        say("bank-v2 is better overall, but harms one action. See which:", "bold")
+        say(f"  http://127.0.0.1:{own.port}/compare?experiment=bank-v2", "bold")
         say("E2.1 is on hold until somebody reviews a dozen requests. It takes a minute:", "bold")
         say(f"  http://127.0.0.1:{own.port}/review?experiment=E2.1", "bold")
         server.serve(own)

@@ -1,4 +1,4 @@
-"""Fills a data folder with the simulated rollout, through the same doors as real data."""
+"""Fills a data folder with the simulated experiments, through the same doors as real data."""
 
 import json
 import shutil
@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from analytics.facts.workspace import Workspace
+from analytics.plan_files import built_in_plan
 from analytics.review.labelling import record_labels
 from analytics.verdicts.decisions import record_decision
 from formats.errors import BadInput
@@ -14,7 +15,8 @@ from formats.labels import LabelRow
 from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file
 from queries.report.archive import publish_due
-from tiebreak.demo import scans, traces
+from store.plan import store_plan
+from tiebreak.demo import router, scans, traces
 from tiebreak.demo.rollout import DAYS, Rollout, file_line
 from tiebreak.jobs.reports import report_sources
 from tiebreak.settings import Settings
@@ -59,9 +61,11 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
     """Three weeks that end yesterday."""
     start = (now_ms() // DAY_MS - DAYS) * DAY_MS
     folder = settings.home / _FILES
+    store_plan(workspace.store, (built_in_plan() + router.PLAN).encode(), None)
     (folder / "retry-policy.json").write_text(json.dumps(traces.RETRY_POLICY, indent=2))
     morning = start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS
     others = scans.files(start) | traces.files(morning) | traces.long_runs(morning + 6 * HOUR_MS)
+    others["bank-routes.jsonl"] = _router_file(start + (DAYS - router.DAYS) * DAY_MS, seed)
     files = _event_files(Rollout(start, seed=seed)) | {
         (name, None): others[name] for name in others
     }
@@ -86,6 +90,11 @@ def _label(workspace: Workspace, start: int) -> None:
     for author, labels in _LABELS.items():
         rows = [LabelRow(*each) for each in labels.items()]
         record_labels(workspace, rows, author, at=start + 8 * DAY_MS + 11 * HOUR_MS)
+    record_labels(workspace, router.labels(), "simulated-reviewer-3", at=start + DAYS * DAY_MS - 1)
+
+
+def _router_file(start: int, seed: int) -> bytes:
+    return "".join(json.dumps(record) + "\n" for record in router.records(start, seed)).encode()
 
 
 def _event_files(rollout: Rollout) -> dict[tuple[str, str | None], bytes]:
