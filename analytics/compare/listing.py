@@ -10,6 +10,7 @@ from pydantic import Field
 
 from analytics.compare.comparison import Comparison
 from analytics.compare.outcomes import NAMES, OutcomeName
+from analytics.compare.pairing import PAIRS, conformed
 from analytics.compare.results import pick_name
 from analytics.review.labels import Labels
 from formats.result import Result
@@ -54,7 +55,10 @@ def list_picks(
     offset: int = 0,
 ) -> Picks:
     shown = ("id", "time", "tester", "text", "phrase", "old", "new", "old_trace_id", "new_trace_id")
-    answered = (one.answered(one.differing.select(shown), labels.standing) for one in comparisons)
+    schema = pl.Schema({name: PAIRS[name] for name in shown})  # only traces give the last two
+    answered = (
+        one.answered(conformed(one.differing, schema), labels.standing) for one in comparisons
+    )
     rows = pl.concat(answered).with_columns(
         pick_name(pl.col("old", "new")),
         pl.col("outcome").replace_strict(dict(enumerate(NAMES)), return_dtype=pl.String),
