@@ -8,7 +8,7 @@ import pymongo
 import pytest
 
 from store import journal, pruning
-from store.backup import back_up, restore
+from store.backup import back_up, opened_backup, restore
 from store.cosmos import CosmosStore
 from store.journal import EntryCopy
 from store.protocol import CursorLost
@@ -211,7 +211,9 @@ def test_a_backup_has_every_record_and_no_floor(connect, store, tmp_path):
     write(store, 5)
     prune(store)
     assert back_up(store, tmp_path / "backup") == 5
-    restore(restored := connect("restored"), tmp_path / "backup", tmp_path)
+    restored = connect("restored")
+    with opened_backup(tmp_path / "backup", restored, tmp_path) as backup:
+        restore(backup, restored)
     assert follow(restored)[0] == records(5)
 
 
