@@ -1,13 +1,12 @@
 """The data folder's copy of the tombstones, which outlives a store that is lost and restored."""
 
-import os
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
 from msgspec import Struct
 
 from store.erasing.tombstones import KEY, LINKS, Stored, change_tombstones, read_tombstones
+from store.files import replace_file
 from store.protocol import Store
 from store.state import read_states
 
@@ -53,13 +52,7 @@ def catch_up(backup: Store, home: Path) -> bool:
 
 
 def write_whole(path: Path, value: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}")
-    with draft.open("wb") as file:
-        file.write(msgspec.json.encode(value))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    replace_file(path, msgspec.json.encode(value))
 
 
 def _path(home: Path, stored: Stored) -> Path:

@@ -1,5 +1,6 @@
 """tiebreak report and tiebreak reports."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,15 @@ def report(
     revision: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="A stored revision, as it was written.")
     ] = None,
+    into: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            metavar="FILE",
+            help="Bring the statuses and cards in your own Markdown plan up to date.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a week's report as WEEK.md and WEEK.html. With --json alone, print its figures."""
@@ -35,6 +45,10 @@ def report(
     from queries.report.weeks import Week
     from tiebreak.jobs.reports import report_sources
 
+    if into:
+        _update(into, complain if as_json else say)
+        if not (week or out or revision or as_json):
+            return
     with opened_workspace() as workspace:
         zone, now = workspace.plan.time_zone, now_ms()
         try:
@@ -77,3 +91,16 @@ def reports(as_json: AsJson = False) -> None:
         )
     else:
         say("No reports yet. The service writes them weekly, and `tiebreak report` writes one.")
+
+
+def _update(document: Path, tell: Callable[[str], None]) -> None:
+    from analytics.plan.model import NO_PLAN
+    from analytics.verdicts.current import current_verdicts
+    from queries.team_document import update_document
+
+    with opened_workspace() as workspace:
+        if not (verdicts := current_verdicts(workspace).verdicts):
+            raise BadInput(NO_PLAN)
+    for change in update_document(document, verdicts, workspace.plan.time_zone):
+        tell(change)
+    tell(f"{document} is up to date.")
