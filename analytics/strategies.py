@@ -8,7 +8,7 @@ import polars as pl
 
 from formats.routing import NOTHING
 
-Replayable = Literal["score-rank", "priority"]
+Replayable = Literal["score-rank", "priority", "preferences"]  # the last is fitted to labels
 # From routes, with each candidate's agent in `agents`, and an order of agents: a pick for each.
 # It is null where a route lacks what the strategy reads.
 Strategy = Callable[[pl.DataFrame, Sequence[str]], pl.Series]

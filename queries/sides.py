@@ -11,7 +11,7 @@ from analytics.compare.details import best_first, in_detail, label_notes
 from analytics.compare.gain import Judgement
 from analytics.compare.planned import rules_of
 from analytics.compare.queue import Review
-from analytics.compare.replays import better_order, caveats_of, divergence_of
+from analytics.compare.replays import better_order, caveats_of, divergence_of, fitted
 from analytics.compare.results import Compared, Comparisons, Rules
 from analytics.compare.selection import Selection, experiments_to_compare, has_routes_at
 from analytics.compare.stored import own_pairing, pairing_between
@@ -137,6 +137,8 @@ def stored_sides(
             point = planned.point if ask(has_routes_at, planned.id, planned.point) else None
             since = started if own.since is None else own.since
             own = replace(own, experiment=planned.id, kind=own.kind or point, since=since)
+        if own.strategy == "preferences":
+            own = ask(fitted, own, read_labels(workspace))
         rules = question.overrides.applied_to(rules_of(planned) if planned else Rules())
         contenders.append(Contender(ask(_own, own), rules, own))
     return Sides(workspace, contenders)
@@ -157,10 +159,13 @@ def with_defaults(workspace: Workspace, question: Question) -> Question:
 
 def with_given(sides: Sides, given: pl.DataFrame) -> Sides:
     """With the answers of files of labels."""
-    contenders = [
-        contender._replace(comparison=Comparison(contender.comparison.pairing, given))
-        for contender in sides.contenders
-    ]
+    contenders, ask = [], sides.workspace.ask
+    for comparison, rules, selection in sides.contenders:
+        if selection and selection.preferences:
+            actions = tuple(given.filter(kind="action").select("phrase", "label").iter_rows())
+            selection = ask(fitted, selection, sides.labels(), actions)
+            comparison = ask(_own, selection)
+        contenders.append(Contender(Comparison(comparison.pairing, given), rules, selection))
     return replace(sides, contenders=contenders)
 
 

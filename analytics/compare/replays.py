@@ -1,11 +1,13 @@
 """What else is told of a replayed strategy: its divergence, its caveats and a better order."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from analytics.compare.ordering import Tie, best_order, held_out
-from analytics.compare.outcomes import BROKEN, FIXED, Answer, answer_of, outcome_of
+from analytics.compare.outcomes import BROKEN, FIXED, Answer, answer_of, answers_of, outcome_of
+from analytics.compare.preferences import Preferences, fit, tally_sets
 from analytics.compare.results import Suggestion
 from analytics.compare.selection import Selection, replayed, with_a_choice, with_agents
 from analytics.facts.tables import Facts
@@ -13,6 +15,7 @@ from analytics.review.labels import Labels
 from analytics.routes import diverged, misrouted
 from analytics.stats.rates import Rate, rate
 from formats.spelling import did_you_mean
+from formats.text_format import counted
 
 _REPLAYED_ON = ("producer", "point", "collided", "candidates", "scores", "candidate_details")
 _LEADS = {FIXED: 1, BROKEN: -1}
@@ -23,8 +26,8 @@ def divergence_of(facts: Facts, selection: Selection) -> Rate:
     own = selection.narrow(facts)
     events = with_a_choice(own, own.collisions)
     if selection.strategy:
-        rows = events.select(*_REPLAYED_ON, "chosen", "first_match").collect()
-        events = replayed(own, rows, selection.strategy, selection.priority).lazy()
+        rows = events.select(*_REPLAYED_ON, "chosen", "first_match", "phrase").collect()
+        events = replayed(own, rows, selection).lazy()
     hits, of = events.select(hits=diverged().sum(), of=diverged().count()).collect().row(0)
     return rate(hits, of, "collisions with both picks")
 
@@ -43,7 +46,35 @@ def caveats_of(facts: Facts, selection: Selection) -> list[str]:
             selection.strategy, [point for producer, point in seen if producer == name]
         )
     ]
-    return found + list(_unknown_agents(own, selection))
+    return [*found, *_unknown_agents(own, selection), *_how_fitted(selection.preferences)]
+
+
+def fitted(
+    facts: Facts, selection: Selection, labels: Labels, given: tuple[tuple[str, str], ...] = ()
+) -> Selection:
+    """With its preferences. `given` are phrases with their actions, which outrank the labels."""
+    own = selection.narrow(facts)
+    routes = with_a_choice(own, own.routes)
+    stored = answers_of(labels.standing).filter(kind="action").select("phrase", "label")
+    key = facts.action_key(routes.select("producer").unique().collect()["producer"])
+    preferences = fit(tally_sets(routes), dict([*stored.iter_rows(), *given]), key)
+    return replace(selection, preferences=preferences)
+
+
+def _how_fitted(preferences: Preferences | None) -> Iterator[str]:
+    if preferences is None:
+        return
+    if not preferences.chosen:
+        yield "No label names a candidate here, so nothing was fitted. Review or label some first."
+        return
+    sets, phrases = len(preferences.chosen), len({row[1] for row in preferences.held_out})
+    yield (
+        f"Fitted to {counted(phrases, 'labelled phrase')}, for {counted(sets, 'set')} of "
+        "candidates. Each phrase is scored on what the others prefer."
+    )
+    if preferences.unfitted:
+        requests = counted(preferences.unfitted, "request")
+        yield f"There is no preference for {requests}: first-match's pick counts there."
 
 
 def _unknown_agents(facts: Facts, selection: Selection) -> Iterator[str]:
@@ -65,10 +96,10 @@ def better_order(
     own = selection.narrow(facts)
     routes = with_a_choice(own, own.routes).filter("collided").with_columns(liked=_liked(own))
     rows = routes.select(*_REPLAYED_ON, "chosen", "first_match", "phrase", "liked").collect()
-    rows = replayed(own, rows, selection.strategy, selection.priority).rename({"chosen": "shown"})
-    rows = replayed(own, rows.with_columns(chosen="shown"), "priority", ()).drop_nulls(
-        "first_match"
-    )
+    rows = replayed(own, rows, selection).rename({"chosen": "shown"})
+    rows = replayed(
+        own, rows.with_columns(chosen="shown"), Selection(strategy="priority")
+    ).drop_nulls("first_match")
     is_known = pl.col("phrase").is_in(list(labels.standing)) | pl.col("liked").is_not_null()
     if rows.filter(is_known).is_empty():
         return None

@@ -1,10 +1,10 @@
 """Which stored routes are compared, and with which picks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from analytics.compare.preferences import Preferences
 from analytics.facts.producer import Producer
 from analytics.facts.tables import Facts
 from analytics.figures import tallies
@@ -21,6 +21,7 @@ class Selection:
     kind: str | None = None
     since: int | None = None
     until: int | None = None
+    preferences: Preferences | None = None  # once that strategy has been fitted
 
     def narrow(self, facts: Facts) -> Facts:
         """Raises `NotFound` for an unknown experiment or point."""
@@ -52,16 +53,17 @@ def with_agents(facts: Facts, routes: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def replayed(
-    facts: Facts, routes: pl.DataFrame, strategy: Replayable, order: Sequence[str]
-) -> pl.DataFrame:
-    """As though the strategy had picked. `chosen` is null where that cannot be told."""
-    parts = [routes.clear()]
+def replayed(facts: Facts, routes: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    """As though its strategy had picked. `chosen` is null where that cannot be told."""
+    assert selection.strategy is not None
+    parts, order = [routes.clear()], selection.priority
     for (name,), own in routes.partition_by("producer", as_dict=True).items():
-        rows = with_agents(facts, own) if order else own
-        parts.append(
-            own.with_columns(chosen=facts.producer(name).strategies[strategy](rows, order))
-        )
+        if selection.preferences:
+            picks = selection.preferences.picks(own)
+        else:
+            rows = with_agents(facts, own) if order else own
+            picks = facts.producer(name).strategies[selection.strategy](rows, order)
+        parts.append(own.with_columns(chosen=picks))
     first = pl.coalesce("first_match", pl.col("candidates").list.first())
     return pl.concat(parts).with_columns(first_match=first)
 

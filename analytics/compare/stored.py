@@ -85,7 +85,7 @@ def _picks(facts: Facts, selection: Selection, *, shown: bool) -> pl.DataFrame:
         rows = _with_a_pick(facts).select(*_READ, *(_SHOWN if shown else ()), **of_new).collect()
     else:
         rows = with_a_choice(facts, facts.routes).select(*_READ, *_SHOWN, *_REPLAYED_ON).collect()
-        rows = replayed(facts, rows, selection.strategy, selection.priority)
+        rows = replayed(facts, rows, selection)
     old = pl.coalesce("served", "first_match")
     return _as_requests(with_served(facts, rows, measured)).with_columns(
         old=old,

@@ -65,6 +65,8 @@ STRATEGIES: Mapping[Replayable, Strategy] = {
 
 
 def caveats(strategy: Replayable, points: Collection[str]) -> Iterator[str]:
+    if strategy == "preferences":
+        yield "TypeAgent reads preferences under preference-clarify, and asks where there is none."
     if LLM_SELECT in points:
         if strategy == "score-rank":
             yield "On llmSelect, score-rank is the same code as first-match: it cannot diverge."

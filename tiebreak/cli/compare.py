@@ -34,7 +34,7 @@ LabelFiles = Annotated[
     typer.Option("--labels", metavar="FILE", dir_okay=False, help="A file of labels."),
 ]
 Strategy = Annotated[
-    Literal["score-rank", "priority"] | None,
+    Literal["score-rank", "priority", "preferences"] | None,
     typer.Option(help="Take the picks that this would make, not those that were made."),
 ]
 Priority = Annotated[
@@ -96,6 +96,12 @@ def compare(
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print each differing request, the broken first.")
     ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="With `--strategy preferences`: write TypeAgent's file of them."
+        ),
+    ] = None,
     top: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Rows to print of each table.")
     ] = None,
@@ -111,6 +117,8 @@ def compare(
     """Whether the new picks are better than the old, by how much, and what they break."""
     from tiebreak.cli.sides import opened_sides
 
+    if out and strategy != "preferences":
+        raise typer.BadParameter("it needs --strategy preferences", param_hint="--out")
     with opened_sides(ctx.params) as opened:
         result = opened.sides.compared()
         if _is_terminal() and not (as_json or as_csv or markdown) and _wants_to_review(result):
@@ -123,6 +131,8 @@ def compare(
         else:
             _show(ctx, result, top, markdown=markdown)
     _exit(opened, result, fail_on)
+    if out:
+        _write_preferences(opened, result, out)
 
 
 @app.command()
@@ -196,6 +206,23 @@ def _ask(opened: "Opened", author: str | None, limit: int | None = None) -> None
     ask_for_labels(opened, author or login_name(), limit)
 
 
+def _write_preferences(opened: "Opened", result: "Comparisons", out: Path) -> None:
+    from analytics.typeagent.preferences import write_preferences
+    from formats.errors import BadInput
+    from formats.text_format import counted
+
+    selection = opened.sides.contenders[0].selection
+    if not (selection and selection.preferences and selection.preferences.chosen):
+        raise BadInput("no preference was fitted, so nothing was written")
+    path, added, overruled = write_preferences(out, selection.preferences.chosen)
+    complain(f"Added {counted(added, 'preference')} to {path}.")
+    for key in overruled:
+        complain(f"It already had another choice for {key}, which stays.")
+    if (gain := result.comparisons[0].gain).verdict != "better" or gain.harmed:
+        complain("They are not shown to be better and harmless: see above before you use them.")
+    complain("Stop TypeAgent while you put the file in place, or it will overwrite it.")
+
+
 def _print_picks(opened: "Opened") -> None:
     from analytics.compare.listing import Behind, list_picks
     from queries.review_csv import picks_csv
@@ -264,4 +291,5 @@ def _exit(
         if reasons:
             complain(f"Gate tripped for {one.new}: {listed(reasons)}.")
             code = GATE_TRIPPED
-    raise typer.Exit(code)
+    if code:
+        raise typer.Exit(code)

@@ -58,6 +58,8 @@ def opened_sides(given: dict[str, Any]) -> Iterator[Opened]:
         )
         files = Files(columns, partial(_stored_for_the_while, scratch))
         if are_files := _are_files(names):
+            if selection.strategy == "preferences":
+                raise BadInput("preferences are fitted to stored routes: `tiebreak import` them")
             pairings = files.pairings([Path(name) for name in names], selection)
             contenders = against_one(list(map(Comparison, pairings)), overrides)
             sides = Sides(workspace, contenders, files.stores)
@@ -68,6 +70,8 @@ def opened_sides(given: dict[str, Any]) -> Iterator[Opened]:
 
         label_files = read_label_files(paths, files.tables, columns)
         actions = {name for one in sides.contenders for name in one.comparison.actions}
+        if selection.strategy == "preferences":  # any candidate can become the pick
+            actions |= workspace.ask(vocabulary_of).actions
         answers, refused = answers_in(label_files, Vocabulary(actions))
         if len(answers):
             sides = with_given(sides, answers)
