@@ -49,6 +49,11 @@ class ScanRow(Struct, rename="camel"):
     has_placeholders: bool = False
     match_a: Any = None
     match_b: Any = None
+    # Scans were stored without these being checked.
+    rule_index_a: Any = None
+    rule_index_b: Any = None
+    rule_pattern_a: Any = None
+    rule_pattern_b: Any = None
 
 
 class ProbeHead(Head):

@@ -10,7 +10,13 @@ from analytics.typeagent.collisions.probe_analysis import Probes, probes_of
 from analytics.typeagent.collisions.probe_changes import ProbeComparison, compare_probes
 from analytics.typeagent.collisions.probes import DELTA, Rule
 from analytics.typeagent.collisions.scans import Gate, check_gate
-from analytics.typeagent.collisions.stored import StoredScans, baseline_scan, find_scan, list_scans
+from analytics.typeagent.collisions.stored import (
+    StoredScans,
+    baseline_scan,
+    find_scan,
+    list_scans,
+    newest_probe_run,
+)
 from analytics.typeagent.corpus import DEFAULT_PHRASES, MOST_PHRASES, Corpus, corpus_of
 from formats.typeagent.scans import PROBE_RUN, SCAN, TRANSLATION_RUN
 from queries.routes.dependencies import CurrentWorkspace, Window
@@ -37,7 +43,8 @@ def get_pairs(
 ) -> Pairs:
     """The schemas and actions that collide at runtime, against the newest static scan."""
     scan = baseline_scan(workspace.store, baseline or None)
-    return workspace.ask(list_pairs, scan, kind or None, experiment or None, *window)
+    harm = read_labels(workspace), newest_probe_run(workspace.store)
+    return workspace.ask(list_pairs, scan, kind or None, experiment or None, *window, *harm)
 
 
 @router.get("/v1/pairs/gate")

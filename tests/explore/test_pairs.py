@@ -12,8 +12,8 @@ from analytics.typeagent.collisions.stored import baseline_scan
 from formats.errors import NotFound, TooLarge
 from formats.limits import MOST_PAIRED
 from formats.times import to_ms
-from tests.explore.shapes import name, saved, scan, tie
-from tests.support.events import T0, collision
+from tests.explore.shapes import name, phrase, probe_run, saved, scan, tie
+from tests.support.events import T0, collision, envelope
 from tests.support.local import load
 
 
@@ -85,6 +85,29 @@ def test_pairs_past_those_listed_are_still_counted_up_to_a_limit(workspace, monk
     monkeypatch.setattr(candidates, "MOST_PAIRS", 5)
     with pytest.raises(TooLarge, match="distinct pairs"):
         pairs_of(workspace)
+
+
+def test_the_scan_is_ordered_by_harm_and_names_its_rules(workspace, cli):
+    others = ("unseen", "probed", "busy", "labelled", "rated", "vampire")
+    static = scan({f"a|{schema}": "is x" + " x" * n for n, schema in enumerate(others)})
+    static["collisions"]["a|rated"] |= {"ruleIndexA": 0, "rulePatternA": "play $(track)"}
+    collided = ("busy", "busy", "busy", "labelled", "rated", "rated", "vampire")
+    events = [tie(n, "a.x", f"{own}.x", request=own) for n, own in enumerate(collided)]
+    blame = {"rating": "down", "category": "wrong-agent"}
+    ratings = [envelope("userFeedback", 99, requestId=f"r{n}", **blame) for n in (4, 5, 6)]
+    load(workspace, [*events, *ratings, static])
+    load(workspace, [probe_run(phrase("go", "probed.x", "a.x", 0.1))])
+    cli("label", "labelled", "labelled.x")
+    cli("label", "busy", "a.x")
+
+    listed = cli("pairs", "--json").json["tierList"]
+    assert [(one["schemaB"], one["broken"], one["events"]) for one in listed] == [
+        *(("rated", 2, 2), ("labelled", 1, 1), ("busy", 0, 3)),
+        *(("probed", 0, 0), ("unseen", 0, 0), ("vampire", 1, 1)),
+    ]
+    first, _, rest = cli("pairs").out.partition("The rest of the scan")
+    assert "rule 0 play $(track) \u2192 a" in first
+    assert ("probed" in rest, "unseen" in rest) == (False, True)
 
 
 def test_tiers(workspace):

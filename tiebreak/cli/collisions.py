@@ -58,9 +58,10 @@ def pairs(
     as_json: AsJson = False,
 ) -> None:
     """The schemas and actions that collide at runtime, against the newest static scan."""
+    from analytics.review.labels import read_labels
     from analytics.typeagent.collisions.pairs import list_pairs
     from analytics.typeagent.collisions.scans import check_gate
-    from analytics.typeagent.collisions.stored import baseline_scan
+    from analytics.typeagent.collisions.stored import baseline_scan, newest_probe_run
     from formats.typeagent.scans import SCAN
 
     with opened_workspace() as workspace:
@@ -73,7 +74,9 @@ def pairs(
                 complain(f"warning: {output.lost_schemas(verdict)}")
             raise typer.Exit(GATE_TRIPPED if verdict.tripped else 0)
         scan = baseline_scan(store) if baseline is None else named_scan(store, SCAN, baseline)
-        result = workspace.ask(list_pairs, scan, kind, experiment, *window(workspace, since, until))
+        bounds = window(workspace, since, until)
+        harm = read_labels(workspace), newest_probe_run(store)
+        result = workspace.ask(list_pairs, scan, kind, experiment, *bounds, *harm)
     show(result, as_json, output.print_pairs, top)
 
 

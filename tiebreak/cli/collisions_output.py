@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from analytics.typeagent.collisions.scans import Gate, ScanPair, ScanSummary
     from analytics.typeagent.collisions.stored import ScanInfo
 
+_SIDES = ("Schema", "Rule", "Schema", "Rule")
+
 
 def print_pairs(result: "Pairs", top: int) -> None:
     found = f"{counted(result.runtime, 'schema pair')} at runtime"
@@ -26,25 +28,33 @@ def print_pairs(result: "Pairs", top: int) -> None:
         say(f"Baseline: {_scan(result.baseline)}")
     elif result.scannable:
         say("There is no static scan to compare with. `tiebreak import FILE` stores one.")
-    schemas = [
-        (each.schema_a, each.schema_b, each.events, each.scan and each.scan.tier, _status(each))
-        for each in result.pairs
-        if each.events
+    to_fix = [
+        (*_sides(pair), pair.broken, pair.events, pair.probe_misroutes, pair.witness_text)
+        for pair in result.to_fix
     ]
-    headings = ["Schema", "Schema", ">Events", ">Tier", "Status"][: 5 if result.scannable else 3]
+    headings = [*_SIDES, ">Broken", ">Events", ">Probes", "Witness"]
+    print_section("Fix first: pairs of the scan that collided or misrouted", headings, to_fix, top)
+    schemas = [
+        (pair.schema_a, pair.schema_b, pair.events, pair.broken, *_against_the_scan(pair))
+        for pair in result.pairs
+        if pair.events
+    ]
+    headings = ["Schema", "Schema", ">Events", ">Broken"]
+    headings += [">Tier", "Status"] if result.scannable else []
     print_section("Schema pairs", headings, [row[: len(headings)] for row in schemas], top)
     actions = [
         (each.a, each.b, each.events, "within" if each.same_agent else "across")
         for each in result.action_pairs
     ]
     print_section("Action pairs", ["Action", "Action", ">Events", "Agents"], actions, top)
-    unseen = [each.scan for each in result.pairs if each.scan and not each.events]
-    _print_scan_pairs("Static only", unseen, top)
+    rest = result.unseen_or_deliberate
+    _print_scan_pairs("The rest of the scan: not seen, or deliberate", rest, top)
 
 
-def _status(pair: "Pair") -> str:
+def _against_the_scan(pair: "Pair") -> tuple[int | None, str]:
     gaps = [f"{schema}: {why}" for schema, why in pair.not_scanned.items()]
-    return "; ".join([pair.status + (", new" if pair.new else ""), *gaps])
+    status = "; ".join([pair.status + (", new" if pair.new else ""), *gaps])
+    return pair.scan.tier if pair.scan else None, status
 
 
 def print_gate(result: "Gate", top: int) -> None:
@@ -70,8 +80,12 @@ def lost_schemas(result: "Gate") -> str:
 
 
 def _print_scan_pairs(title: str, pairs: Sequence["ScanPair"], top: int) -> None:
-    rows = [(each.schema_a, each.schema_b, each.tier, each.witness_text) for each in pairs]
-    print_section(title, ["Schema", "Schema", ">Tier", "Witness"], rows, top)
+    rows = [(*_sides(pair), pair.tier, pair.witness_text) for pair in pairs]
+    print_section(title, [*_SIDES, ">Tier", "Witness"], rows, top)
+
+
+def _sides(pair: "ScanPair") -> tuple[str, ...]:
+    return pair.schema_a, pair.rules[0], pair.schema_b, pair.rules[1]
 
 
 def _scan(scan: "ScanSummary") -> str:

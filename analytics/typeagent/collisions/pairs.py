@@ -11,16 +11,19 @@ from analytics.facts.tables import Facts
 from analytics.figures.events import Action
 from analytics.figures.names import at_point
 from analytics.figures.pairs import ACTIONS, SCHEMAS, tally_pairs
+from analytics.review.labels import Labels
 from analytics.typeagent.collisions.coverage import Coverage
+from analytics.typeagent.collisions.harm import probe_misroutes, with_broken
 from analytics.typeagent.collisions.names import agent_of, as_action
 from analytics.typeagent.collisions.scans import (
     ScanPair,
     ScanSummary,
+    SchemaPair,
     ordered,
     summarize_scan,
     tier_list,
 )
-from analytics.typeagent.collisions.stored import StaticScan
+from analytics.typeagent.collisions.stored import ProbeRun, StaticScan
 from formats.limits import LISTED_PAIRS
 from formats.result import Result
 from formats.times import to_datetime
@@ -28,12 +31,13 @@ from formats.typeagent.vocabulary import GRAMMAR_MATCH, TYPEAGENT
 
 Status = Literal["both", "runtime-only", "not-scanned", "not-applicable", "static-only"]
 
-_TOTALS = (pl.col("same_agent").any(), pl.sum("events"), pl.min("first"), pl.max("last"))
+_TOTALS = (pl.col("same_agent").any(), pl.sum("events", "broken"), pl.min("first"), pl.max("last"))
 
 
 class Sightings(Result):
     same_agent: bool
     events: int = Field(0, description="In the window, with both among their candidates")
+    broken: int = Field(0, description="Of their requests: rated or labelled wrong, or failed")
     kinds: list[str] = Field([], description="The points at which it was seen in the window")
     first_seen: datetime | None = Field(None, description="However long before the window")
     last_seen: datetime | None = None
@@ -49,6 +53,19 @@ class Pair(Sightings):
     )
     not_scanned: dict[str, str] = Field(description="Each schema that the scan lacks, with why")
     scan: ScanPair | None = Field(description="The scan's record of it, with its tier")
+
+
+class Triaged(ScanPair):
+    """A pair of the scan, with what has come of it."""
+
+    runtime_schemas: list[str] = Field(description="As events name them")
+    events: int
+    broken: int
+    probe_misroutes: int = Field(description="Between its schemas, in the newest probe run")
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.tier < 3 and bool(self.events or self.probe_misroutes)
 
 
 class ActionPair(Sightings):
@@ -70,7 +87,7 @@ class Pairs(Result):
         description=f"The {LISTED_PAIRS:,} with the most events, then the scan's own by tier"
     )
     action_pairs: list[ActionPair] = Field(description="As many. Also those within one schema")
-    tier_list: list[ScanPair] = Field(description="The whole scan: by tier, then shortest witness")
+    tier_list: list[Triaged] = Field(description="The whole scan, what did most harm first")
     points: list[str] = Field(description="Those of all collisions, whatever the filters")
     producers: list[str] = Field(description="Likewise")
 
@@ -78,6 +95,14 @@ class Pairs(Result):
     def scannable(self) -> bool:
         """Whether it makes sense to speak of a static scan, which only TypeAgent has."""
         return self.baseline is not None or not self.producers or TYPEAGENT in self.producers
+
+    @property
+    def to_fix(self) -> list[Triaged]:
+        return [pair for pair in self.tier_list if pair.is_urgent]
+
+    @property
+    def unseen_or_deliberate(self) -> list[Triaged]:
+        return [pair for pair in self.tier_list if not pair.is_urgent]
 
     def with_status(self, status: Status | None) -> list[Pair]:
         """Without one, all that were seen at runtime."""
@@ -91,12 +116,14 @@ def list_pairs(
     experiment: str | None = None,
     since: int | None = None,
     until: int | None = None,
+    labels: Labels | None = None,
+    probes: ProbeRun | None = None,
 ) -> Pairs:
     point = at_point(facts, kind)
     sources = facts.collisions.select("producer", kind="point").unique().collect()
     facts = facts.of(experiment and facts.known(experiment)).between(None, until)
     events = facts.collisions.filter(point)
-    lists = _candidate_lists(events, since)
+    lists = _candidate_lists(with_broken(events, labels or Labels()), since)
     found, actions = (
         tally_pairs(facts, lists, (*by, "kind", "producer"), *_TOTALS) for by in (SCHEMAS, ACTIONS)
     )
@@ -104,7 +131,9 @@ def list_pairs(
     actions = _totals(actions, ACTIONS, since)
     tiers = tier_list(scan, facts.plan) if scan else []
     own = found.filter(producer=TYPEAGENT)
-    coverage = Coverage(scan, {*own["schema_a"].unique(), *own["schema_b"].unique()})
+    misroutes = probe_misroutes(probes)
+    probed = (schema for schemas in misroutes for schema in schemas)
+    coverage = Coverage(scan, {*own["schema_a"].unique(), *own["schema_b"].unique(), *probed})
     pairs, statuses = _compare(seen, own, coverage, tiers)
     return Pairs(
         runtime=len(seen),
@@ -125,17 +154,48 @@ def list_pairs(
             )
             for row in actions.head(LISTED_PAIRS).iter_rows(named=True)
         ],
-        tier_list=tiers,
+        tier_list=_by_harm(pairs, misroutes),
         points=sorted(set(sources["kind"])),
         producers=sorted(set(sources["producer"])),
     )
 
 
+def _by_harm(pairs: list[Pair], misroutes: Counter[SchemaPair]) -> list[Triaged]:
+    """Deliberate pairs come last. Those that nothing was seen of stay in the order of tiers."""
+    triaged = [
+        Triaged(
+            **dict(pair.scan),
+            runtime_schemas=[pair.schema_a, pair.schema_b],
+            events=pair.events,
+            broken=pair.broken,
+            probe_misroutes=misroutes[pair.schema_a, pair.schema_b],
+        )
+        for pair in pairs
+        if pair.scan
+    ]
+    return sorted(
+        triaged,
+        key=lambda pair: (
+            pair.tier == 3,
+            -pair.broken,
+            -pair.events,
+            -pair.probe_misroutes,
+            pair.tier,
+        ),
+    )
+
+
 def _candidate_lists(events: pl.LazyFrame, since: int | None) -> pl.DataFrame:
     time = pl.col("time")
+    in_window = time >= (since or 0)
     return (
         events.group_by("candidates", "producer", kind="point")
-        .agg(events=(time >= (since or 0)).sum(), first=time.min(), last=time.max())
+        .agg(
+            events=in_window.sum(),
+            broken=(in_window & pl.col("broken")).sum(),
+            first=time.min(),
+            last=time.max(),
+        )
         .collect()
     )
 
@@ -154,7 +214,7 @@ def _totals(found: pl.DataFrame, by: tuple[str, ...], since: int | None) -> pl.D
 
 def _sightings(row: dict[str, Any]) -> dict[str, Any]:
     seen = {"first_seen": to_datetime(row["first"]), "last_seen": to_datetime(row["last"])}
-    return seen | {name: row[name] for name in ("same_agent", "events", "kinds", "new")}
+    return seen | {name: row[name] for name in ("same_agent", "events", "broken", "kinds", "new")}
 
 
 def _compare(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from formats.typeagent.scans import ScanRow
 
 TEST_AGENT = "vampire"
 
+T = TypeVar("T")
 Tier = Literal[1, 2, 3]
 SchemaPair = tuple[str, str]  # in alphabetical order
 
@@ -27,6 +28,18 @@ class ScanPair(Result):
     witness_text: str = Field(description="A request that both grammars accept")
     action_a: str | None
     action_b: str | None
+    rule_index_a: int | None = Field(None, description="Of the rule that accepts the witness")
+    rule_index_b: int | None = None
+    rule_pattern_a: str | None = None
+    rule_pattern_b: str | None = None
+
+    @property
+    def rules(self) -> tuple[str, str]:
+        """Each side's, with the action that it builds."""
+        return (
+            _rule(self.rule_index_a, self.rule_pattern_a, self.action_a),
+            _rule(self.rule_index_b, self.rule_pattern_b, self.action_b),
+        )
 
 
 class ScanSummary(ScanInfo):
@@ -87,6 +100,10 @@ def tier_list(scan: StaticScan, plan: Plan) -> list[ScanPair]:
             witness_text=row.witness_text or " ".join(row.witness or ()),
             action_a=_action(row.match_a),
             action_b=_action(row.match_b),
+            rule_index_a=_if(int, row.rule_index_a),
+            rule_index_b=_if(int, row.rule_index_b),
+            rule_pattern_a=_if(str, row.rule_pattern_a),
+            rule_pattern_b=_if(str, row.rule_pattern_b),
         )
         for row in sorted(scan.rows, key=rank)
     ]
@@ -150,5 +167,13 @@ def _comparable(schemas: Iterable[str]) -> frozenset[str]:
 
 def _action(match: Any) -> str | None:
     """A match is whatever value the grammar rule builds, which is usually an action."""
-    name = match.get("actionName") if isinstance(match, dict) else None
-    return name if isinstance(name, str) else None
+    return _if(str, match.get("actionName")) if isinstance(match, dict) else None
+
+
+def _if(kind: type[T], value: object) -> T | None:
+    return value if isinstance(value, kind) else None
+
+
+def _rule(index: int | None, pattern: str | None, action: str | None) -> str:
+    parts = (None if index is None else f"rule {index}", pattern, action and f"\u2192 {action}")
+    return " ".join(filter(None, parts))

@@ -29,7 +29,8 @@ def collisions(
     result = get_pairs(workspace, window, kind, experiment, baseline)
     page.table("pairs", result.with_status(status), FEW_ROWS)
     page.table("actions", result.action_pairs, FEW_ROWS)
-    page.table("tiers", result.tier_list, 20)
+    page.table("fix", result.to_fix, FEW_ROWS)
+    page.table("tiers", result.unseen_or_deliberate, FEW_ROWS)
     return page.render(
         "collisions",
         result=result,
