@@ -9,7 +9,7 @@ import polars as pl
 
 from analytics.facts.tables import Facts
 from analytics.metrics import catalog
-from analytics.plan.model import Plan, PlannedExperiment
+from analytics.plan.model import Plan
 from analytics.plan_files import built_in_plan
 from formats.errors import BadInput
 from formats.routing import FIRST_MATCH, UNTAGGED, experiment_of
@@ -106,7 +106,7 @@ def draft(seen: Sequence[Seen], plan: Plan, baseline: str | None = None) -> list
     if baseline and not named:
         raise BadInput(f"the data has no experiment {baseline!r:.80} to add as a baseline")
     compared = {planned.baseline for planned in plan.experiments}
-    unguarded = {planned.id for planned in plan.experiments if _is_unguarded(planned)}
+    unguarded = {planned.id for planned in plan.experiments if not planned.is_guarded}
     drafted = []
     for point in dict.fromkeys(one.point for one in new):
         here = [one for one in seen if one.point == point]
@@ -119,10 +119,6 @@ def draft(seen: Sequence[Seen], plan: Plan, baseline: str | None = None) -> list
             drafted.append(_as_baseline(incumbent, is_sure))
         drafted += [_against(incumbent, one) for one in here if one in new and one != incumbent]
     return drafted
-
-
-def _is_unguarded(planned: PlannedExperiment) -> bool:
-    return all(criterion.metric is catalog.VETO for criterion in planned.abort)
 
 
 def _guess_baseline(arms: Sequence[Seen]) -> tuple[Seen | None, bool]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from analytics.metrics.catalog import VETO
 from analytics.metrics.model import Metric
 from formats.errors import NotFound
 
@@ -66,6 +67,11 @@ class PlannedExperiment(Struct, frozen=True):
     def criteria(self) -> list[tuple[Role, Criterion]]:
         roles: dict[Role, tuple[Criterion, ...]] = {"success": self.success, "abort": self.abort}
         return [(role, each) for role, own in roles.items() for each in own]
+
+    @property
+    def is_guarded(self) -> bool:
+        """By more than a person's veto."""
+        return any(criterion.metric is not VETO for criterion in self.abort)
 
     @property
     def checked(self) -> list[tuple[Role, Criterion]]:

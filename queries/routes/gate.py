@@ -10,7 +10,7 @@ from queries.routes.dependencies import CurrentWorkspace
 router = APIRouter(tags=["Verdicts"])
 
 MaxAge = Annotated[
-    int, Query(alias="maxAgeSeconds", ge=1, description="Of the experiment's last route to arrive")
+    int, Query(alias="maxAgeSeconds", ge=1, description="Of its last route, and outcome")
 ]
 
 

@@ -11,11 +11,13 @@ import pytest
 import yaml
 
 from formats.errors import TiebreakError
-from formats.times import now_ms
+from formats.times import DAY_MS, now_ms
 from store.plan import store_plan, stored_plan
 from tests.support.access import issue
+from tests.support.events import T0
 from tests.support.local import load, service
 from tests.support.processes import eventually, need, program
+from tests.support.routes import outcome, route
 from tests.verdicts.test_plan_draft import CANARY, arm
 
 ROOT = Path(__file__).parents[2]
@@ -70,7 +72,9 @@ def analysis(phases):
 def canary(cli, workspace, home, tmp_path):
     """A service at which v2 is to be promoted, v3 to be aborted, and v4 has too little."""
     versions = {"stable": (300, 0), "v2": (300, 0), "v3": (60, 0.5), "v4": (3, 0)}
-    load(workspace, [one for name, own in versions.items() for one in arm(name, *own, **CANARY)])
+    start = now_ms() - T0 - 2 * DAY_MS - 1000
+    arms = (arm(name, *own, start=start, **CANARY) for name, own in versions.items())
+    load(workspace, [record for records in arms for record in records])
     unused = '[[experiments]]\nid = "v5"\npoint = "router"\nstrategy = "s"\nsuccess = ["measured"]'
     (file := tmp_path / "plan.toml").write_text(cli("plan", "init", "-").out + unused)
     cli("plan", "apply", file)
@@ -116,6 +120,29 @@ def test_stale_figures_do_not_promote_and_still_abort(canary, workspace, monkeyp
     eventually(lambda: measure(canary) == "Successful")
     store_plan(workspace.store, b"[[", stored_plan(workspace.store).version)
     assert_held()
+
+
+def test_only_new_routes_with_outcomes_make_the_figures_fresh(canary, workspace, monkeypatch):
+    later = now_ms() + 601_000
+
+    def after(*records):
+        monkeypatch.setattr("time.time_ns", lambda: later * 1_000_000)
+        load(workspace, records)
+        canary.workspace.refresh()
+        return measure(canary)
+
+    def request(id_, time):
+        at = time - T0
+        return route(at, id_, experiment="v2", **CANARY), outcome(at + 1, id_, success=True)
+
+    assert after(*request("from a backlog", later - 700_000)) == "Inconclusive"
+    routed, ended = request("new", later)
+    assert after(routed) == "Inconclusive"
+    assert after(ended) == "Successful"
+
+
+def test_a_canary_under_the_baselines_name_waits(canary):
+    assert measure(canary, "stable") == "Inconclusive"
 
 
 def test_a_step_outlasts_the_age_that_it_allows():
