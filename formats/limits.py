@@ -1,4 +1,4 @@
-"""The stated limits on input. docs/limits.md lists them."""
+"""The stated limits on input. docs/reference.md lists them."""
 
 MIB = 1024 * 1024
 

@@ -28,7 +28,7 @@ def test_its_commands_lead_from_hold_to_promote(home, tmp_path):
         (tmp_path / name).symlink_to(ROOT / name)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        ["bash", "-ec", blocks("sh")[1]],
+        ["bash", "-ec", blocks("sh")[-1]],
         cwd=tmp_path,
         env=environment(home) | {"PATH": path},
         capture_output=True,

@@ -1,4 +1,4 @@
-"""Every setting is a TIEBREAK_* variable. docs/configuration.md describes them."""
+"""Every setting is a TIEBREAK_* variable. docs/reference.md describes them."""
 
 import os
 from pathlib import Path

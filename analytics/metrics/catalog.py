@@ -1,4 +1,4 @@
-"""Every metric that a plan can name, each declared once. docs/plan.md lists them."""
+"""Every metric that a plan can name, each declared once. docs/reference.md lists them."""
 
 import copyreg
 from typing import TypeVar

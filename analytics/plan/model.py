@@ -1,4 +1,4 @@
-"""What a rollout plan holds. docs/plan.md describes the file."""
+"""What a rollout plan holds. docs/reference.md describes the file."""
 
 from collections.abc import Collection
 from typing import Literal

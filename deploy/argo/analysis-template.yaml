@@ -1,5 +1,5 @@
 # A step of a canary that waits for Tiebreak's verdict. It needs Argo Rollouts 1.8 or later.
-# docs/canary.md explains it.
+# docs/verdicts.md explains it.
 apiVersion: argoproj.io/v1alpha1
 kind: AnalysisTemplate
 metadata:

@@ -28,6 +28,8 @@ DESCRIPTIONS = {
     "refund_order": REFUND[version],
 }
 
+if file:
+    Path(file[0]).unlink(missing_ok=True)  # the exporter appends
 exporter = FileSpanExporter(file[0]) if file else OTLPSpanExporter()
 provider = TracerProvider(resource=Resource.create({"service.version": version}))
 provider.add_span_processor(BatchSpanProcessor(exporter))

@@ -91,7 +91,7 @@ def test_every_table_exports_its_documented_columns_in_every_format(api):
 
 
 def test_the_manual_has_every_table():
-    manual = (Path(__file__).parents[2] / "docs" / "queries.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "figures.md").read_text(encoding="utf-8")
     assert [name for name in TABLES if f"| `{name}` |" not in manual] == []
 
 

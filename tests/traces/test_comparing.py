@@ -110,7 +110,7 @@ def test_the_guide_leads_from_a_real_agent_to_a_verdict(home, tmp_path):
     need((ROOT / ".tools/agent").is_dir(), "the example's environment, from `make .tools/agent`")
     for name in (".tools", "examples"):
         (tmp_path / name).symlink_to(ROOT / name)
-    _, *commands = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
+    _, *commands = re.findall(r"^```sh\n(.*?)```", GUIDE, re.DOTALL | re.MULTILINE)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = environment(home) | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
     done = subprocess.run(
@@ -121,18 +121,18 @@ def test_the_guide_leads_from_a_real_agent_to_a_verdict(home, tmp_path):
     assert " ".join(done.stdout.split()).count(" ".join(shown.split())) == 2
 
 
-def test_the_example_exports_to_a_service_that_judges_it(home, tmp_path):
+def test_the_example_exports_to_a_service_that_judges_it(cli, home, tmp_path):
     need((ROOT / ".tools/agent").is_dir(), "the example's environment, from `make .tools/agent`")
-    (plan := tmp_path / "plan.toml").write_text(
-        re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[0]
-    )
-    with local.service(home, plan=plan) as api:
+    with local.service(home) as api:
         env = environment(home) | {"OTEL_EXPORTER_OTLP_ENDPOINT": str(api.base_url)}
-        agent = [ROOT / ".tools/agent/bin/python", "-B", ROOT / "examples/agent/agent.py", "after"]
-        subprocess.run(agent, env=env, check=True)
+        agent = [ROOT / ".tools/agent/bin/python", "-B", ROOT / "examples/agent/agent.py"]
+        for version in ("before", "after"):
+            subprocess.run([*agent, version], env=env, check=True)
+        for step in ("init", "apply"):
+            assert cli("plan", step, tmp_path / "plan.toml").code == 0
         api.workspace.refresh()
         assert api.get("/v1/experiments/after").json()["requests"] == 48
-        assert '"hold"' in api.get("/v1/verdicts/after").text
+        assert api.get("/v1/verdicts/after").json()["verdict"] == "hold"
 
 
 @pytest.mark.interop
