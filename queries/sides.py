@@ -97,7 +97,8 @@ class Sides:
             result.kind = selection.kind
             result.since = None if selection.since is None else to_datetime(selection.since)
             result.divergence = ask(divergence_of, selection)
-            result.suggestion = ask(better_order, selection, labels, key)
+            if contender.comparison.given.is_empty():  # the search knows only stored labels
+                result.suggestion = ask(better_order, selection, labels, key)
             result.notes += ask(caveats_of, selection)
         return result
 

@@ -26,6 +26,8 @@ class Preferences:
 
     def picks(self, routes: pl.DataFrame) -> pl.Series:
         """No phrase gets a pick that was fitted to it. Without a preference, nothing changes."""
+        if not self.chosen:  # or it would be "no worse" for having done nothing
+            return pl.repeat(None, len(routes), dtype=pl.String, eager=True)
         chosen = pl.DataFrame(self.chosen, _CHOSEN, orient="row")
         held_out = pl.DataFrame(self.held_out, _HELD_OUT, orient="row")
         rows = (

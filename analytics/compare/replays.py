@@ -65,7 +65,10 @@ def _how_fitted(preferences: Preferences | None) -> Iterator[str]:
     if preferences is None:
         return
     if not preferences.chosen:
-        yield "No label names a candidate here, so nothing was fitted. Review or label some first."
+        yield (
+            "No label names a candidate here, so nothing was fitted. To get some, review an "
+            "experiment or a replay whose picks differ, or run `tiebreak label`."
+        )
         return
     sets, phrases = len(preferences.chosen), len({row[1] for row in preferences.held_out})
     yield (

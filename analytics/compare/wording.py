@@ -194,7 +194,7 @@ def what_would_compare(left_out: LeftOut, old: str, new: str) -> str:
     if left_out.only_old or left_out.only_new:
         return f"No request of {old} is in {new}. Routes pair by their text."
     if left_out.no_new_pick:
-        return "These candidates lack the scores or ranks that the strategy reads. Try another."
+        return "These requests lack the scores, ranks or labels that the strategy reads."
     if left_out.no_old_pick:
         return (
             "No pick departs from its first candidate, and no route names the old router's pick. "

@@ -85,6 +85,7 @@ def test_nothing_is_written_without_labels_or_past_a_tripped_gate(fitted, cli, t
     out = ("--out", tmp_path / "out")
     assert fitted([(PLAYERS, PLAYERS[1])] * 2, "--fail-on", "undecided", *out).code == 3
     assert "no preference was fitted" in cli(*COMMAND, *out).err
+    assert cli(*COMMAND, "--fail-on", "worse").code == 1
     assert "tiebreak import" in cli("compare", "routes.jsonl", *COMMAND[2:], *out).err
     assert not (tmp_path / "out").exists()
 

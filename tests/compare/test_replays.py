@@ -170,6 +170,14 @@ def test_an_order_is_called_better_only_against_what_is_on_the_screen(workspace)
     assert compared(workspace, None, "score-rank").suggestion is None  # it gains all 8
 
 
+def test_no_order_is_suggested_beside_labels_that_the_search_cannot_see(workspace, cli, tmp_path):
+    routed(workspace, *(route(n, (A, B)) for n in range(10)))
+    label(workspace, [f"phrase {n}" for n in range(8)], B)
+    (file := tmp_path / "labels.csv").write_text(f"text,label\nphrase 0,{A}\n")
+    assert "A better order" in cli("compare", "--strategy", "priority").out
+    assert "A better order" not in cli("compare", "--strategy", "priority", "--labels", file).out
+
+
 def test_an_order_that_fits_only_its_own_phrases_is_not_suggested(workspace):
     routed(workspace, *(route(n, (A, f"agent{n % 3}.x"), f"phrase {n % 3}") for n in range(30)))
     for n in range(3):
