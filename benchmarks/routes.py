@@ -100,7 +100,7 @@ def _new_routes(home: Path, file: Path, plan: Path, routes: int) -> tuple[float,
 
         def judged() -> int:
             verdicts = json.loads(client.call("/v1/verdicts"))["verdicts"]
-            return sum(verdict["figures"]["requests"] for verdict in verdicts)
+            return sum(verdict["requests"] for verdict in verdicts)
 
         for path in ("/", "/experiment?id=by-score", "/metrics"):
             client.call(path)

@@ -1,8 +1,8 @@
 """Figures as text, the same in the terminal, on pages and in the report."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 
-from analytics.metrics.wording import share_text
+from analytics.metrics.wording import Unit, quantity, share_text
 from analytics.stats.rates import Rate
 
 UNKNOWN = "\N{EN DASH}"
@@ -33,6 +33,18 @@ def milliseconds(ms: float | None) -> str:
     if ms is None:
         return UNKNOWN
     return f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms"
+
+
+def amount(value: float | None, unit: Unit) -> str:
+    return UNKNOWN if value is None else quantity(value, unit)
+
+
+def day(when: datetime, zone: tzinfo) -> str:
+    return f"{when.astimezone(zone):%Y-%m-%d}"
+
+
+def minute(when: datetime, zone: tzinfo) -> str:
+    return f"{when.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def moment(when: datetime) -> str:

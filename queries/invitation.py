@@ -9,7 +9,7 @@ from formats.typeagent.vocabulary import TYPEAGENT
 
 def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str]:
     """Plain text, to paste into a chat or a mail. It holds no token."""
-    card, address = verdict.card, address.rstrip("/")
+    card = verdict.card
     ship = f"--to {address}" + ("" if needs_token else " --tester YOUR_NAME")
     token = ", with TIEBREAK_TOKEN set to the token that you were given" if needs_token else ""
     keep_running = f"Install Tiebreak (docs/typeagent.md says how), and keep this running{token}."

@@ -1,14 +1,18 @@
 """The weekly reports: one value for each, and one for each of its earlier revisions."""
 
+import zlib
+
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from formats.errors import TooLarge
 from formats.limits import MIB
 from store.protocol import NewerFormat, State, Store
+from store.report_migration import to_format_2
 
 _PREFIX = "report/"
 _EARLIER = "report-revision/"
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Tally(Struct, frozen=True):
@@ -40,14 +44,17 @@ class StoredReport(Struct, frozen=True):
 
 def read_report(store: Store, week: str) -> tuple[StoredReport | None, str | None]:
     """With the version that `write_report` expects."""
-    state = store.get_state(_PREFIX + week)
-    return (None, None) if state is None else (_decoded(store, state), state.version)
+    return _read(store, _PREFIX + week)
 
 
 def read_reports(store: Store) -> dict[str, StoredReport]:
     """By week."""
     states = store.list_state(_PREFIX).items()
-    return {key.removeprefix(_PREFIX): _decoded(store, state) for key, state in states}
+    return {key.removeprefix(_PREFIX): _current(store, key, state)[0] for key, state in states}
+
+
+def has_reports(store: Store) -> bool:
+    return bool(store.list_state(_PREFIX))
 
 
 def write_report(store: Store, week: str, report: StoredReport, expected: str | None) -> bool:
@@ -57,8 +64,7 @@ def write_report(store: Store, week: str, report: StoredReport, expected: str | 
 
 def read_revision(store: Store, week: str, number: int) -> tuple[StoredReport | None, str | None]:
     """One that a later revision replaced."""
-    state = store.get_state(f"{_EARLIER}{week}/{number}")
-    return (None, None) if state is None else (_decoded(store, state), state.version)
+    return _read(store, f"{_EARLIER}{week}/{number}")
 
 
 def write_revision(
@@ -74,8 +80,22 @@ def _encoded(week: str, report: StoredReport) -> bytes:
     return value
 
 
-def _decoded(store: Store, state: State) -> StoredReport:
+def _read(store: Store, key: str) -> tuple[StoredReport | None, str | None]:
+    state = store.get_state(key)
+    return (None, None) if state is None else _current(store, key, state)
+
+
+def _current(store: Store, key: str, state: State) -> tuple[StoredReport, str]:
+    """An older one is migrated when first read, so also after a restore or a rolling upgrade."""
     report = json.decode(state.value, type=StoredReport)
     if report.format > _FORMAT:
         raise NewerFormat(f"a report in {store.location}", report.format, _FORMAT)
-    return report
+    if report.format == _FORMAT:
+        return report, state.version
+    content = json.encode(to_format_2(json.decode(zlib.decompress(report.content))))
+    migrated = replace(report, content=zlib.compress(content), format=_FORMAT)
+    # Whoever got in first, perhaps to take a name out, wins.
+    store.put_state(key, json.encode(migrated), state.version)
+    latest = store.get_state(key)
+    assert latest  # no report is ever deleted
+    return _current(store, key, latest)

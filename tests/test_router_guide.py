@@ -35,5 +35,5 @@ def test_its_commands_lead_from_hold_to_promote(home, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert re.findall(r"^by-score +(hold|promote|abort)", done.stdout, re.M) == ["hold", "promote"]
+    assert re.findall(r"^(Hold|Promote|Abort) by-score", done.stdout, re.M) == ["Hold", "Promote"]
     assert "@config" not in done.stdout

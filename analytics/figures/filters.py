@@ -10,7 +10,7 @@ from analytics.facts.tables import Facts
 from analytics.figures.focus import focus_of
 from analytics.figures.groups import By, pair, pair_keys, phrase, phrase_keys
 from analytics.figures.measures import GROUPS_LISTED, Groups, measure
-from analytics.figures.rows import sample_rows
+from analytics.figures.rows import sample_rows, vote
 from analytics.metrics.catalog import MEASURED
 from analytics.metrics.model import CountMetric, RateMetric, Scope
 from analytics.routes import is_request, schema_of
@@ -35,6 +35,8 @@ class EventFilter:
     phrase: str | None = None
     metric: str | None = None  # only its hits. `kind` and `strategy` then say what it is about
     scope: Scope | None = None  # by default the metric's first, and without one `colliding`
+    judged: bool = False  # hits as a verdict counts them: as of `until`, and without repeats
+    requests: bool = False  # without a metric: each request once, in place of the collisions
     chosen: str | None = None
     first_match: str | None = None
     min_ms: float | None = None  # inclusive
@@ -118,12 +120,25 @@ def sample_matching(facts: Facts, wanted: EventFilter, metric: CountMetric) -> p
 def matching_events(facts: Facts, wanted: EventFilter) -> pl.LazyFrame:
     """Collisions. A wider scope also has the routes that did not collide."""
     if wanted.metric is not None:
-        metric = counted_metric(wanted.metric)
-        return sample_matching(facts, wanted, metric).filter(metric.hit)
+        return _hits(facts, wanted, counted_metric(wanted.metric))
+    if wanted.requests:
+        rows = wanted.narrow(facts).where(*replace(wanted, kind=None).conditions()).requests
+        passes_all = pl.col("switched_off").is_not_null()
+        return rows.filter((pl.col("point") == wanted.kind) | passes_all) if wanted.kind else rows
     own = wanted.narrow(facts).where(*wanted.conditions())
     if wanted.scope in (None, "colliding"):
         return own.collisions
     return pl.concat([own.collisions, own.routes.filter(~pl.col("collided"))])
+
+
+def _hits(facts: Facts, wanted: EventFilter, metric: CountMetric) -> pl.LazyFrame:
+    if not wanted.judged:
+        return sample_matching(facts, wanted, metric).filter(metric.hit)
+    rows = sample_matching(facts.at_the_time(wanted.until), wanted, metric)
+    if not isinstance(metric, RateMetric) or not metric.vote:
+        return rows.filter(metric.hit)
+    is_hit = metric.hit.all().over(vote()) if metric.vote == "all" else metric.hit
+    return rows.filter(is_hit).sort("time", "id").filter(vote().is_last_distinct())
 
 
 def measure_matching(

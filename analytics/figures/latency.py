@@ -1,10 +1,12 @@
-"""How the time that collision events took is distributed."""
+"""How the time that routing took is distributed."""
 
 import polars as pl
 from pydantic import Field
 
 from analytics.facts.tables import Facts
+from analytics.figures.filters import EventFilter, matching_events
 from analytics.figures.measures import Latency
+from analytics.metrics.model import Scope
 from formats.result import Result
 
 # 1, 2, 5, 10, 20 and so on, from 10 microseconds to 50 seconds: even steps on a log scale.
@@ -28,9 +30,11 @@ def latency_distribution(
     kind: str | None = None,
     since: int | None = None,
     until: int | None = None,
+    scope: Scope | None = None,
 ) -> LatencyDistribution:
-    facts = facts.of(experiment and facts.known(experiment)).between(since, until)
-    events = facts.collisions if kind is None else facts.collisions.filter(point=kind)
+    id_ = experiment and facts.known(experiment)
+    wanted = EventFilter(experiment=id_, kind=kind, since=since, until=until, scope=scope)
+    events = matching_events(facts, wanted)
     elapsed = pl.col("elapsed_ms")
     timed = events.select(elapsed).drop_nulls().collect()
     p50, p99 = (elapsed.quantile(q, "equiprobable") for q in (0.5, 0.99))  # the nearest rank

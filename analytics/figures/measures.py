@@ -13,7 +13,7 @@ from analytics.figures.histograms import quantiles
 from analytics.figures.loops import RETRIES, with_retry_loops
 from analytics.figures.rows import own_point, own_strategy, planned_focuses
 from analytics.metrics import catalog
-from analytics.metrics.model import CountMetric, MeasuredMetric, RatioMetric
+from analytics.metrics.model import CountMetric, MeasuredMetric, Metric, RateMetric, RatioMetric
 from analytics.stats.rates import Rate, rate
 from formats.result import Result
 
@@ -43,7 +43,7 @@ class Ratio(Result):
 
 
 class Measures(Result):
-    """They count every repeat. Stored reports hold these, so a new one needs a default."""
+    """They count every repeat."""
 
     requests: int
     events: int = Field(description="Collisions")
@@ -52,12 +52,30 @@ class Measures(Result):
     first_match_divergence: Rate = Field(description="Of first-match events, which never should")
     request_latency_ms: Latency = Field(description="Of every request, with its events summed")
     misroutes: Rate
-    rated: int | None = Field(None, description="Of the requests that `misroutes` is of")
-    failures: Rate | None = Field(None, description="Of the requests whose end is known")
-    cost: Ratio | None = Field(None, description="The mean of costUsd")
-    tokens: Ratio | None = Field(None, description="Their mean")
+    rated: int = Field(description="Of the requests that `misroutes` is of")
+    failures: Rate = Field(description="Of the requests whose end is known")
+    cost: Ratio = Field(description="The mean of costUsd")
+    tokens: Ratio = Field(description="Their mean")
     clarify: Clarify
     overhead: Ratio = Field(description="Time on collisions, over their requests' whole time")
+
+    def rate(self, metric: RateMetric) -> Rate:
+        return {
+            catalog.COLLISION_RATE: self.collision_rate,
+            catalog.DIVERGENCE: self.divergence,
+            catalog.MISROUTE_RATE: self.misroutes,
+            catalog.FAILURE_RATE: self.failures,
+            catalog.RESOLVED_RATE: self.clarify.resolved,
+        }[metric]
+
+    def amount(self, metric: Metric) -> float | None:
+        return {
+            catalog.P50: self.request_latency_ms.p50,
+            catalog.P99: self.request_latency_ms.p99,
+            catalog.OVERHEAD: self.overhead.value,
+            catalog.COST: self.cost.value,
+            catalog.TOKENS: self.tokens.value,
+        }[metric]
 
 
 class Group(Measures):

@@ -1,4 +1,4 @@
-"""The requests that a figure counts, and the story of one of them."""
+"""The story of one request."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -10,9 +10,7 @@ from analytics.facts.producer import STEPS
 from analytics.facts.refresh import rows_at_home
 from analytics.facts.tables import Facts
 from analytics.figures.events import DEFAULT_PAGE, CollisionEvent, event_of
-from analytics.figures.filters import EventFilter, counted_metric, is_of, sample_matching
-from analytics.figures.rows import vote
-from analytics.metrics.model import RateMetric
+from analytics.figures.filters import is_of
 from analytics.routes import WRONG_ACTION
 from formats.errors import NotFound
 from formats.result import Result
@@ -20,21 +18,6 @@ from formats.times import DAY_MS, to_datetime
 
 _ORDER = ("time", "id")
 _RATINGS = {"up": "rated good", "down": "rated bad", WRONG_ACTION: "rated as the wrong action"}
-
-
-class ListedRequest(Result):
-    request_id: str | None = Field(description="Null for a collision outside any request")
-    timestamp: datetime
-    experiment: str
-    tester: str
-    request: str | None = Field(description="Its text")
-    picked: str | None
-    event_id: str
-
-
-class RequestPage(Result):
-    total: int
-    requests: list[ListedRequest]
 
 
 class Step(Result):
@@ -55,50 +38,6 @@ class RequestStory(Result):
     collisions: list[CollisionEvent] = Field(description="Or its route, where none collided")
     steps: list[Step]
     others: list[OtherRequest] = Field([], description="Up to 50 other requests with this id")
-
-
-def list_requests(
-    facts: Facts, wanted: EventFilter, judged: bool, limit: int, offset: int
-) -> RequestPage:
-    """Newest first: all that were received, or the hits of `wanted.metric`.
-
-    With `judged` they are counted as a verdict does: as they stood at `until`, and without repeats.
-    """
-    if wanted.metric is None:
-        rows = wanted.narrow(facts).requests
-        if wanted.kind is not None:
-            rows = rows.filter(
-                (pl.col("point") == wanted.kind) | pl.col("switched_off").is_not_null()
-            )
-    else:
-        metric = counted_metric(wanted.metric)
-        rows = sample_matching(facts.at_the_time(wanted.until) if judged else facts, wanted, metric)
-        if judged and isinstance(metric, RateMetric) and metric.vote:
-            rows = rows.with_columns(vote=vote())
-            rows = rows.filter(
-                metric.hit.all().over("vote") if metric.vote == "all" else metric.hit
-            )
-            rows = rows.sort(_ORDER).unique("vote", keep="last")
-        rows = rows.filter(metric.hit)
-    shown = ("request_id", "experiment", "tester", "text", "chosen")
-    total, newest = pl.collect_all(
-        [rows.select(pl.len()), rows.select(*_ORDER, *shown).top_k(offset + limit, by=_ORDER)]
-    )
-    page = (
-        newest.sort(_ORDER, descending=True)
-        .slice(offset)
-        .select(
-            *shown[:3],
-            timestamp=pl.col("time").cast(pl.Datetime("ms", "UTC")),
-            request="text",
-            picked=pl.col("chosen").replace("", None),
-            id="id",
-        )
-    )
-    listed = [
-        ListedRequest(**row, event_id=f"{row['id']:016x}") for row in page.iter_rows(named=True)
-    ]
-    return RequestPage(total=total.item(), requests=listed)
 
 
 def request_story(

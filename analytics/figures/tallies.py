@@ -84,6 +84,10 @@ def activity(facts: Facts) -> pl.DataFrame:
     return summed(coded, keys, {name: pl.col(name) for name in ("requests", "events")}).collect()
 
 
+def testers_in(facts: Facts, since: int | None, until: int | None) -> dict[str, int]:
+    return count_testers(facts.between(since, until).daily(activity))
+
+
 def count_testers(rows: pl.DataFrame) -> dict[str, int]:
     """By experiment, from rows of `activity`.
 

@@ -47,6 +47,7 @@ COLLISION_RATE = _declare(
     RateMetric(
         name="collision-rate",
         title="collision rate",
+        meaning="requests that several actions matched",
         counts=pl.col("received") & pl.col("watched"),
         hit=pl.col("collided"),
         needs="routes at this point",
@@ -57,6 +58,7 @@ DIVERGENCE = _declare(
     RateMetric(
         name="divergence",
         title="divergence",
+        meaning="collisions with another pick than first-match's",
         noun="event",
         of_events=True,
         counts=_has_both_picks & pl.col("of_own_strategy"),
@@ -70,6 +72,7 @@ MISROUTE_RATE = _declare(
     RateMetric(
         name="misroute-rate",
         title="misroutes",
+        meaning="requests rated as the wrong action",
         scopes=_EVERY_SCOPE,
         counts=pl.col("ratable") & ~pl.col("shadow"),
         hit=misrouted(),
@@ -85,6 +88,7 @@ FAILURE_RATE = _declare(
     RateMetric(
         name="failure-rate",
         title="failures",
+        meaning="requests that ended in an error",
         scopes=_EVERY_SCOPE,
         counts=pl.col("failed").is_not_null(),
         hit=pl.col("failed"),
@@ -99,6 +103,7 @@ RESOLVED_RATE = _declare(
     RateMetric(
         name="resolved-rate",
         title="resolution within two rounds",
+        meaning="clarify requests that ended in an action",
         noun="clarify request",
         scopes=("colliding",),
         counts=_asked,
@@ -112,6 +117,7 @@ P99 = _declare(
     QuantileMetric(
         name="p99-ms",
         title="p99",
+        meaning="99% of requests are routed faster",
         scopes=_EVERY_SCOPE,
         counts=_delay.is_not_null(),
         value=_delay,
@@ -127,6 +133,7 @@ OVERHEAD = _declare(
     RatioMetric(
         name="overhead",
         title="overhead",
+        meaning="share of a request's time spent on collisions",
         unit="share",
         scopes=("colliding",),
         counts=pl.col("collided") & _delay.is_not_null() & pl.col("duration_ms").is_not_null(),
@@ -141,6 +148,7 @@ def _mean(name: str, title: str, unit: Unit, column: str, field: str) -> RatioMe
     return RatioMetric(
         name=name,
         title=title,
+        meaning="the mean for a request",
         unit=unit,
         counts=pl.col(column).is_not_null(),
         part=pl.col(column),
@@ -158,6 +166,7 @@ CLARIFY_LOOPS = _declare(
     CountMetric(
         name="clarify-loops",
         title="clarify loops",
+        meaning="the user was asked the same thing again",
         noun="clarify request",
         scopes=("colliding",),
         counts=_asked,
@@ -171,6 +180,7 @@ FIRST_MATCH_DIVERGED = _declare(
     CountMetric(
         name="first-match-diverged",
         title="diverging first-match events",
+        meaning="first-match picked some other action",
         noun="first-match event",
         per_request=False,
         of_events=True,
@@ -182,7 +192,9 @@ FIRST_MATCH_DIVERGED = _declare(
 )
 
 # Labels decide it, and not events alone: analytics.compare has its definition.
-GAIN = _declare(Metric(name="gain", title="gain", unit="share"))
+GAIN = _declare(
+    Metric(name="gain", title="gain", meaning="change in accuracy, by the labels", unit="share")
+)
 
 SIGN_OFF = _declare(
     ManualMetric(
@@ -196,6 +208,10 @@ VETO = _declare(
 
 MEASURED = tuple(metric for metric in METRICS.values() if isinstance(metric, MeasuredMetric))
 RATES = tuple(metric for metric in MEASURED if isinstance(metric, RateMetric))
+
+# It is shown, but no plan can name it.
+P50 = Metric(name="p50-ms", title="p50", meaning="the median routing time", unit="ms")
+AMOUNTS = (P50, P99, OVERHEAD, COST, TOKENS)
 
 
 def rated() -> pl.Expr:

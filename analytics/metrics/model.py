@@ -15,6 +15,7 @@ Scope = Literal["all", "point", "colliding"]
 class Metric:
     name: str  # as a plan writes it
     title: str  # as a sentence does
+    meaning: str = ""  # for a reader who does not know the title
     per_request: bool = True  # so a point that is found at start-up lacks it
     unit: Unit = "count"
 

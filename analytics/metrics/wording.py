@@ -18,7 +18,7 @@ def share_text(share: float) -> str:
 
 
 def capitalized(text: str) -> str:
-    return text if text.startswith("p99") else text[:1].upper() + text[1:]
+    return text if text.startswith(("p50", "p99")) else text[:1].upper() + text[1:]
 
 
 def sentence(text: str) -> str:

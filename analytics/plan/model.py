@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -90,6 +91,10 @@ class Plan(Struct, frozen=True):
         if self.built_in_for is None or not producers or self.built_in_for in producers:
             return self
         return self if any(map(self.find, tags)) else Plan(())
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
 
     def find(self, experiment: str) -> PlannedExperiment | None:
         """Whatever the letter case."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from analytics.health.advice import Advisor, advisor_of, commands_for
-from analytics.metrics.catalog import COLLISION_RATE, MEASURED, RATES
+from analytics.metrics.catalog import AMOUNTS, COLLISION_RATE, MEASURED, RATES
 from analytics.metrics.model import MeasuredMetric, RateMetric
 from analytics.plan.model import PlannedExperiment, Role
 from analytics.stats.rates import Rate, rate
@@ -14,7 +14,7 @@ from analytics.verdicts.criteria import Measurement, value_of
 from analytics.verdicts.evidence import Evidence, Extent
 from analytics.verdicts.leaving_out import Carrier, carriers
 from analytics.verdicts.measuring import measure_criterion
-from analytics.verdicts.results import RunRate, TesterFigures
+from analytics.verdicts.results import RunAmount, RunRate, TesterFigures
 from analytics.verdicts.samples import Sample
 from formats.text_format import counted
 
@@ -35,6 +35,7 @@ class Assessment:
     measurements: Mapping[tuple[Role, str], list[Measurement]]
     carriers: Mapping[str, list[Carrier]]  # by the id of a goal that is met
     rates: list[RunRate]
+    amounts: list[RunAmount]
     main_metric: RateMetric  # the first rate that a criterion reads
     by_tester: list[TesterFigures]
 
@@ -66,6 +67,7 @@ def assess(own: Evidence, baseline: Evidence | None) -> Assessment:
             if activity is not None and (role, found.state) == ("success", "met")
         },
         rates=[_run_rate(metric, own, baseline) for metric in RATES],
+        amounts=_amounts(own, baseline),
         main_metric=main,
         by_tester=[] if activity is None else list(_busiest_testers(own, main, activity)),
     )
@@ -91,6 +93,7 @@ def _run_rate(metric: RateMetric, own: Evidence, baseline: Evidence | None) -> R
         rate=_rate(metric, sample, own),
         baseline=None,
         repeats=sample.repeats,
+        with_repeats=own.extent.figures.rate(metric).value,
         rated=sample.rated if metric.min_rated else None,
     )
     if baseline:
@@ -100,6 +103,19 @@ def _run_rate(metric: RateMetric, own: Evidence, baseline: Evidence | None) -> R
         if found.rate.of and found.baseline.of and (estimate := votes.against(their_votes)):
             found.difference = estimate.rounded()
     return found
+
+
+def _amounts(own: Evidence, baseline: Evidence | None) -> list[RunAmount]:
+    return [
+        RunAmount(
+            metric=amount.name,
+            title=amount.title,
+            unit=amount.unit,
+            value=own.extent.figures.amount(amount),
+            baseline=baseline and baseline.extent.figures.amount(amount),
+        )
+        for amount in AMOUNTS
+    ]
 
 
 def _busiest_testers(

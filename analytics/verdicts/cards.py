@@ -43,10 +43,11 @@ def _result(
     if run.status == "complete":
         sentences.append("its guardrails are still watched")
     if extent.days:
-        events = counted(extent.figures.events, "collision event")
+        requests, events = extent.figures.requests, extent.figures.events
+        seen = counted(requests, "request") if requests else counted(events, "collision")
         sample = f"{counted(extent.testers, 'tester')} over {counted(extent.days, 'day')}"
         so_far = "" if run.ending else " so far"
-        sentences.append(f"the verdict{so_far} is {call}, on {events} from {sample}")
+        sentences.append(f"the verdict{so_far} is {call}, on {seen} from {sample}")
         sentences += [
             each.finding
             for each in criteria

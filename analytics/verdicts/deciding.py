@@ -32,7 +32,7 @@ def decide(
     status: Status | None = None,
     criterion: str | None = None,
     since: int | None = None,
-    once_within_ms: int = 0,
+    seen: int | None = None,
 ) -> RecordedDecision:
     """`criterion` is its id, its metric or `action:NAME`, in any letter case."""
     planned = workspace.plan.require(experiment)
@@ -51,7 +51,7 @@ def decide(
             status=status,
             criterion=id_,
             since=since,
-            once_within_ms=once_within_ms,
+            seen=seen,
         )
     return RecordedDecision(**dict(decision), leaves_behind=behind)
 
@@ -81,7 +81,7 @@ def left_behind(
 
 def contents_of(verdict: Verdict) -> str | None:
     """Of its run, in words. None where the run is empty."""
-    counts = {"collision event": verdict.figures.events, "request": verdict.figures.requests}
+    counts = {"collision event": verdict.collisions, "request": verdict.requests}
     standing = [each.kind for each in verdict.decisions if each.standing]
     counts |= {kind: standing.count(kind) for kind in ("sign-off", "waiver")}
     things = [counted(number, noun) for noun, number in counts.items() if number]

@@ -43,9 +43,9 @@ class Decision(Result):
     note: str
     withdraws: list[int] = Field(description="The ids that a withdrawal took back")
     standing: bool = Field(description="False once withdrawn, or once a new run has begun")
-    criterion: str | None = Field(None, description="The one that a waiver is for")
-    since: datetime | None = Field(None, description="When a backdated run began")
-    resumes: bool = Field(False, description="It set `running`, and began no run")
+    criterion: str | None = Field(description="The one that a waiver is for")
+    since: datetime | None = Field(description="When a backdated run began")
+    resumes: bool = Field(description="It set `running`, and began no run")
 
     @property
     def starts_run(self) -> bool:
@@ -127,12 +127,12 @@ def record_decision(
     criterion: str | None = None,
     since: int | None = None,
     at: int | None = None,
-    once_within_ms: int = 0,
+    seen: int | None = None,
 ) -> Decision:
     """`at` defaults to now.
 
-    Where the experiment's last decision is this very one, and under `once_within_ms` old, that is
-    returned and nothing is added.
+    `seen` is the id of the last decision that its author knew of. If this very one has been
+    recorded since, as by a double click, that is returned and nothing is added.
     """
     planned = plan.require(experiment)
     author = _text("author", author, AUTHOR_CHARACTERS, required=True)
@@ -144,9 +144,9 @@ def record_decision(
     )
 
     def decide(log: Sequence[StoredDecision]) -> StoredDecision:
-        own = [each for each in log if each.experiment == planned.id]
-        if own and _repeats(new, own[-1]) and abs(now_ms() - own[-1].time) < once_within_ms:
-            return own[-1]
+        for stored in log:
+            if seen is not None and stored.id > seen and _repeats(new, stored):
+                return stored
         run = run_of(planned, log)
         # On a node whose clock is behind, a veto must not land before the start of its run.
         time = max(now_ms(), to_ms(run.start.time) if run.start else 0) if at is None else at
@@ -168,7 +168,7 @@ def _check_fields(kind: Kind, status: str | None, criterion: str | None, since: 
 
 
 def _repeats(new: StoredDecision, old: StoredDecision) -> bool:
-    said = ("kind", "author", "note", "status", "criterion", "since")
+    said = ("experiment", "kind", "author", "note", "status", "criterion", "since")
     return all(getattr(new, field) == getattr(old, field) for field in said)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from analytics.health.results import EventQuery, event_query
 from analytics.metrics.catalog import GAIN
 from analytics.metrics.model import CountMetric, ManualMetric, QuantileMetric, RateMetric
-from analytics.metrics.wording import capitalized, quantity, share_text
+from analytics.metrics.wording import quantity, share_text
 from analytics.plan.model import Criterion, Role
 from analytics.plan.wording import describe
 from analytics.stats.rates import PLACES, rate
@@ -44,7 +44,7 @@ def judge_criterion(
         elif (
             reviewed.gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]
         ):
-            found |= {"clear": True, "detail": f"{found['detail']}. Its proven gain clears it"}
+            found |= {"clear": True, "remarks": ["its proven gain clears it", *found["remarks"]]}
     if role == "success":
         found["clear"] = None
     moot = found["state"] in ("met", "refuted")
@@ -60,7 +60,7 @@ def judge_criterion(
         min_sample=criterion.min_sample,
         waived=waiver is not None,
         waiver=waiver,
-        **{"detail": found["finding"]} | found,
+        **found,
     )
 
 
@@ -79,8 +79,6 @@ def _measured(whole: Measurement, assessment: Assessment, run: Run) -> dict[str,
     found = _on(days, whole) if days else whole
     metric, sample, estimate = found.metric, found.sample, found.estimate
     tally = rate(*sample.tally, assessment.needs(metric, sample))
-    finding = _finding(found, assessment, days)
-    notes = "; ".join(_sample_notes(whole, assessment, days))
     fields: dict[str, Any] = {
         "state": whole.state,
         "clear": whole.clear,
@@ -91,8 +89,8 @@ def _measured(whole: Measurement, assessment: Assessment, run: Run) -> dict[str,
         "sample_unit": f"{found.noun}s",
         "recent_harm": whole.harm and _recent_harm(whole.harm),
         "events": _behind(found, assessment, run, days),
-        "finding": finding,
-        "detail": f"{finding}. {capitalized(notes)}" if notes else finding,
+        "finding": _finding(found, assessment, days),
+        "remarks": list(_remarks(whole, assessment, days)),
     }
     if isinstance(metric, QuantileMetric) and found.criterion.comparison:
         fields["past_limit"] = tally
@@ -186,7 +184,7 @@ def _finding(found: Measurement, assessment: Assessment, days: Window | None) ->
     return f"{words}, and {baseline} has {lack} to compare it with"
 
 
-def _sample_notes(found: Measurement, assessment: Assessment, days: Window | None) -> Iterator[str]:
+def _remarks(found: Measurement, assessment: Assessment, days: Window | None) -> Iterator[str]:
     metric, sample, other = found.metric, found.sample, found.baseline
     if found.unmatched:
         yield f"{counted(found.unmatched, 'more outcome')} of this kind matched no route"

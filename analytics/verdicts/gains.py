@@ -8,15 +8,16 @@ from analytics.compare.results import ActionAtRisk, Gain
 from analytics.metrics.catalog import GAIN
 from analytics.plan.model import PlannedExperiment, Role
 from analytics.stats.differences import Tally, pooled
+from analytics.verdicts.causes import lacking
 from analytics.verdicts.decisions import Run
-from analytics.verdicts.results import JudgedCriterion, Missing, Remedy
+from analytics.verdicts.results import JudgedCriterion, Missing
 from formats.text_format import counted
 
 ACTION = "action:"  # and its name make the id by which it is waived
 
 _OF_ACTIONS = ("harmed", "open-action")
 _ACTIONS_LISTED = 10
-_REVIEW = "it needs a review of its picks"
+_FEW_PHRASES = 40
 
 
 class Reviewed(NamedTuple):
@@ -77,7 +78,6 @@ def action_criteria(
             sample=action.reviewed,
             sample_unit="reviewed requests",
             min_sample=None,
-            detail=finding,
             finding=finding,
             planned=False,
             clear=False,
@@ -92,51 +92,64 @@ def missing_for_gain(
     """Criteria that one review would settle have the same message."""
     actions = {ACTION + action.action: action for action in reviewed.actions}
     if judged.state == "refuted":
-        yield _missing(judged, "none", judged.finding, futile=True)
+        yield lacking("worse", criterion=judged.id, finding=judged.finding)
     elif judged.waived or judged.state == "met" or judged.clear:
         return
     elif action := actions.get(judged.id):
         sizes = (one for one in criteria if one.metric == GAIN.name and one.id not in actions)
         is_due = reviewed.gain.needs == "labels" and not all(one.waived for one in sizes)
-        yield _missing(judged, *_for_an_action(action, reviewed.gain, review_is_due=is_due))
+        yield _for_an_action(judged, action, reviewed.gain, review_is_due=is_due)
     elif judged.role == "success" or _obstacles(reviewed):
-        yield _missing(judged, *_for_the_size(judged, reviewed))
+        yield _for_the_size(judged, reviewed)
 
 
-def _for_an_action(action: ActionAtRisk, gain: Gain, *, review_is_due: bool) -> tuple[Remedy, str]:
-    found, waiver = wording.action_finding(action), f"a waiver of {ACTION}{action.action}"
+def _for_an_action(
+    judged: JudgedCriterion, action: ActionAtRisk, gain: Gain, *, review_is_due: bool
+) -> Missing:
     if action.state == "harmed":
-        return "waiver", f"{found}, so it needs a fix, or {waiver}"
-    if gain.can_stop or action.reviewed == action.moved:
-        return "waiver", f"{found}, so it needs {waiver}"
-    return "labels", _REVIEW if review_is_due else f"{found}, so it needs a review, or {waiver}"
+        cause = "harmed-action"
+    elif gain.can_stop or action.reviewed == action.moved:
+        cause = "open-action"
+    elif review_is_due:
+        return _unreviewed(judged, gain)
+    else:
+        cause = "unreviewed-action"
+    return lacking(cause, criterion=judged.id, finding=judged.finding)
 
 
-def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> tuple[Remedy, str]:
-    gain, obstacles = reviewed.gain, _obstacles(reviewed)
+def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> Missing:
+    gain = reviewed.gain
     if not gain.requests.compared:
-        return (
-            "data",
-            "its gain has nothing to compare: it needs the old router's picks, or a waiver",
-        )
-    if judged.role == "abort" and reviewed.hides_picks:
-        return "data", "it needs the old router's pick on as many routes as its baseline has"
-    if judged.role == "abort" and "lacking" in obstacles:
-        lacking = "its shadow lacks too many requests"
-        return "data", f"{lacking}, so it needs them all, or `sampled = true` in the plan"
-    if gain.needs == "labels" or not gain.can_stop:
-        return "labels", _REVIEW
-    needs = "requests that come with their text" if gain.needs == "text" else "more traffic"
-    if gain.about:
-        needs = f"about {counted(wording.roughly(gain.about), 'more request')}"
-    return "data", f"labels cannot settle its gain: it needs {needs}, or a waiver"
+        cause = "nothing-compared"
+    elif judged.role == "abort" and reviewed.hides_picks:
+        cause = "hidden-picks"
+    elif judged.role == "abort" and "lacking" in gain.obstacles:
+        cause = "partial-shadow"
+    elif gain.needs == "labels" or not gain.can_stop:
+        return _unreviewed(judged, gain)
+    else:
+        cause = "no-text" if gain.needs == "text" else "unsettled-gain"
+    more = gain.about and f"about {counted(wording.roughly(gain.about), 'more request')}"
+    return lacking(
+        cause, criterion=judged.id, finding=judged.finding, requests=more or "more traffic"
+    )
+
+
+def _unreviewed(judged: JudgedCriterion, gain: Gain) -> Missing:
+    waiting = gain.phrases.differing - gain.phrases.labelled
+    if gain.about and gain.about < waiting:
+        phrases = f"about {counted(wording.roughly(gain.about), 'more phrase')}"
+    elif gain.about or waiting <= _FEW_PHRASES:
+        phrases = counted(waiting, "phrase")
+    else:
+        phrases = "a few dozen phrases"
+    finding = f"its gain is {wording.finding(gain)}"
+    if not gain.phrases.labelled:
+        finding = f"its {wording.differing_text(gain)}, and nobody has reviewed them"
+    return lacking("unreviewed", criterion=judged.id, finding=finding, phrases=phrases)
 
 
 def _obstacles(reviewed: Reviewed) -> list[str]:
     """Other than its actions, which hold it by themselves."""
     own = [obstacle for obstacle in reviewed.gain.obstacles if obstacle not in _OF_ACTIONS]
     return [*own, "hides-picks"] if reviewed.hides_picks else [*own]
-
-
-def _missing(judged: JudgedCriterion, remedy: Remedy, message: str, **more: Any) -> Missing:
-    return Missing(kind="criterion", criterion=judged.id, remedy=remedy, message=message, **more)

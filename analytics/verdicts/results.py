@@ -1,7 +1,4 @@
-"""A verdict, as the CLI, the API, the pages and the report show it.
-
-Reports store verdicts as JSON, so a field added later needs a default.
-"""
+"""A verdict. Reports store these, so a change needs a step in store/report_migration.py."""
 
 from datetime import date, datetime
 from typing import Annotated, Literal
@@ -9,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import Field, computed_field
 
 from analytics.compare.results import Gain
-from analytics.figures.measures import Measures
 from analytics.health.results import EventQuery, HealthWarning, all_warnings
 from analytics.metrics.catalog import METRICS
 from analytics.metrics.model import Scope
@@ -26,6 +22,7 @@ Guardrail = Literal["tripped", "open", "clear"]
 Remedy = Literal[
     "data", "ratings", "labels", "baseline", "waiver", "testers", "sign-off", "status", "none"
 ]
+MissingKind = Literal["criterion", "testers", "days", "one-tester", "status"]
 MetricName = Annotated[str, Field(json_schema_extra={"enum": list(METRICS)})]
 
 
@@ -56,7 +53,8 @@ class JudgedCriterion(Result):
     sample_unit: str | None = Field(None, description="What the sample counts")
     min_sample: int | None
     past_limit: Rate | None = Field(None, description="For a p99: the requests that were too slow")
-    detail: str = Field(description="What was found, in words")
+    finding: str = Field(description="What was found, in words")
+    remarks: list[str] = Field([], description="On its sample and method")
     events: EventQuery | None = None
     scope: Scope | None = Field(None, description="The requests that decide it")
     planned: bool = Field(True, description="False for harm that holds it though unguarded")
@@ -70,7 +68,11 @@ class JudgedCriterion(Result):
     recent_harm: RecentHarm | None = None
     repeats: int | None = Field(None, description="Set aside, and so not in the sample")
     rated: int | None = Field(None, description="Requests with a rating, where it needs them")
-    finding: str = Field("", exclude=True)  # `detail`, without its remarks on the sample
+
+    @computed_field(description="Its finding and remarks")  # type: ignore[prop-decorator]
+    @property
+    def detail(self) -> str:
+        return "; ".join([self.finding, *self.remarks])
 
     @computed_field(description="Null for a success criterion")  # type: ignore[prop-decorator]
     @property
@@ -79,21 +81,27 @@ class JudgedCriterion(Result):
             return None
         if self.state == "met":
             return "tripped"
-        # A report from before `clear` existed has only the state.
-        return "clear" if self.clear or self.state == "not-met" else "open"
+        return "clear" if self.clear else "open"
 
 
 class Missing(Result):
     """One thing that stands between an experiment and its promotion."""
 
-    kind: Literal["criterion", "testers", "days", "one-tester", "status"]
-    message: str
-    remedy: Remedy | None = Field(None, description="What would remove it")
-    criterion: str | None = None
-    tester: str | None = None
-    more_events: int | None = Field(None, description="Roughly, in the criterion's sample unit")
-    more_days: int | None = Field(None, description="Days with data, at the pace so far")
-    futile: bool = Field(False, description="More data will not help")
+    cause: str = Field(description="A code, such as `harmed-action`, `unreviewed` or `few-days`")
+    kind: MissingKind
+    why: str
+    step: str = Field(description="What would remove it. Empty in a report of release 0.1")
+    remedy: Remedy
+    criterion: str | None
+    tester: str | None
+    more_events: int | None = Field(description="Roughly, in the criterion's sample unit")
+    more_days: int | None = Field(description="Days with data, at the pace so far")
+    futile: bool = Field(description="More data will not help")
+
+    @computed_field(description="Both sentences")  # type: ignore[prop-decorator]
+    @property
+    def message(self) -> str:
+        return f"{self.why} {self.step}." if self.step else self.why
 
 
 class Card(Result):
@@ -107,9 +115,9 @@ class Card(Result):
     min_testers: int
     min_days: int
     producer: str = Field(description="Whose data it has")
-    started: datetime | None = Field(None, description="The run's start, or else its first event")
-    ended: datetime | None = Field(None, description="When it was marked complete or aborted")
-    result: str | None = Field(None, description="What came of it, or has so far")
+    started: datetime | None = Field(description="The run's start, or else its first event")
+    ended: datetime | None = Field(description="When it was marked complete or aborted")
+    result: str | None = Field(description="What came of it, or has so far")
 
 
 class RunRate(Result):
@@ -120,14 +128,25 @@ class RunRate(Result):
     rate: Rate
     baseline: Rate | None
     difference: Difference | None = None
-    repeats: int = 0
-    rated: int | None = Field(None, description="Requests with a rating, where it needs them")
+    repeats: int
+    with_repeats: float | None = Field(description="At its point, counting every repeat")
+    rated: int | None = Field(description="Requests with a rating, where it needs them")
     baseline_rated: int | None = None
+
+
+class RunAmount(Result):
+    """A time or a mean at its point, beside the baseline's."""
+
+    metric: str = Field(description="As a plan names it, or `p50-ms`")
+    title: str
+    unit: Unit
+    value: float | None
+    baseline: float | None
 
 
 class Baseline(Result):
     id: str
-    figures: Measures
+    requests: int
 
 
 class TesterFigures(Result):
@@ -140,16 +159,18 @@ class TesterFigures(Result):
 class Verdict(Result):
     id: str
     verdict: Call
-    reason: str = Field(description="Why, and what was waived")
+    reason: str = Field(description="The main reason, and what was waived")
     status: Status = Field(description="Set by people. `aborted` aborts, and `blocked` holds")
     run_started_at: datetime | None = Field(description="Null where all events count")
     testers: int
+    requests: int
+    collisions: int = Field(description="Events at its point")
     days: int = Field(description="With an event or a request")
     criteria: list[JudgedCriterion]
-    missing: list[Missing] = Field(description="Empty unless the verdict is hold")
-    figures: Measures
-    gain: Gain | None = Field(None, description="Null only in a report from before labels existed")
+    missing: list[Missing] = Field(description="Of a hold. The most pressing comes first")
+    gain: Gain
     rates: list[RunRate]
+    amounts: list[RunAmount]
     main_metric: str = Field(description="The first rate that a criterion reads")
     baseline: Baseline | None
     by_tester: list[TesterFigures] = Field(description="The busiest. A summary by tester has all")
@@ -170,4 +191,4 @@ class Verdicts(Result):
 
     @property
     def warnings(self) -> list[HealthWarning]:
-        return all_warnings((each.health for each in self.verdicts), self.health)
+        return all_warnings((verdict.health for verdict in self.verdicts), self.health)

@@ -9,9 +9,9 @@
 
 The content security policy allows scripts, style sheets, fonts, `fetch` and form targets from this
 origin only, and images from this origin or as `data:` URLs. `style` attributes and SVG's
-presentation attributes work. Inline scripts, `on...` attributes, `eval` (which Vega uses in a
-browser, unless given its interpreter), `<style>` elements and frames do not. Below /v1/reports it
-is the other way round: `<style>` elements work, and no script does.
+presentation attributes work. Inline scripts, `on...` attributes, `eval`, `<style>` elements and
+frames do not. Below /v1/reports it is the other way round: `<style>` elements work, and no script
+does.
 """
 
 from http import HTTPStatus

@@ -17,7 +17,7 @@ class _CachedForGood(StaticFiles):
 
 
 _FILES = _CachedForGood(
-    packages=[(f"queries.{name}", "static") for name in ("dashboard", "document", "report")]
+    packages=[(f"queries.{name}", "static") for name in ("dashboard", "document")]
 )
 
 router = APIRouter(include_in_schema=False)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from queries.dashboard.page import Page
-from queries.dashboard.text import url
 from queries.document.html import as_html
 from queries.document.model import Block, Span
+from queries.links import url
 from queries.lists import Excerpt, Lists, Tabs
 
 _ROWS = 10

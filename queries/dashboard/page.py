@@ -1,7 +1,7 @@
 """One page being answered: its address, its tables, and its rendering as HTML or CSV."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
 from typing import Annotated, Any
@@ -14,12 +14,14 @@ from analytics.facts.workspace import Workspace
 from analytics.figures.names import Field, names_seen
 from analytics.typeagent.presence import shows_typeagent
 from formats.errors import BadInput, NotFound
-from formats.times import now_ms, parse_bound
+from formats.times import now_ms, parse_bound, to_datetime
+from queries.dashboard.menu import ALWAYS, OVERVIEW
 from queries.dashboard.routing import page_router as page_router
 from queries.dashboard.tables import CSV_ROWS, PAGE_ROWS, Table, as_csv
 from queries.dashboard.templating import templates
-from queries.dashboard.text import url, whole_day
+from queries.document.model import Block, Section, Sentence, Span, Text, joined
 from queries.export import MEDIA_TYPES
+from queries.links import url
 
 _SUGGESTIONS = 200
 
@@ -42,11 +44,23 @@ class Page:
         return {name: self.query[name] for name in ("since", "until") if name in self.query}
 
     @property
-    def past(self) -> int | None:
+    def past(self) -> datetime | None:
         """The last moment of the time range, if that has gone by."""
         until = self.query.get("until")
         end = parse_bound(until, "until", self.zone.key) if until else None
-        return end - 1 if end and end <= now_ms() else None
+        return to_datetime(end - 1) if end and end <= now_ms() else None
+
+    @property
+    def public_url(self) -> str:
+        address: str = self.request.app.state.settings.public_url or str(self.request.base_url)
+        return address.rstrip("/")
+
+    def choice(self, name: str, choices: Collection[str]) -> str:
+        """Of a tab. The first is the default."""
+        chosen = self.query.get(name, next(iter(choices)))
+        if chosen not in choices:
+            raise NotFound(f"{name} is {chosen!r:.40}; this page has {', '.join(choices)}")
+        return chosen
 
     def here(self, **changes: object) -> str:
         """This address with some parameters changed. None removes one."""
@@ -59,7 +73,7 @@ class Page:
 
     def on_day(self, day: str, query: Mapping[str, str]) -> dict[str, str]:
         """The query, narrowed to the part of its time range that lies in the day."""
-        bounds = whole_day(day)
+        bounds = {"since": day, "until": str(date.fromisoformat(day) + timedelta(1))}
         time = partial(parse_bound, field="time", time_zone=self.zone.key)
         for name, inner in (("since", max), ("until", min)):
             bounds[name] = inner(bounds[name], query.get(name) or bounds[name], key=time)
@@ -96,6 +110,27 @@ class Page:
         self._tables[name] = Table(name, rows, total, *self.span(name, size))
         return self._tables[name]
 
+    def pager(self, table: Table) -> Text:
+        """For the foot of a document's table."""
+        if table.pages == 1 and table.rows:
+            return None
+        shown = f"{table.offset + 1:,}\N{EN DASH}{table.offset + len(table.rows):,}"
+        steps = {"Previous": min(table.number - 1, table.pages), "Next": table.number + 1}
+        links = (
+            Span(label, href=f"{self.here(**{f'{table.name}-page': number})}#{table.name}")
+            for label, number in steps.items()
+            if 1 <= number <= table.pages
+        )
+        place = f"{shown if table.rows else 'Past the last'} of {table.total:,}"
+        return joined([place, *links], " \N{MIDDLE DOT} ")
+
+    def csv(self, table: Table) -> str | None:
+        return self.here(csv=table.name) if table.total else None
+
+    def section(self, table: Table, title: str, drawn: Block, empty: str) -> Section:
+        blocks = [drawn if table.total else Sentence(empty)]
+        return Section(title, blocks, anchor=table.name, download=self.csv(table))
+
     def render(self, template: str, **context: object) -> Response:
         """The page or, with `csv=NAME` in the address, that table of it."""
         if (name := self.query.get("csv")) is None:
@@ -110,6 +145,7 @@ class Page:
         page = templates.get_template(f"{template}.html").render(
             page=self,
             tables=self._tables,
+            menu=getattr(state, "menu", (OVERVIEW, *ALWAYS)),
             notice=app.settings.notice,
             plan_problem=app.scheduler.plan.problem,
             refreshed_at=app.workspace.refreshed_at,

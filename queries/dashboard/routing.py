@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
 from queries.dashboard.fields import Mistake, experiment_meant, mistakes_in
+from queries.dashboard.menu import menu_of
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -28,10 +29,12 @@ page_router = partial(APIRouter, route_class=PageRoute, include_in_schema=False)
 async def _answer(handle: Handler, request: Request) -> Response:
     # A form sends its empty fields too. They mean the same as absent ones.
     request = _with_query(request, (each for each in request.query_params.multi_items() if each[1]))
+    workspace = request.app.state.workspace
+    request.state.menu = await run_in_threadpool(menu_of, workspace)
     if request.method != "GET":
         return await handle(request)
     request.state.typed = typed = request.query_params
-    workspace, query = request.app.state.workspace, typed.multi_items()
+    query = typed.multi_items()
     mistakes = await run_in_threadpool(list, mistakes_in(typed, workspace))
     if "experiment" in typed:
         meant = await run_in_threadpool(experiment_meant, typed["experiment"], workspace)

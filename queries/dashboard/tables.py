@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from queries.export import csv_text
 
-PAGE_ROWS, CSV_ROWS = 25, 10_000
+FEW_ROWS, PAGE_ROWS, CSV_ROWS = 10, 25, 10_000
 
 
 @dataclass(frozen=True)

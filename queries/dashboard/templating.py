@@ -5,11 +5,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analytics.metrics.wording import capitalized
 from analytics.typeagent.collisions.names import action_text
 from formats.text_format import counted
-from queries import figures, verdict_text
-from queries.comparison_document import gain_blocks
+from queries import figures, links
 from queries.dashboard import gauges, text
 from queries.dashboard.assets import asset_url
-from queries.dashboard.links import list_of
 from queries.document.html import as_html
 
 templates = Environment(
@@ -21,13 +19,10 @@ templates = Environment(
 )
 templates.globals.update(
     UNKNOWN=figures.UNKNOWN,
+    as_html=as_html,
     asset_url=asset_url,
-    gain_html=lambda gain: as_html(gain_blocks(gain)),
     gauges=gauges,
-    list_of=list_of,
-    url=text.url,
-    verdict_text=verdict_text,
-    whole_day=text.whole_day,
+    url=links.url,
 )
 templates.filters.update(
     action=action_text,

@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
-from urllib.parse import urlencode
+from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
 
@@ -17,13 +15,6 @@ _UNITS = ((86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds"))
 # Browsers read //host and /\host as another site, and skip tabs and line breaks on the way.
 _OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
 _UUID = re.compile(r"[0-9a-f-]{32,36}")
-
-
-def url(path: str, *queries: Mapping[str, object], **more: object) -> str:
-    """Later parameters win, and None removes one. Ids never go into the path: they may be `..`."""
-    merged = {name: value for query in (*queries, more) for name, value in query.items()}
-    query = urlencode({name: value for name, value in merged.items() if value is not None}, True)
-    return f"{path}?{query}" if query else path
 
 
 def own_path(address: str) -> str:
@@ -44,10 +35,6 @@ def ago(moment: Moment) -> str:
             span = f"{abs(seconds) // length:,.0f} {unit}"
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now"
-
-
-def whole_day(day: str) -> dict[str, str]:
-    return {"since": day, "until": str(date.fromisoformat(day) + timedelta(1))}
 
 
 def is_date(text: str) -> bool:

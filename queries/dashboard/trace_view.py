@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from analytics.traces.outline import Line, Outline, SpanFilter
-from queries.dashboard.text import url
+from queries.links import url
 
 Target = Literal["failure", "slow", "finding"]
 Zoom = Literal["in", "out", "span", "reset"]

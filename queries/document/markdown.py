@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from formats.text_format import printable
 from queries.document import text_chart
@@ -20,6 +21,7 @@ from queries.document.model import (
     Table,
     Text,
     in_line,
+    spans,
 )
 
 # Only where they would act. The last three start links.
@@ -73,7 +75,7 @@ class _Drawing:
             case Chart():
                 yield _chart(block)
             case Link(label, str(href)) if self._base_url:
-                yield self._text(Span(label, href=href))
+                yield self._text(tuple(replace(span, href=href) for span in spans(label)))
             case Link(label, _, str(command)):
                 yield self._paragraph((label, ": ", Span(command, "code")))
             case Section(title, blocks, note):
@@ -88,7 +90,8 @@ class _Drawing:
         return _STARTS_A_BLOCK.sub(r"\1\\\2", self._text(text).strip())
 
     def _text(self, text: Text, *, in_table: bool = False) -> str:
-        return "".join(self._span(span, in_table) for span in in_line(text) if span.text)
+        parts = in_line(text, has_links=bool(self._base_url))
+        return "".join(self._span(span, in_table) for span in parts if span.text)
 
     def _span(self, span: Span, in_table: bool) -> str:
         # In a table's code, no escape can tell a backslash before a bar from an escaped bar.

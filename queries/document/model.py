@@ -3,22 +3,24 @@
 All text is plain, whoever wrote it: each renderer escapes it. Emphasis, code and links are spans.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+# A state is a badge, and an aside a small second line.
+Style = Literal["strong", "muted", "code", "command", "state", "aside"]
 Tone = Literal["good", "bad", "warn", "plain"]
 
 
 @dataclass(frozen=True)
 class Span:
     text: str
-    # A state is a badge, and an aside a small second line.
-    style: Literal["strong", "muted", "code", "command", "state", "aside"] | None = None
+    style: Style | None = None
     tone: Tone | None = None
     href: str | None = None  # a path on the dashboard
     count: int | None = None  # of the rows of the list at that path
     tip: str | None = None  # shown on a page, to whoever points at it
+    only_as_link: bool = False  # it is left out wherever it cannot be followed
 
 
 Text = str | int | Span | tuple["Text", ...] | None
@@ -69,6 +71,13 @@ class Table:
     # HTML draws one beside each row. A share, from 0 to 1, is a bar.
     pictures: Sequence["Chart | float | None"] = ()
 
+    def without_empty_columns(self) -> "Table":
+        if not self.rows:
+            return self
+        columns = zip(self.headings, *self.rows, strict=True)
+        headings, *rows = zip(*(one for one in columns if any(spans(one[1:]))), strict=True)
+        return replace(self, headings=headings, rows=rows)
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -92,11 +101,12 @@ class Chart:
 
     intervals: Sequence[Interval]
     marks: Sequence[Mark]
+    extent: Sequence[float] = ()  # further values that the axis has to reach
 
     def place(self, value: float) -> float:
         """From 0 at the left edge to 1 at the right."""
         ends = [end for interval in self.intervals for end in (interval.low, interval.high)]
-        ends += [mark.at for mark in self.marks]
+        ends += [*(mark.at for mark in self.marks), *self.extent]
         least, width = min(ends), max(ends) - min(ends)
         return 0.05 + 0.9 * (value - least) / width if width else 0.5
 
@@ -121,7 +131,7 @@ class Trends:
 class Link:
     """What to do next: a button on a page, and a command elsewhere. Either may be missing."""
 
-    label: str
+    label: Text
     href: str | None = None
     command: str | None = None
 
@@ -138,6 +148,9 @@ class Answer:
     subject: Text = None  # where it is one of several, which are drawn smaller
     note: Text = None
 
+    def listed(self, subject: Text, note: Text) -> "Answer":
+        return replace(self, subject=subject, note=note)
+
     def as_section(self) -> "Section":
         """For renderers that have only lines."""
         blocks: list[Block] = [Sentence(self.why)]
@@ -145,7 +158,7 @@ class Answer:
             blocks.append(Sentence(self.note, "note"))
         if step := self.step:
             command = step.command and (": ", Span(step.command, "command"))
-            blocks.append(Sentence(("Next: ", Span(step.label, href=step.href), command)))
+            blocks.append(Sentence(("Next: ", step.label, command)))
         if self.commands:
             blocks.append(Commands(self.commands))
         title = Span(self.word, tone=self.tone), self.subject and (" ", self.subject)
@@ -184,10 +197,14 @@ def aside(text: str | None, href: str | None = None) -> Span | None:
     return Span(text, "aside", href=href) if text else None
 
 
-def with_commands(text: str) -> Text:
+def with_commands(text: str, style: Style | None = None) -> Text:
     """Tiebreak's own advice has commands between backticks."""
     parts = enumerate(text.split("`"))
-    return tuple(Span(part, "command") if number % 2 else part for number, part in parts)
+    return tuple(Span(part, "command" if number % 2 else style) for number, part in parts)
+
+
+def joined(parts: Iterable[Text], separator: str) -> Text:
+    return tuple(piece for part in parts for piece in (separator, part))[1:]
 
 
 def spans(text: Text) -> Iterator[Span]:
@@ -203,9 +220,10 @@ def spans(text: Text) -> Iterator[Span]:
                 yield from spans(part)
 
 
-def in_line(text: Text) -> Iterator[Span]:
+def in_line(text: Text, *, has_links: bool = False) -> Iterator[Span]:
     """For renderers that have no second line for an aside."""
-    for number, span in enumerate(spans(text)):
+    shown = (span for span in spans(text) if not span.only_as_link or (has_links and span.href))
+    for number, span in enumerate(shown):
         if span.style == "aside" and number:
             yield Span(" \N{MIDDLE DOT} ", "muted")
         yield span

@@ -49,15 +49,21 @@ def _marked(span: Span) -> str:
     return f"`{span.text}`" if span.style == "command" else span.text
 
 
+def _of_columns(columns: Sequence[Sequence[Text]]) -> Table:
+    headings, *rows = zip(*columns, strict=True)
+    return Table(headings, rows)
+
+
 class _Drawing:
     def __init__(self, console: Console) -> None:
         self._signs = text_chart.ASCII if console.options.ascii_only else {}
+        self._width = console.width
         self._chart_width = max(12, min(_CHART_WIDTH, console.width // 2))
 
     def draw(self, block: Block) -> Iterator[RenderableType]:
         block = block.as_section() if isinstance(block, Answer) else block
         match block:
-            case Sentence(text, role, tone):
+            case Sentence(text, role, tone) if any(in_line(text)):
                 yield self._text(text, f"{_ROLES.get(role, '')} {_COLOURS[tone]}")
             case Figures(figures):
                 yield from (self._text(figure.as_line()) for figure in figures)
@@ -66,11 +72,11 @@ class _Drawing:
             case Commands(lines):
                 yield from (self._text(f"  {line}") for line in lines)
             case Table():
-                yield from (self._table(block), *self._note(block.more))
+                yield from (*self._tables(block), *self._note(block.more))
             case Chart():
                 yield from map(self._text, [(), *text_chart.lines(block, self._chart_width), ()])
             case Link(label, _, str(command)):
-                yield self._text((f"{label}: ", Span(command, "strong")))
+                yield self._text((label, ": ", Span(command, "strong")))
             case Section(title, blocks, note):
                 yield from ["", self._text(title, "bold"), *self._note(note)]
                 for inner in blocks:
@@ -88,6 +94,24 @@ class _Drawing:
             for span in in_line(text)
         )
         return rich_text.Text.assemble(*parts, style=style.strip())
+
+    def _tables(self, table: Table) -> Iterator[RenderableType]:
+        """Numbers that do not fit go on in another table, which repeats the names."""
+        columns = list(zip(table.headings, *table.rows, strict=True))
+        names = [column for column in columns if not str(column[0]).startswith(">")]
+        if sum(map(self._width_of, names)) > self._width / 2:
+            yield self._table(table)
+            return
+        part: list[tuple[Text, ...]] = []
+        for column in columns:
+            if sum(map(self._width_of, (*part, column))) > self._width:
+                yield from (self._table(_of_columns(part)), "")
+                part = [name for name in names if name in part]
+            part.append(column)
+        yield self._table(_of_columns(part))
+
+    def _width_of(self, column: Sequence[Text]) -> int:
+        return max(self._text(cell).cell_len for cell in column) + 2
 
     def _table(self, table: Table) -> rich_table.Table:
         drawn = rich_table.Table(

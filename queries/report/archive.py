@@ -1,10 +1,10 @@
 """The stored reports: reading them, writing those that are due, and revising them.
 
 A stored report is a record of what the team was told. Only records that arrive late, or that
-`forget` removes, revise it: no plan, policy, name, release or retention does.
+`forget` removes, revise it: no policy, name, release or retention does. Nor does a plan, unless
+the report judged nothing.
 """
 
-import json
 import threading
 import zlib
 from typing import Any
@@ -20,7 +20,6 @@ from queries.report.building import Sources, build_report
 from queries.report.inputs import History, read_history
 from queries.report.model import Report, ReportHead, Reports
 from queries.report.privacy import trace_ids_in, without_forgotten
-from queries.report.upgrading import upgraded
 from queries.report.weeks import Week
 from store.erasing.tombstones import read_tombstones
 from store.erasing.version import erasure_version
@@ -79,7 +78,8 @@ def publish_due(sources: Sources, now: int, stopping: threading.Event | None = N
     for name in sorted({*map(str, history.weeks_due()), *stored}, reverse=True):
         checked = stored[name].checked if name in stored else None
         week = Week.parse(name, checked.time_zone if checked else zone)
-        if checked != history.inputs(week) and not (stopping and stopping.is_set()):
+        is_due = checked != history.inputs(week) or _awaits_a_plan(stored[name], sources)
+        if is_due and not (stopping and stopping.is_set()):
             _publish(sources, week, history, now)
     return history
 
@@ -153,6 +153,10 @@ def _revised(
     expired_before = _expired_before(sources.workspace.store)
     figures = _outdated(old.events, new.events, week, expired_before)
     repeats = _outdated(old.tool_spans, new.tool_spans, week, expired_before)
+    if _awaits_a_plan(earlier, sources):
+        earlier = replace(earlier, plan=_plan_digest(sources))  # so that each plan is tried once
+        if week.start >= expired_before and not figures:
+            figures = not build_report(sources, week, now).judged_nothing
     if figures or repeats:
         latest = _rebuilt(earlier, sources, week, now, figures=figures, repeats=repeats)
         before, after = _report(earlier), _report(latest)
@@ -162,6 +166,11 @@ def _revised(
             kept = (*earlier.earlier_revisions, before.revision)
             return replace(latest, content=content, checked=new, earlier_revisions=kept)
     return replace(earlier, checked=new)
+
+
+def _awaits_a_plan(stored: StoredReport, sources: Sources) -> bool:
+    """It judged nothing, and another plan is now in force."""
+    return stored.plan != _plan_digest(sources) and _report(stored).judged_nothing
 
 
 def _outdated(old: Tally, new: Tally, week: Week, expired_before: int) -> bool:
@@ -236,7 +245,7 @@ def _content(report: Report) -> bytes:
 
 
 def _report(stored: StoredReport) -> Report:
-    return Report.model_validate(upgraded(json.loads(zlib.decompress(stored.content))))
+    return Report.model_validate_json(zlib.decompress(stored.content))
 
 
 def _head(stored: StoredReport) -> ReportHead:

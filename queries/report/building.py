@@ -21,7 +21,6 @@ from formats.traces.policy import Policy
 from queries.report.model import Change, NewPair, RepeatedWrite, RepeatedWrites, Report
 from queries.report.moves import weekly_moves
 from queries.report.weeks import Week
-from queries.verdict_text import main_rate
 
 ROWS = 20  # of any one list, so that a report stays readable and fits in the store
 
@@ -50,11 +49,7 @@ def build_report(sources: Sources, week: Week, now: int) -> Report:
         NewPair(**dict(pair), tier=pair.scan and pair.scan.tier) for pair in pairs.pairs if pair.new
     ]
     changes = _changes(before.verdicts, week, *workspace.ask(_daily_counts, week))
-    active = tuple(
-        each.experiment
-        for each in changes
-        if each.events or each.requests or each.events_before or each.requests_before
-    )
+    active = tuple(change.experiment for change in changes if change.has_traffic)
     return Report(
         week=str(week),
         start=to_datetime(week.start),
@@ -80,7 +75,7 @@ def _headline(verdicts: Sequence[Verdict]) -> str:
         for call in ("abort", "promote", "hold")
         if (ids := [each.id for each in verdicts if each.verdict == call and not each.is_done])
     ]
-    return " ".join(orders) or "Nothing to decide."
+    return " ".join(orders) or ("Nothing to decide." if verdicts else "No plan, so no verdicts.")
 
 
 def _abridged(verdict: Verdict, week: Week) -> Verdict:
@@ -115,7 +110,6 @@ def _changes(
         Change(
             experiment=id_,
             verdict_before=earlier and earlier.verdict,
-            rate_before=earlier and main_rate(earlier).rate,
             daily_events=[events[id_, day] for day in week.days],
             events=total(events, id_, week),
             events_before=total(events, id_, week + -1),

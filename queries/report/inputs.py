@@ -11,6 +11,7 @@ import polars as pl
 from analytics.facts.index import index_of
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
+from analytics.plan.model import Plan
 from analytics.traces.scanner import Scanner
 from analytics.traces.stored_spans import SPANS
 from formats.times import HOUR_MS
@@ -38,6 +39,7 @@ class History:
     """All that decides whether a finished week's report is written or revised."""
 
     this_week: Week
+    plan: Plan
     erasures: str | None
     events: Sequence[Slot]
     tool_spans: Sequence[Slot]
@@ -70,6 +72,7 @@ def read_history(sources: Sources, now: int) -> History:
     until = week.start + 48 * HOUR_MS
     return History(
         this_week=week,
+        plan=workspace.plan,
         erasures=erasure_version(workspace.store),
         events=workspace.ask(_event_slots, until),
         tool_spans=_tool_span_slots(workspace, until),

@@ -1,12 +1,11 @@
-"""What a report holds. It is stored as this JSON, so a field added later needs a default."""
+"""What a report holds. It is stored, so a change needs a step in store/report_migration.py."""
 
 from datetime import date, datetime
 
 from pydantic import Field
 
 from analytics.changes.results import Move
-from analytics.health.results import HealthWarning
-from analytics.stats.rates import Rate
+from analytics.health.results import HealthWarning, all_warnings
 from analytics.verdicts.results import Call, Verdict
 from formats.result import Result
 
@@ -16,12 +15,15 @@ class Change(Result):
 
     experiment: str
     verdict_before: Call | None = Field(description="Null outside the plan")
-    rate_before: Rate | None = Field(description="Its main rate, as it stood when the week began")
     daily_events: list[int] = Field(description="Collision events, from Monday to Sunday")
     events: int
     events_before: int
     requests: int
     requests_before: int
+
+    @property
+    def has_traffic(self) -> bool:
+        return any((self.events, self.events_before, self.requests, self.requests_before))
 
 
 class LeadingTester(Result):
@@ -72,7 +74,7 @@ class ReportHead(Result):
     end: datetime = Field(description="Exclusive. Verdicts are as of this time")
     headline: str = Field(description="What to do")
     written_at: datetime
-    revision: int = Field(1, description="Above 1 once late events have changed the report")
+    revision: int = Field(1, description="Above 1 once it has been revised")
     revised_at: datetime | None = None
 
 
@@ -81,12 +83,20 @@ class Report(ReportHead):
     days: list[date]
     complete: bool = Field(description="False for a week in progress, which is never stored")
     verdicts: list[Verdict]
-    moves: list[WeeklyMove] | None = Field(None, description="Null in the first release's reports")
+    moves: list[WeeklyMove]
     changes: list[Change]
     new_pair_count: int
     new_pairs: list[NewPair] = Field(description="The commonest of the schema pairs first seen")
     repeated_writes: RepeatedWrites | None = Field(description="Null without a retry policy")
     health: list[HealthWarning]
+
+    @property
+    def warnings(self) -> list[HealthWarning]:
+        return all_warnings((verdict.health for verdict in self.verdicts), self.health)
+
+    @property
+    def judged_nothing(self) -> bool:
+        return all(verdict.verdict == "no-data" for verdict in self.verdicts)
 
 
 class Reports(Result):

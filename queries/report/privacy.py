@@ -15,7 +15,10 @@ from store.reports import StoredReport
 FORMER_TESTER = "a former tester"
 
 _WORD = re.compile(r"\w(?:[\w.@-]*\w)?")
-_FREE_TEXT = ("tester", "message", "advice", "reason", "detail", "author", "note", "result")
+_FREE_TEXT = (
+    *("tester", "author", "note", "result", "reason"),
+    *("message", "why", "advice", "detail", "finding"),
+)
 
 
 def trace_ids_in(content: bytes, workspace: Workspace) -> dict[str, list[str]]:

@@ -5,7 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse, Response
 
+from queries.document.html import as_html_file
+from queries.document.markdown import as_markdown
 from queries.report.archive import list_reports, stored_report
+from queries.report.document import report_document
 from queries.report.model import Report, Reports
 from queries.report.weeks import Week
 from queries.routes.dependencies import CurrentWorkspace
@@ -32,19 +35,17 @@ def get_report_html(
     week: str, request: Request, workspace: CurrentWorkspace, revision: Revision = None
 ) -> str:
     """One self-contained page."""
-    from queries.report.rendering import as_html  # the chart libraries take a second to load
-
-    return as_html(get_report(week, workspace, revision), request.app.state.settings.notice)
+    report = get_report(week, workspace, revision)
+    return as_html_file(report_document(report, request.app.state.settings.notice))
 
 
 @router.get("/v1/reports/{week}.md", response_class=MarkdownResponse)
 def get_report_markdown(
     week: str, request: Request, workspace: CurrentWorkspace, revision: Revision = None
 ) -> str:
-    """The same without charts."""
-    from queries.report.rendering import as_markdown
-
-    return as_markdown(get_report(week, workspace, revision), request.app.state.settings.notice)
+    """The same as Markdown."""
+    report = get_report(week, workspace, revision)
+    return as_markdown(report_document(report, request.app.state.settings.notice))
 
 
 @router.get("/v1/reports/{week}")

@@ -13,13 +13,11 @@ def records():
 
 def test_each_count_on_the_page_opens_that_many_requests(api):
     load(api.workspace, records())
-    page = api.get("/experiment?id=trial&moved=failure-rate").text
+    page = api.get("/experiment?id=trial&by=moves&moved=failure-rate").text
 
     assert "Failures rose from 10.0% to 23.6%. That is more than chance explains" in page
-    assert "Daily misroutes over 14 days" in page
-    assert "Daily failures over 14 days" in page
     links = re.findall(
-        r'href="(/(?:events|requests)\?[^"]*metric=[^"]*)"[^>]*>([\d,]+)</a> of', page
+        r'href="(/(?:events|requests)\?[^"]*metric=[^"]*)"[^>]*data-count="(\d+)"', page
     )
     assert {"tester", "pair", "phrase"} <= set(re.findall(r";(\w+)=", str(links)))
     for link, count in links[::3]:
@@ -30,23 +28,21 @@ def test_each_count_on_the_page_opens_that_many_requests(api):
 def test_misroutes_that_nobody_could_have_reported_are_not_shown_as_none(api):
     routes = [*week(0, "ada", 20), *week(1, "ada", 20)]
     load(api.workspace, [each | {"rating": None} for each in routes])
-    page = api.get("/experiment?id=trial&moved=misroute-rate").text
+    page = api.get("/experiment?id=trial&by=moves&moved=misroute-rate").text
 
-    assert page.count("None of 20 requests was rated") == 2
+    assert page.count("none was rated") == 2
     assert "too few requests were rated to tell" in page
-    assert "No request was rated." in page
+    assert "Misroutes" not in api.get("/experiment?id=trial").text
 
 
-def test_the_report_leads_with_the_move_and_holds_nothing_that_was_typed(workspace, cli, tmp_path):
+def test_the_report_has_the_move_and_holds_nothing_that_was_typed(workspace, cli, tmp_path):
     load(workspace, records())
     report = cli("report", "--week", "2026-W24", "--out", tmp_path, "--json").json
     markdown, page = ((tmp_path / f"2026-W24.{end}").read_text("utf-8") for end in ("md", "html"))
 
-    first_section = markdown.split("\n## ")[1]
     assert (
-        "| trial misroutes | 10.0% of 360 | 23.6% of 660 | +13.6 | more than noise "
-        "| bo (+13.6); music / radio (+13.6) |"
-    ) in first_section
-    assert "Main rate, whole run" not in markdown
-    assert page.index("music / radio (+13.6)") < page.index("<h2>Decisions")
+        "| trial misroutes | 10.0% · 36 of 360 | 23.6% · 156 of 660 | +13.6 | More than noise "
+        "| bo (+13.6) · music / radio (+13.6) |"
+    ) in markdown
+    assert "music / radio (+13.6)" in page
     assert [each for each in (markdown, page, json.dumps(report)) if "secret" in each] == []

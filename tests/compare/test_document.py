@@ -61,6 +61,13 @@ def test_text_stays_text(text):
     assert shown(str(as_html(document(text).blocks))).count(text) == 25
 
 
+@pytest.mark.parametrize("text", ["x\0y", "x\uffffy", "\u202e\u05d0b\u2029c\x85", "&<]]>"])
+def test_no_character_stops_a_document_from_being_drawn(text):
+    drawn = document(f"before{text}")
+    assert in_terminal(f"before{text}").count("before") == as_markdown(drawn).count("before") == 27
+    assert shown(str(as_html(drawn.blocks))).count("before") == 25
+
+
 def test_a_terminal_gets_no_escape_codes_and_only_what_it_can_show():
     drawn = in_terminal("\x1b[2J", "ascii")
     assert "\x1b" not in drawn

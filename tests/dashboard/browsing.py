@@ -41,6 +41,9 @@ def check(page):
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], page.url
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+    if page.viewport_size == PHONE["viewport"]:  # which hides no column
+        tables = page.locator(".document .rows")
+        assert tables.evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
 
 
 def link(page, name):

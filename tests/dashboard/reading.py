@@ -62,7 +62,8 @@ def crawl(api, alike=1):
             names = sorted(query.keys() - {"since", "until", "back"})
             # Every filter goes with every table's pages and CSV, but each of those is tried once.
             tables = query.get("csv") or [name for name in names if name.endswith("-page")][-1:]
-            shape = (parts.path, "csv" in query, *(tables or names))
+            views = (*query.get("tab", ()), *query.get("by", ()))
+            shape = (parts.path, "csv" in query, *(tables or (*names, *views)))
             if href and href not in seen and shapes[shape] < (alike if "id" in query else 1):
                 seen.add(href)
                 shapes[shape] += 1

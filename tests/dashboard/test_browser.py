@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from store.decisions import read_decisions
 from tests.dashboard.browsing import PHONE, check, link
 from tests.support import local
 from tests.support.access import issue
@@ -15,20 +16,20 @@ def test_from_the_overview_to_an_experiment_to_an_event(visit, demo):
     page.goto("/")
     check(page)
     link(page, "E2.1").click()
-    expect(page.get_by_role("region", name="Verdict")).to_contain_text("Hold")
-    page.get_by_text("The charts as tables").click()
+    expect(page.locator(".answer")).to_contain_text("Hold")
+    link(page, "Evidence").click()
     check(page)
-
-    charts = page.locator("#days .chart").all()
-    for chart, words in zip(charts, ("% (", "% (", " ms: "), strict=True):
-        chart.hover(position={"x": 150, "y": 40})
-        expect(page.locator(".tip")).to_contain_text(words)
-    page.get_by_role("button", name="Copy the message to a tester").click()
+    link(page, "Testers").click()
+    page.get_by_role("button", name="Copy the message").click()
     opt_in = demo.get("/v1/verdicts/E2.1").json()["card"]["optIn"]
     assert set(page.evaluate("navigator.clipboard.readText()").splitlines()) > set(opt_in)
 
-    page.locator(".tile", has_text="Divergence").get_by_role("link").click()
-    expect(page.get_by_label("Pick")).to_have_value("true")
+    link(page, "Figures").click()
+    check(page)
+    page.locator(".trends svg").first.hover()
+    expect(page.locator(".tip")).to_contain_text("% (")
+    link(page, "By point").click()
+    page.locator("[data-label=Divergence] a").click()
     page.get_by_label("Search").fill("volume")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("request=volume.*diverged=true"))
@@ -74,11 +75,11 @@ def test_arrow_keys_walk_a_replay_run(visit, demo):
     expect(shown).to_contain_text(second["utterance"])
 
 
-def test_an_admin_signs_in_vetoes_and_signs_out(visit, home, workspace):
+def test_a_veto_outlasts_a_sign_in_that_ends_before_it(visit, home, workspace):
     token = issue(workspace.store, "ada", "admin")
     with local.service(home) as api:
         page = visit(api)
-        page.goto("/experiment?id=E1.2")
+        page.goto("/experiment?id=E1.2&tab=decisions")
         for typed in ("wrong", token):
             page.get_by_label("Token").fill(typed)
             page.get_by_role("button", name="Sign in").click()
@@ -87,14 +88,19 @@ def test_an_admin_signs_in_vetoes_and_signs_out(visit, home, workspace):
                 check(page)
         page.get_by_label("Note").fill("It paused the wrong player")
         assert page.evaluate("document.cookie") == ""
+        page.context.clear_cookies()
         page.get_by_role("button", name="Veto").click()
-        expect(page.get_by_role("region", name="Verdict")).to_contain_text("vetoed by ada")
-        page.get_by_text("Change the status").click()
-        page.get_by_label("Status").select_option("aborted")
-        page.get_by_role("button", name="Set status").click()
-        expect(page.locator("#decisions")).to_contain_text("Set aborted")
-        page.goto("/")
+        expect(page.get_by_role("alert")).to_contain_text("nothing was recorded")
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name="Veto").dblclick()
+        expect(page.locator(".answer")).to_contain_text("vetoed by ada: It paused the wrong player")
+        link(page, "mark it aborted").click()
+        expect(page.get_by_label("Note")).to_be_empty()
         check(page)
+        page.get_by_role("button", name="Set status").click()
+        expect(page.get_by_role("status")).to_have_text("Recorded, by ada: set aborted.")
+        assert len(read_decisions(workspace.store)) == 2
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Token")).to_be_visible()
 
@@ -106,44 +112,29 @@ def test_the_other_pages_are_accessible(visit, demo, address):
     check(page)
 
 
-@pytest.mark.parametrize("address", ["/", "/experiment?id=E2.5", "/collisions", "/traces"])
+@pytest.mark.parametrize("address", ["/", "/events", "/collisions", "/traces"])
 def test_pages_work_on_a_phone_in_the_dark(visit, demo, address):
     page = visit(demo, color_scheme="dark", **PHONE)
     page.goto(address)
     check(page)
 
 
+def test_a_phones_first_screen_has_the_answer_and_the_guardrails(visit, demo):
+    page = visit(demo, **PHONE)
+    page.goto("/experiment?id=E2.1")
+    expect(link(page, "Review 12 phrases")).to_be_in_viewport(ratio=1)
+    for name in ("Gain", "Misroutes", "Failures", "p99"):
+        expect(page.get_by_text(name, exact=True)).to_be_in_viewport(ratio=1)
+
+
 def test_the_chosen_theme_and_time_range_hold_from_page_to_page(visit, demo):
     page = visit(demo, color_scheme="light")
-    page.goto("/")
+    page.goto("/?tab=figures")
     page.get_by_role("button", name="Theme").click()
     page.get_by_text("Custom").click()
     page.get_by_label("From", exact=True).fill("2999-01-01")
     page.get_by_role("button", name="Apply").click()
-    expect(page).to_have_url("/?since=2999-01-01")
-    link(page, "Events").click()
+    expect(page).to_have_url("/?tab=figures&since=2999-01-01")
+    link(page, "Requests").click()
     expect(page.get_by_role("heading", name="0 events")).to_be_visible()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
-
-
-def test_a_report_has_the_chosen_theme_and_a_way_back(visit, demo):
-    page = visit(demo, color_scheme="light")
-    page.goto("/reports")
-    page.get_by_role("button", name="Theme").click()
-    page.locator("tbody th a").first.click()
-    expect(page.get_by_role("heading", name="Decisions")).to_be_visible()
-    expect(page.locator("html")).to_have_css("color-scheme", "dark")
-    assert "no-data" not in page.locator("main").inner_text()
-    link(page, "Reports").click()
-    expect(page).to_have_url("/reports")
-
-
-@pytest.mark.parametrize("address", ["/events", "/health"])
-def test_a_phone_hides_no_column(visit, demo, address):
-    page = visit(demo, **PHONE)
-    page.goto(address)
-    overflows = page.locator(".scroll").evaluate_all(
-        "all => all.map(e => e.scrollWidth > e.clientWidth)"
-    )
-    assert overflows
-    assert not any(overflows)

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 def test_a_double_click_or_a_stray_enter_records_only_the_decision_meant(api, visit):
     page = visit(api)
-    page.goto("/experiment?id=E1.2")
     for button, recorded in (("Sign off", "sign-off"), ("Withdraw sign-off", "withdrew sign-off")):
+        page.goto("/experiment?id=E1.2&tab=decisions")
         page.get_by_label("Note").fill("Looks fine")
         page.get_by_label("Your name").fill("Grace")
         page.get_by_label("Your name").press("Enter")

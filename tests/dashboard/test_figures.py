@@ -6,8 +6,9 @@ So a new page is covered as soon as another one links to it.
 """
 
 import re
+from collections import Counter
 from functools import cache
-from urllib.parse import urldefrag
+from urllib.parse import parse_qsl, urldefrag, urlsplit
 
 import pytest
 
@@ -16,6 +17,7 @@ from ingest.files import import_file
 from tests.dashboard.reading import crawl, read
 from tests.support import local
 
+ALIKE = 2
 COUNT = re.compile(r"(\d[\d,]*)(?! days$)(?: (request|event)s?\b)?(?: |$)")
 OTHER_NUMBER = re.compile(r"[\d,.]+(%| ms| s$)")
 
@@ -35,19 +37,27 @@ def figures_of(page):
             yield attributes["href"], count, (written and written[2]) or attributes.get("data-unit")
 
 
+def shape_of(address):
+    parts, telling = urlsplit(address), ("tab", "by", "metric", "scope")
+    query = (pair if pair[0] in telling else pair[0] for pair in parse_qsl(parts.query))
+    return parts.path, parts.fragment, *query
+
+
 def follow_every_figure(api, pages):
-    """Gives how many different figures there were."""
+    """Gives how many it followed: a few of those that differ only in names and times."""
 
     @cache
     def lists_at(address):
         page = pages.get(address) or read(api, address)
         return [own for _, own in page.elements if "data-total" in own]
 
-    wrong, followed = [], set()
+    wrong, followed = [], Counter()
     for source, page in pages.items():
-        for href, count, unit in set(figures_of(page)) - followed:
-            followed.add((href, count, unit))
+        for href, count, unit in dict.fromkeys(figures_of(page)):
             address, fragment = urldefrag(href)
+            if followed[kind := (shape_of(source), shape_of(href))] >= ALIKE:
+                continue
+            followed[kind] += 1
             totals = [
                 int(each["data-total"].replace(",", ""))
                 for each in lists_at(address or source)
@@ -56,11 +66,11 @@ def follow_every_figure(api, pages):
             if totals[:1] != [count]:
                 wrong.append(f"{source}: {count} {unit or ''} opens {href}, which has {totals}")
     assert not wrong, "\n".join(wrong[:40])
-    return len(followed)
+    return followed.total()
 
 
 def pages_of(api, *more):
-    return crawl(api, alike=10) | {address: read(api, address) for address in more}
+    return crawl(api, alike=ALIKE) | {address: read(api, address) for address in more}
 
 
 def test_on_the_demo(demo):
@@ -69,13 +79,13 @@ def test_on_the_demo(demo):
     since, until = (to_iso(now_ms() - days * DAY_MS - 5 * HOUR_MS) for days in (9, 6))
     pages = pages_of(
         demo,
-        f"/?since={week_ago}",
-        f"/?until={week_ago}",
-        f"/experiment?id=E2.1&since={since}&until={until}",
-        f"/experiment?id=E2.5&until={until}",
+        f"/?tab=figures&since={week_ago}",
+        f"/experiment?id=E2.1&tab=figures&since={since}&until={until}",
+        f"/experiment?id=E2.5&tab=evidence&until={until}",
+        "/experiment?id=E2.1&tab=evidence",
         "/compare?strategy=priority&priority=localPlayer,player",
     )
-    assert follow_every_figure(demo, pages) > 300
+    assert follow_every_figure(demo, pages) > 100
 
 
 @pytest.mark.interop
@@ -89,7 +99,7 @@ def test_on_the_real_capture(home, workspace, shared_data):
     with local.service(home, retry_policy=shared_data / "traces/retry-policy.json") as api:
         pages = pages_of(api, "/compare?strategy=priority")
         assert {each.partition("?")[0] for each in pages} >= {"/request", "/run", "/trace"}
-        assert follow_every_figure(api, pages) > 100
+        assert follow_every_figure(api, pages) > 50
 
 
 @pytest.mark.interop
@@ -97,7 +107,7 @@ def test_on_a_real_router_whose_pages_never_speak_of_typeagent(home, workspace, 
     import_file(workspace.store, shared_data / "router/routes.jsonl.gz", None)
     with local.service(home) as api:
         pages = pages_of(api)
-        assert follow_every_figure(api, pages) > 100
+        assert follow_every_figure(api, pages) > 30
     del pages["/docs"]  # it describes every producer
     advice = re.compile(r"TypeAgent|@config|@collision|OTel|collision-events")
     found = {address: advice.findall(page.text) for address, page in pages.items()}

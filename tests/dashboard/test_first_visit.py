@@ -44,7 +44,7 @@ def test_the_pages_lead_to_a_verdict_without_a_restart(visit, api, tmp_path):
     check(page)
     assert "E1.2" not in page.content()
     page.get_by_role("button", name="Use this plan").click()
-    expect(page.locator("main")).to_contain_text("Roll back")
+    expect(page.locator("main")).to_contain_text("Roll it back")
 
     local.load(api.workspace, arm("newer", 3))
     page.reload()

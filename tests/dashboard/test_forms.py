@@ -9,8 +9,7 @@ from tests.dashboard.reading import read, read_csv
 from tests.support import local
 from tests.support.events import T0, collision, logged
 
-WITH_A_RANGE = ["/", "/experiment?id=E2.1", "/compare", "/collisions", "/events", "/requests"]
-WITH_A_RANGE += ["/traces"]
+WITH_A_RANGE = ["/", "/experiment?id=E2.1", "/compare", "/collisions", "/events", "/traces"]
 
 
 def total(page):
@@ -26,7 +25,7 @@ def mistaken_field(page):
 
 
 def test_a_search_takes_words_in_any_order_and_names_as_typed(api):
-    said = ["Pause the music", "music, please", "pause"]
+    said = ["Pause the music", "music, please", "pause", "What's on? Set alarm"]
     records = [
         logged(collision(n, f"Req-{n}", "Trial", request=text), "Ada")
         for n, text in enumerate(said)
@@ -37,8 +36,11 @@ def test_a_search_takes_words_in_any_order_and_names_as_typed(api):
         ({"request": " MUSIC  pause "}, 1),
         ({"request": "pause jazz"}, 0),
         ({"request": " req-1 "}, 1),
-        ({"schema": "localplayer "}, 3),
-        ({"tester": " ada", "experiment": "trial ", "strategy": "First-Match"}, 3),
+        ({"request": "what\N{RIGHT SINGLE QUOTATION MARK}s"}, 1),
+        ({"request": '"set alarm"'}, 1),
+        ({"request": "“set alarm”"}, 1),
+        ({"schema": "localplayer "}, 4),
+        ({"tester": " ada", "experiment": "trial ", "strategy": "First-Match"}, 4),
     ):
         assert total(read(api, "/events", **query)) == expected, query
         assert api.get("/v1/events", params=query).json()["total"] == expected, query
@@ -48,17 +50,17 @@ def test_a_search_takes_words_in_any_order_and_names_as_typed(api):
 
 
 def test_events_page_both_ways_and_a_request_leads_back(api):
-    local.load(api.workspace, [collision(n, f"r{n}", request=f"say {n}") for n in range(160)])
+    local.load(api.workspace, [collision(n, f"r{n}", request=f"say {n}") for n in range(80)])
     pages = [read(api, "/events", request="say")]
     for _ in range(3):
         pages.append(read(api, address := pages[-1].link("Older")))
-    assert read(api, pages[-1].link("say 0")).links.count(("Events", address)) == 1
+    assert read(api, pages[-1].link("say 0")).links.count(("Requests", address)) == 1
     page = pages.pop()
     while pages:
         page = read(api, page.link("Newer"))
         assert page.links == pages.pop().links
     rows = read_csv(api, "/events", csv="events")
-    assert [row["request"] for row in rows] == [f"say {n}" for n in reversed(range(160))]
+    assert [row["request"] for row in rows] == [f"say {n}" for n in reversed(range(80))]
 
 
 def test_a_breadcrumb_never_leaves_the_dashboard(api):
@@ -76,7 +78,7 @@ def test_a_mistaken_range_is_said_beside_its_field(demo, address):
         assert message in page.text
 
 
-@pytest.mark.parametrize("path", ["/compare", "/collisions", "/events", "/requests"])
+@pytest.mark.parametrize("path", ["/compare", "/collisions", "/requests"])
 def test_a_mistyped_experiment_is_said_beside_its_field(demo, path):
     page = read(demo, path, 404, experiment="E2.11", csv="events")
     assert mistaken_field(page) == ("experiment", "E2.11")
@@ -92,12 +94,12 @@ def test_a_missing_report_is_said_beside_its_field(demo):
 
 def test_an_empty_range_says_so_and_leads_to_all_time(api):
     local.load(api.workspace, [collision(0, "r0", "E2.1")])
-    later = to_iso(T0 + DAY_MS)
-    for path, query in (("/events", {}), ("/collisions", {}), ("/experiment", {"id": "E2.1"})):
+    later, figures = to_iso(T0 + DAY_MS), {"id": "E2.1", "tab": "figures"}
+    for path, query in (("/events", {}), ("/collisions", {}), ("/experiment", figures)):
         page = read(api, path, since=later, **query)
         assert "in this time range" in page.text
         assert "since" not in page.link("Look in all time")
-    assert "Nothing arrived in this time range" in read(api, "/", since=later).text
+    assert "Nothing arrived in this time range" in read(api, "/", tab="figures", since=later).text
 
 
 def test_past_verdicts_are_not_shown_as_todays(api):
@@ -105,7 +107,7 @@ def test_past_verdicts_are_not_shown_as_todays(api):
     api.post("/experiment?id=E2.1", data={"kind": "veto", "note": "No", "author": "ada"})
     overview = read(api, "/", until="2026-05-11")
     assert "As it stood on 2026-05-10" in overview.text
-    assert "No data Today: abort" in overview.text
+    assert "Today E2.1 is abort" in overview.text
     assert "Today it is abort" in read(api, "/experiment", id="E2.1", until="2026-05-11").text
 
 

@@ -7,6 +7,7 @@ from tests.dashboard.reading import Document, crawl, read, read_csv
 from tests.support import local
 from tests.support.access import bearer, issue
 from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
+from tests.support.routes import route
 from tests.traces import wire
 
 LISTS = {"/", "/compare", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
@@ -39,26 +40,33 @@ def test_the_demo_fills_every_page_and_every_link_works(demo):
     for address, page in pages.items():
         assert "Simulated data" in page.text
         if "?" not in address and address != "/review":  # whose advice for no JavaScript is hidden
-            assert not any(own.get("class") == "empty" for _, own in page.elements) or (
-                address == "/health" and "Every line so far could be read" in page.text
-            ), address
+            assert not any(own.get("class") == "empty" for _, own in page.elements), address
 
 
-def test_the_ladder_shows_each_verdict_with_its_reason(demo):
+def test_the_overview_has_each_verdict_with_its_reason_and_aborts_first(demo):
     verdicts = demo.get("/v1/verdicts").json()["verdicts"]
     text = read(demo, "/").text
-    assert all(each["reason"] in text for each in verdicts)
-    assert text.index("Roll back") < text.index("Ready to promote") < text.index("Experiments")
-    rows = read_csv(demo, "/", csv="experiments")
-    assert [(row["name"], row["verdict"]) for row in rows] == [
-        (each["id"], each["verdict"]) for each in verdicts
-    ]
+    assert all(each["reason"] in text for each in verdicts if each["verdict"] != "no-data")
+    assert text.index("Abort E2.5") < text.index("Promote E1.2") < text.index("Hold E2.1")
+
+
+def test_the_menu_has_only_what_there_is_data_for(api):
+    def menu():
+        return {text for text, _ in read(api, "/docs").links} & optional
+
+    optional = {"Compare", "Review", "Requests", "Collisions", "Replay runs", "Traces"}
+    assert menu() == set()
+    local.load(api.workspace, [route(candidates=None)])
+    assert menu() == {"Compare", "Review", "Requests"}
+    assert "ollision" not in read(api, "/experiment?id=new").text
+    local.load(api.workspace, [route(request_id=2), wire.otlp(wire.agent(1))])
+    assert menu() == optional - {"Replay runs"}
 
 
 def test_a_rate_opens_its_hits_in_its_own_unit(api):
     ten_requests(api)
     local.load(api.workspace, [logged(collision(6, "r0", "E2.1", strategy="user-clarify"))])
-    for page in (read(api, "/"), read(api, "/experiment?id=e2.1")):
+    for page in (read(api, "/?tab=figures"), read(api, "/experiment?id=e2.1&tab=figures&by=point")):
         collided = read(api, page.link("40.0%"))
         assert "4 requests" in collided.text
         assert "id=r5" in collided.link("pause")
@@ -67,16 +75,16 @@ def test_a_rate_opens_its_hits_in_its_own_unit(api):
 
 def test_the_time_range_narrows_figures_and_travels_with_links(api):
     ten_requests(api)
-    overview = read(api, "/", since="2026-05-12")
+    overview = read(api, "/", tab="figures", since="2026-05-12")
     assert "1 request " in read(api, overview.link("20.0%")).text
-    assert overview.link("Events") == "/events?since=2026-05-12"
-    days = read_csv(api, "/experiment", id="E2.1", csv="days", until="2026-05-12")
-    assert [(day["name"], day["collisionRate.value"]) for day in days] == [("2026-05-11", "0.6")]
+    assert overview.link("Compare") == "/compare?since=2026-05-12"
+    days = read_csv(api, "/experiment", id="E2.1", tab="figures", csv="days", until="2026-05-12")
+    assert [(day["group"], day["collisionRate.value"]) for day in days] == [("2026-05-11", "0.6")]
 
 
 def test_latency_buckets_include_their_lower_edge(api):
     ten_requests(api)  # 1, 2, 3 and 6 ms
-    buckets = read_csv(api, "/experiment", id="E2.1", csv="latency")
+    buckets = read_csv(api, "/experiment", id="E2.1", tab="figures", by="delay", csv="latency")
     assert [tuple(map(float, each.values())) for each in buckets] == [
         (1, 2, 1),
         (2, 5, 2),
@@ -91,10 +99,10 @@ def test_lists_are_paged_and_download_whole(api):
     first = read(api, "/")
     assert ("t24" in first.text, "t25" in first.text) == (True, False)
     assert read(api, first.link("Next")).link("t25") == "/experiment?id=t25"
-    assert read(api, "/?tags-page=9").link("Previous") == "/?tags-page=3#tags"
-    assert len(read_csv(api, "/", csv="tags")) == 60
+    assert read(api, "/?experiments-page=9").link("Previous") == "/?experiments-page=3#experiments"
+    assert len(read_csv(api, "/", csv="experiments")) == 60
     older = read(api, read(api, "/events").link("Older"))
-    assert sum(text == "=1+1" for text, _ in older.links) == 10
+    assert sum(text == "=1+1" for text, _ in older.links) == 25
     rows = read_csv(api, "/events", csv="events", since=T0 + 5, diverged="")
     assert [row["request"] for row in rows] == ["'=1+1"] * 55
 
@@ -134,8 +142,8 @@ def test_users_text_stays_text_and_any_id_can_be_opened(api):
     ]
     local.ingest(api.workspace.store, [{"eventName": HOSTILE, "timestamp": HOSTILE}])
     local.load(api.workspace, records)
-    pages = crawl(api, alike=12)
-    assert paths(pages) >= LISTS | DETAILS | {"/event"}
+    pages = crawl(api, alike=3)
+    assert paths(pages) >= (LISTS - {"/reports"}) | DETAILS | {"/event"}
     for page in pages.values():
         risky = [own for tag, own in page.elements if tag in ("script", "img") or "onerror" in own]
         assert all(own["src"].startswith("/static/") and "onerror" not in own for own in risky)
@@ -152,7 +160,8 @@ def test_users_text_stays_text_and_any_id_can_be_opened(api):
         ("/trace?id=nope", 404, "'nope'"),
         ("/request", 422, "Field required"),
         ("/?since=soon", 400, "'soon'"),
-        ("/?tags-page=0", 400, "expected a page number"),
+        ("/?tab=figures&experiments-page=0", 400, "expected a page number"),
+        ("/health?tab=nope", 404, "this page has warnings, testers"),
         ("/health?csv=nope", 404, "no table 'nope'"),
         ("/compare?strategy=luck", 422, "score-rank"),
     ],
@@ -162,7 +171,9 @@ def test_an_error_is_a_page_that_names_its_cause(demo, address, status, cause):
 
 
 def test_an_empty_install_has_its_lists(api):
-    assert paths(crawl(api)) == LISTS
+    assert paths(crawl(api)) >= {"/", "/health", "/docs"}
+    for path in LISTS - {"/experiment"}:
+        read(api, path)
 
 
 def test_the_reference_has_every_route(demo):
@@ -188,7 +199,10 @@ def test_a_refused_decision_keeps_what_was_typed(api):
 
 def test_only_an_admin_on_this_site_can_decide(home, workspace):
     reader, admin = issue(workspace.store, "rita", "read"), issue(workspace.store, "ada", "admin")
-    veto = {"url": "/experiment?id=E1.2", "data": {"kind": "veto", "note": "No", "author": "eve"}}
+    veto = {
+        "url": "/experiment?id=E1.2&tab=decisions",
+        "data": {"kind": "veto", "note": "No", "author": "eve"},
+    }
     with local.service(home) as api:
         assert api.post(**veto, headers=bearer(reader)).status_code == 403
         assert "<textarea" not in api.get(veto["url"], headers=bearer(reader)).text

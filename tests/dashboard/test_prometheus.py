@@ -73,9 +73,9 @@ def test_the_dashboard_shows_the_services_own_verdicts_and_rates(prometheus, dem
     assert {id_: words[f"{value:.0f}"]["text"] for id_, value in shown("Verdict").items()} == {
         each["id"]: each["verdict"].capitalize().replace("-", " ") for each in verdicts
     }
-    rates = {each["id"]: each["figures"]["collisionRate"]["value"] for each in verdicts}
+    rates = {each["id"]: each["rates"][0]["withRepeats"] for each in verdicts}
     assert shown("Collision rate") == {id_: rate for id_, rate in rates.items() if rate is not None}
-    slowest = {each["id"]: each["figures"]["requestLatencyMs"]["p99"] for each in verdicts}
+    slowest = {each["id"]: each["amounts"][1]["value"] for each in verdicts}
     seconds = {id_: ms / 1000 for id_, ms in slowest.items() if ms is not None}
     assert shown("p99 per request") == pytest.approx(seconds)
 

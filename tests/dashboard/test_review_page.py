@@ -40,7 +40,7 @@ def test_the_demo_is_reviewed_to_a_verdict_by_keyboard(visit, loaded_demo, tmp_p
         page = visit(api)
         page.goto("/experiment?id=E2.1")
         assert verdict() == "hold"
-        link(page, "Review the picks").press("Enter")
+        link(page, "Review 12 phrases").press("Enter")
         first = asked(page)
         check(page)
         for key in ("n", "z", "s", "z"):

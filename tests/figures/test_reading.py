@@ -123,7 +123,7 @@ def test_a_request_tells_each_step_once(loaded):
     steps = loaded.get("/v1/requests/a").json()["steps"]
     assert [(step["name"], step["detail"]) for step in steps] == [
         ("request:received", ""),
-        ("userFeedback", "down wrong-agent"),
+        ("userFeedback", "rated bad (wrong agent)"),
     ]
 
 

@@ -21,7 +21,7 @@ def plan(*ids):
 
 def events_by_experiment(api):
     verdicts = api.get("/v1/verdicts").json()["verdicts"]
-    return {each["id"]: each["figures"]["events"] for each in verdicts}
+    return {each["id"]: each["collisions"] for each in verdicts}
 
 
 @pytest.fixture

@@ -222,7 +222,7 @@ def test_the_product_reads_all_of_it(kind, released, expected, cli, monkeypatch,
 def test_its_report_stands_until_its_events_change(released, cli, tmp_path, change):
     def report(*options):
         found = cli("report", "--week", "2026-W20", "--json", *options).json
-        events = found["verdicts"][1]["figures"]["events"]
+        events = found["verdicts"][1]["collisions"]
         return found["revision"], events, found["repeatedWrites"]["high"]
 
     if change == "forget":

@@ -31,7 +31,7 @@ def test_a_card_shows_the_veto_as_text_with_its_rollback(cli, workspace):
     card = cli("verdicts", "E2.1").out
 
     assert "vetoed by Grace: [red]\\x1b[2J key ******" in card
-    assert "Roll back: @config collision grammarMatch strategy first-match" in card
+    assert "mark it aborted\n  @config collision grammarMatch strategy first-match" in card
     assert "Baseline E1.2" in card
 
 
@@ -88,6 +88,7 @@ def test_routes_answer_as_the_commands_do(cli, api):
 
     for name in ("verdicts", "decisions"):
         assert api.get(f"/v1/{name}").json() == cli(name, "--json").json
+    assert api.get("/v1/verdicts?experiment=E2.5").json() == cli("verdicts", "E2.5", "--json").json
     assert api.get("/v1/plan").json() == cli("plan", "check", "--json").json
     assert api.get("/v1/verdicts/E2.5?until=2026-05-11").json()["verdict"] == "no-data"
     assert api.get("/v1/verdicts/no/such").status_code == 404

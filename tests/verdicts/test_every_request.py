@@ -149,7 +149,15 @@ def test_requests_that_never_end_are_no_successes(judge, plan):
         arm("control"), arm("new", ending=lambda n: None if n % 3 == 0 else {}), plan=plan
     )
     assert verdict["verdict"] == "hold"
-    assert "66.6% have them, and 100.0% in control" in verdict["reason"]
+    assert verdict["reason"].startswith("Only 66.6% of its requests count towards failures")
+
+
+def test_failures_that_go_silent_are_no_improvement(judge):
+    old = arm("control", ending=fails(lambda n: n % 7 < 2))  # some of each user's
+    verdict = judge(old, arm("new", ending=lambda n: None if n % 7 < 2 else {}))
+    failures = verdict["by_id"]["failures"]
+    assert failures["difference"]["high"] < 0
+    assert (verdict["verdict"], failures["guardrail"]) == ("hold", "open")
 
 
 def test_requests_that_time_out_unmeasured_are_not_quick(judge):
@@ -213,7 +221,7 @@ def test_the_rates_shown_are_those_that_were_subtracted(judge):
         "failures"
     ]["detail"]
     own, other, points = map(
-        float, re.search(r"([\d.]+)% against ([\d.]+)% in control: ([\d.]+)", detail).groups()
+        float, re.search(r"([\d.]+)% against ([\d.]+)% in control, ([\d.]+)", detail).groups()
     )
     assert own - other == pytest.approx(points, abs=0.11)
 
@@ -225,7 +233,7 @@ def test_a_promoted_experiment_is_still_watched(judge, cli, home):
     verdict = judge(arm("new", DAYS, 1, ending=fails(lambda n: n % 2)))
     assert (verdict["verdict"], "still watched" in verdict["reason"]) == ("abort", True)
     with service(home) as client:
-        assert "Roll back" in client.get("/").text
+        assert "Roll it back" in client.get("/").text
 
 
 def test_only_start_starts_a_run(judge, cli):
@@ -261,7 +269,14 @@ def test_a_crowd_makes_no_answer_long(judge, cli, home):
     pages = [cli("testers", "--json", "--offset", offset).json for offset in (0, 1900)]
     assert [(len(page["testers"]), page["total"]) for page in pages] == [(200, 2000), (100, 2000)]
     with service(home) as client:
-        for path in ("/", "/experiment?id=new", "/health", "/v1/verdicts", "/v1/summary?by=tester"):
+        tabs = ("verdict", "evidence", "testers", "figures&by=tester")
+        for path in (
+            *(f"/experiment?id=new&tab={tab}" for tab in tabs),
+            "/",
+            "/health?tab=testers",
+        ):
+            assert len(client.get(path).raise_for_status().content) < 40_000, path
+        for path in ("/v1/verdicts", "/v1/summary?by=tester"):
             assert len(client.get(path).raise_for_status().content) < 300_000, path
 
 

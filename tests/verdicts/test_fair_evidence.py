@@ -33,9 +33,8 @@ def test_an_earlier_verdict_knows_nothing_of_later_rounds_and_feedback(workspace
     down = envelope("userFeedback", DAY_MS, requestId="r", rating="down", category="wrong-agent")
     load(workspace, [request(0, "r"), asked(1), asked(DAY_MS), down])
     then, now = verdict(workspace, "E2.5", T0 + DAY_MS), verdict(workspace, "E2.5")
-    assert (then.verdict, then.figures.clarify.requests, then.figures.misroutes.hits) == (
-        "hold",
-        1,
-        0,
-    )
-    assert (now.verdict, now.figures.misroutes.hits) == ("abort", 1)
+    misroutes = [
+        next(rate.with_repeats for rate in found.rates if rate.metric == "misroute-rate")
+        for found in (then, now)
+    ]
+    assert (then.verdict, now.verdict, misroutes) == ("hold", "abort", [0, 1])

@@ -52,11 +52,11 @@ def test_a_review_turns_a_hold_into_a_promotion_and_clears_misroutes(verdict, wo
     assert [(each["criterion"], each["remedy"]) for each in held["missing"]] == [
         ("better", "labels"),
         ("worse", "labels"),
-        ("more-misroutes", "ratings"),
         ("action:alarm.query", "labels"),
+        ("more-misroutes", "ratings"),
     ]
     assert held["guardrails"]["worse"] == "open"
-    assert held["reason"].count("a review") == 1
+    assert len({each["message"] for each in held["missing"]}) == 2
 
     label(workspace, PHRASES, "alarm.set")
 
@@ -69,8 +69,8 @@ def test_a_review_turns_a_hold_into_a_promotion_and_clears_misroutes(verdict, wo
 def test_a_waived_gain_clears_nothing_else_and_hides_no_harm(verdict, workspace, cli):
     assert cli("waive", "by-score", "gain", "--note", "No time to review").code == 0
     missing = [each["criterion"] for each in verdict()["missing"]]
-    assert missing == ["more-misroutes", "action:alarm.query"]
-    assert "a review, or a waiver of action:alarm.query" in verdict()["reason"]
+    assert missing == ["action:alarm.query", "more-misroutes"]
+    assert verdict()["missing"][0]["step"] == "Review them, or waive action:alarm.query"
 
     label(workspace, PHRASES, "alarm.query")
 
@@ -99,7 +99,7 @@ def test_a_harmed_action_holds_the_promotion_until_it_is_waived_by_name(verdict,
     label(workspace, [f"lost {n}" for n in range(8)], "card.lost")
     held = verdict()
     assert (held["verdict"], held["gain"]["verdict"]) == ("hold", "better")
-    assert held["reason"].startswith("It breaks card.lost: 8 of its 8 reviewed requests, so it")
+    assert held["reason"] == "It breaks card.lost: 8 of its 8 reviewed requests."
     assert held["gain"] == cli("compare", "by-score", "--json").json["comparisons"][0]["gain"]
     assert cli("waive", "by-score", "action:card.new", "--note", "Another").code == 1
     assert cli("waive", "by-score", "action:Card.Lost", "--note", "It is retired").code == 0
@@ -137,7 +137,7 @@ def test_routes_that_hide_the_old_pick_keep_the_guardrail_open(verdict, workspac
     load(workspace, list(more_routes(200, "hidden", None, "alarm.set")))
     found = verdict()
     assert (found["gain"]["verdict"], found["guardrails"]["worse"]) == ("better", "open")
-    assert "the old router's pick on as many routes as its baseline" in found["reason"]
+    assert "than of its baseline's lack the old router's pick" in found["reason"]
 
 
 def test_the_pages_link_to_the_review_and_show_the_gain(verdict, workspace, home):
@@ -145,7 +145,8 @@ def test_the_pages_link_to_the_review_and_show_the_gain(verdict, workspace, home
         pages = ("/", "/experiment?id=by-score")
         assert all("/review?experiment=by-score" in api.get(page).text for page in pages)
         label(workspace, PHRASES, "alarm.set")
-        assert all("fixed 210 requests" in api.get(page).text for page in pages)
+        assert all("+100.0 points (" in api.get(page).text for page in pages)
+        assert "fixed 210 requests" in api.get("/experiment?id=by-score&tab=evidence").text
 
 
 @pytest.mark.parametrize("tag", ["by-score", "E2.1", "untagged"])

@@ -89,7 +89,7 @@ def test_a_clock_two_weeks_ahead_is_flagged_and_its_event_counted(workspace):
 
     (verdict,) = current_verdicts(workspace, "E2.1").verdicts
 
-    assert verdict.figures.events == 1
+    assert verdict.collisions == 1
     assert "ada sent 1 record dated up to 14 days after arrival." in [
         w.message for w in verdict.health
     ]

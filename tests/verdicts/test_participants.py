@@ -97,13 +97,13 @@ def test_the_page_invites_until_it_ends_and_then_shows_who_stayed(home, workspac
     reader = bearer(issue(workspace.store, "reader", "read"))
     with service(home, public_url="https://tiebreak.example/") as api:
         api.headers.update(reader)
-        message = message_on(api.get("/experiment?id=E2.1").text)
+        message = message_on(api.get("/experiment?id=E2.1&tab=testers").text)
         card = api.get("/v1/verdicts/E2.1").json()["card"]
         for line in (*card["optIn"], *card["rollback"]):
             assert line in message.splitlines()
         assert "tiebreak ship --to https://tiebreak.example" in message.splitlines()
         end(workspace, "E2.1")
-        page = api.get("/experiment?id=E2.1").text
+        page = api.get("/experiment?id=E2.1&tab=testers").text
     assert "Please join" not in page
     assert "Still on it" in page
     assert "<ada>" not in page
@@ -118,7 +118,7 @@ def test_a_routers_users_leave_by_being_routed_elsewhere(home, tmp_path):
     with service(home, plan=plan) as api:
         routes = [route(user, 0, "by-score") for user in "ab"]
         load(api.workspace, [*routes, route("a", 9000, "by-score"), route("b", 9000, "other")])
-        page = api.get("/experiment?id=by-score").text
+        page = api.get("/experiment?id=by-score&tab=testers").text
         assert "experiment: by-score" in message_on(page)
         assert "TypeAgent" not in page
         end(api.workspace, "by-score")

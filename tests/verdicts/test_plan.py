@@ -129,3 +129,10 @@ def test_check_names_every_experiment_at_fault(cli, file):
     faults = cli("plan", "check", file).err
     assert "experiment E2.5" in faults
     assert "experiment E2.6" in faults
+
+
+def test_checking_a_plan_warns_of_a_misspelt_strategy(cli, tmp_path):
+    cli("plan", "init", path := tmp_path / "plan.toml")
+    assert cli("plan", "check", path).err == ""
+    path.write_text(path.read_text("utf-8").replace('= "priority"', '= "Priority"'), "utf-8")
+    assert "E2.3: `strategy` is 'Priority'" in cli("plan", "check", path).err

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from analytics.facts.workspace import Workspace
+from analytics.plan_files import PlanText, built_in_plan
 from analytics.producers import PRODUCERS
 from analytics.traces.inputs import load_policy
 from analytics.verdicts.decisions import record_decision
@@ -24,6 +25,7 @@ from store.reports import StoredReport
 from tests.support.events import T0, collision
 from tests.support.local import forget, ingest, load, service
 from tests.support.processes import eventually
+from tests.support.routes import route
 from tests.verdicts.traffic import traffic
 from tiebreak.demo import traces
 from tiebreak.settings import Settings
@@ -69,8 +71,8 @@ def test_it_catches_up_with_verdicts_as_of_each_weeks_end(workspace):
     assert publish(workspace, day=21) == {"2026-W22": 1, "2026-W21": 1, "2026-W20": 1}
 
     first, last = baseline_in(workspace, "2026-W20"), baseline_in(workspace, "2026-W22")
-    assert (first.verdict, first.figures.events) == ("hold", 6)
-    assert (last.verdict, last.figures.events) == ("abort", 8)
+    assert (first.verdict, first.collisions) == ("hold", 6)
+    assert (last.verdict, last.collisions) == ("abort", 8)
 
 
 def test_only_a_late_event_revises_a_report(workspace):
@@ -85,7 +87,7 @@ def test_only_a_late_event_revises_a_report(workspace):
 
     load(workspace, traffic({"n": 1, "days": [4]}))
     assert publish(workspace, day=8) == {"2026-W20": 2}
-    assert baseline_in(workspace, "2026-W20").figures.events == 7
+    assert baseline_in(workspace, "2026-W20").collisions == 7
 
 
 def test_earlier_revisions_stay_readable(workspace, cli, api):
@@ -95,7 +97,7 @@ def test_earlier_revisions_stay_readable(workspace, cli, api):
 
     def events(**revision):
         report = api.get("/v1/reports/2026-W20", params=revision).json()
-        return report["revision"], report["verdicts"][1]["figures"]["events"]
+        return report["revision"], report["verdicts"][1]["collisions"]
 
     assert [events(revision=n) for n in (1, 2, 3)] == [(1, 1), (2, 2), (3, 3)]
     assert events() == (3, 3)
@@ -124,6 +126,20 @@ def test_no_plan_name_or_missing_policy_rewrites_it(workspace, tmp_path, cli):
     load(workspace, traffic({"n": 1, "days": [4]}))
     assert publish(workspace, day=8) == {"2026-W20": 3}
     assert stored_report(workspace.store, Week.parse("2026-W20", "UTC")).repeated_writes.high == 1
+
+
+def test_a_report_that_judged_nothing_is_revised_once_there_is_a_plan(workspace, tmp_path):
+    def under(text):
+        plan = PlanText(text.encode(), "the plan").parse()
+        return publish(Workspace(workspace.store, tmp_path / "node", lambda: plan, PRODUCERS), 8)
+
+    load(workspace, [route(experiment="control")])
+    assert publish(workspace, day=7) == {"2026-W20": 1}
+    plan = built_in_plan("router")
+    assert under(plan.replace("control", "unused")) == {"2026-W20": 1}
+    assert under(plan) == {"2026-W20": 2}
+    assert list_reports(workspace.store).reports[0].headline == "Hold control."
+    assert under(plan.replace("observed_on = 100", "observed_on = 1")) == {"2026-W20": 2}
 
 
 def test_retention_makes_no_quiet_tester_a_former_one(workspace):
@@ -157,7 +173,7 @@ def test_a_forgotten_tester_leaves_the_figures_and_the_notes(workspace, monkeypa
     monkeypatch.setattr(sweeping, "SETTLE_SECONDS", 0)
     load(workspace, traffic({"n": 6, "testers": ["ada", "zelda"]}))
     note = {"author": "zelda", "note": "Ask zelda.", "at": T0}
-    record_decision(workspace.store, workspace.plan, "E1.2", "note", **note)
+    record_decision(workspace.store, workspace.plan, "E1.2", "sign-off", **note)
     publish(workspace, day=7)
     assert "zelda" in stored_text(workspace)
 
@@ -165,7 +181,7 @@ def test_a_forgotten_tester_leaves_the_figures_and_the_notes(workspace, monkeypa
 
     assert publish(workspace, day=8) == {"2026-W20": 2}
     assert "zelda" not in stored_text(workspace)
-    assert baseline_in(workspace, "2026-W20").figures.events == 3
+    assert baseline_in(workspace, "2026-W20").collisions == 3
 
 
 def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, monkeypatch):
@@ -175,7 +191,7 @@ def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, 
 
     assert apply_retention(workspace, days=7, now=T0 + 14 * DAY_MS)
     assert publish(workspace, day=14) == {"2026-W21": 1, "2026-W20": 1}
-    assert baseline_in(workspace, "2026-W21").figures.events == 8
+    assert baseline_in(workspace, "2026-W21").collisions == 8
 
     forget(workspace, "zelda")
     withhold_forgotten(workspace)
@@ -183,7 +199,7 @@ def test_retention_blanks_no_report_yet_names_can_still_be_forgotten(workspace, 
 
     assert publish(workspace, day=14) == {"2026-W21": 2, "2026-W20": 1}
     expired = baseline_in(workspace, "2026-W20")
-    assert expired.figures.events == 4
+    assert expired.collisions == 4
     assert [each.tester for each in expired.by_tester] == ["ada", "a former tester"]
 
 

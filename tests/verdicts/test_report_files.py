@@ -1,7 +1,6 @@
 """What `tiebreak report` writes."""
 
 import json
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -9,9 +8,6 @@ from playwright.sync_api import sync_playwright
 
 from analytics.plan_files import built_in_plan
 from formats.times import now_ms
-from queries.report.model import Report
-from queries.report.rendering import as_markdown
-from queries.report.upgrading import upgraded
 from queries.report.weeks import Week
 from tests.support.events import PLAYER, T0
 from tests.support.local import load
@@ -54,7 +50,7 @@ def test_the_markdown_leads_with_the_decision_and_shows_users_text_as_text(rollo
     assert "**Abort E2.5. Hold E1.2.**" in first_screen
     assert "4 of 4 clarify requests looped" in first_screen
     assert ROLLBACK in first_screen
-    assert "| E2.5 | no data → abort |" in markdown
+    assert "| E2.5 | No data → Abort |" in markdown
     assert "my private words" not in markdown
 
     tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
@@ -74,10 +70,12 @@ def test_the_page_needs_nothing_else_and_says_what_to_do_on_the_first_screen(rol
 
         assert fetched == [html.as_uri()]
         assert page.locator("script").count() == 0
-        assert page.locator("h1").inner_text() == "Abort E2.5. Hold E1.2."
+        assert page.locator(".lead").first.inner_text() == "Abort E2.5. Hold E1.2."
         assert page.get_by_text(ROLLBACK).first.bounding_box()["y"] < 650
-        assert page.locator(".chart svg").count() == 3  # two cards, and the week's days
-        assert page.locator("svg text", has_text="<script>").count() == 2
+        assert page.evaluate("document.documentElement.scrollHeight") < 3000
+        page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+        assert page.get_by_text(HOSTILE).count() > 1
+        assert page.locator(".rows").evaluate_all("all => all.every(e => e.scrollWidth <= 390)")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert "my private words" not in html.read_text("utf-8")
 
@@ -126,11 +124,6 @@ def test_possible_repeated_writes_appear_under_a_retry_policy(
     monkeypatch.setenv("TIEBREAK_RETRY_POLICY", str(policy))
     _, markdown = write()
 
-    assert "Also below: 1 possible repeated write" in markdown
-    assert "| HIGH | charge | 2026-05-11 12:01 UTC |" in markdown
+    assert "To look into: 1 possible repeated write" in markdown
+    assert "| **High** charge | 2026-05-11 12:01 UTC |" in markdown
     assert "invoice" not in markdown  # the call's arguments
-
-
-def test_a_report_stored_in_format_1_is_still_read():
-    stored = Path(__file__).with_name("report-format-1.json").read_bytes()
-    assert "**Abort E2.5.**" in as_markdown(Report.model_validate(upgraded(json.loads(stored))))

@@ -76,7 +76,7 @@ def test_a_backdated_run_counts_what_came_after_its_start(cli, workspace):
     cli("start", "E2.5", "--since", "2026-05-12", "--yes")
 
     found = verdict(cli)
-    assert (found["figures"]["events"], found["card"]["started"]) == (4, "2026-05-12T00:00:00Z")
+    assert (found["collisions"], found["card"]["started"]) == (4, "2026-05-12T00:00:00Z")
     assert [each["kind"] for each in found["decisions"] if each["standing"]] == [
         "sign-off",
         "start",
@@ -99,7 +99,7 @@ def test_running_after_a_block_that_the_first_release_stored_is_still_a_new_run(
         stored = {"experiment": "E2.5", "kind": "status", "author": "a", "note": "", "id": id_}
         stored |= {"time": T0 + (id_ - 1) * DAY_MS, "status": status, "withdraws": [], "format": 1}
         workspace.store.put_state(f"decision/{id_:08}", msgspec.json.encode(stored), None)
-    assert verdict(cli)["figures"]["events"] == 2
+    assert verdict(cli)["collisions"] == 2
 
 
 def test_the_data_that_a_hold_asks_for_would_settle_it(cli, workspace):
@@ -108,7 +108,8 @@ def test_the_data_that_a_hold_asks_for_would_settle_it(cli, workspace):
         load(workspace, traffic(*rows, experiment="E2.1"))
         return verdict(cli, "E2.1")
 
-    missing = diverging(10, [0, 1, 2, 3, 4])["missing"][0]
+    held = diverging(10, [0, 1, 2, 3, 4])
+    (missing,) = [one for one in held["missing"] if one["criterion"] == "diverges"]
     more = missing["moreEvents"]
 
     assert missing["moreDays"] == -(-more // 20)  # at 20 events a day
@@ -117,22 +118,31 @@ def test_the_data_that_a_hold_asks_for_would_settle_it(cli, workspace):
 
 
 def test_the_form_records_one_decision_and_starts_no_run_unasked(api):
-    def post(**fields):
-        data = {"author": "Grace", "note": "Fine"} | fields
-        return api.post("/experiment?id=E2.5", data=data, follow_redirects=True)
+    def post(times=1, **fields):
+        seen = len(api.get("/v1/decisions").json()["decisions"])
+        data = {"author": "Grace", "note": "Fine", "seen": seen} | fields
+        for _ in range(times):
+            response = api.post("/experiment?id=E2.5", data=data, follow_redirects=True)
+        return response
 
     load(api.workspace, resolving(n=6))
-    for kind in ("sign-off", "sign-off", "withdraw-sign-off", "withdraw-sign-off"):
-        assert "Recorded, by Grace" in post(kind=kind).text
+    for kind in ("sign-off", "withdraw-sign-off"):
+        assert "Recorded, by Grace" in post(times=2, kind=kind).text
     assert post(kind="start").status_code == 400
     assert "started a run" in post(kind="start", confirmed="true", since="2026-05-12").text
     assert "Nothing changed" in post(kind="status", status="running").text
-    post(kind="status", status="blocked")
+    assert "set blocked" in post(times=2, kind="status", status="blocked").text
     assert "resumed the run" in post(kind="status", status="running").text
     assert "waiver of slow" in post(kind="waiver", criterion="slow").text
 
     found = api.get("/v1/verdicts/E2.5").json()
-    assert found["figures"]["events"] == 4
+    assert found["collisions"] == 4
     assert [each["kind"] for each in found["decisions"]] == [
         *("sign-off", "withdraw-sign-off", "start", "status", "status", "waiver")
     ]
+
+    for since in ("2026-05-13", "2026-05-14"):
+        post(kind="start", confirmed="true", since=since)
+    for since in ("2026-05-13", "2026-05-12"):  # each a double click, and both within a minute
+        post(times=2, kind="withdraw-start")
+        assert api.get("/v1/verdicts/E2.5").json()["runStartedAt"].startswith(since)

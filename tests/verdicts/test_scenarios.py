@@ -34,7 +34,9 @@ def test_scenario(workspace, scenario):
     (found,) = current_verdicts(workspace, experiment).verdicts
 
     assert found.verdict == scenario["verdict"], found.reason
-    assert scenario.get("says", "") in found.reason
+    said = " ".join([found.reason, *(missing.message for missing in found.missing)])
+    assert scenario.get("says", "") in said
+    assert scenario.get("reason", found.reason) == found.reason
     assert bool(found.missing) == (found.verdict == "hold")
     assert scenario.get("states", {}).items() <= {c.id: c.state for c in found.criteria}.items()
     guardrails = {c.id: c.guardrail for c in found.criteria}

@@ -2,7 +2,7 @@
 
 import time
 from typing import Annotated
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit, urlunsplit
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -22,7 +22,11 @@ def ask_to_sign_in(request: Request) -> Response:
     """The sign-in page, leading back to what was asked for."""
     query = request.scope["query_string"].decode("latin-1")
     asked = quote(request.scope["path"]) + (f"?{query}" if query else "")
-    return _refuse(request, 401, None, asked if request.method == "GET" else "/")
+    if request.method == "GET":
+        return _refuse(request, 401, None, asked)
+    form = urlsplit(request.headers.get("referer", ""))
+    error = "Your sign-in had ended, so nothing was recorded. Sign in, and send the form again."
+    return _refuse(request, 401, error, urlunsplit(("", "", form.path, form.query, "")))
 
 
 @router.get("/sign-in")

@@ -76,6 +76,7 @@ def _verdict_changes(
         if before == verdict.verdict:
             continue
         lines = [short(verdict.reason, 500)]
+        lines += [f"Next: {short(missing.step, 300)}" for missing in verdict.missing[:1]]
         if verdict.verdict == "abort":
             lines += _how_to_roll_back(verdict)
         if verdict.id in behind and (late := _late(behind[verdict.id])):
@@ -98,7 +99,7 @@ def _not_rolled_back(verdict: Verdict, members: Participants) -> Alert:
             *first_few(f"{short(e.tester)}: {said[e.state]} {moment(e.last_on_at)}" for e in late),
             *_how_to_roll_back(verdict),
         ],
-        _page_of(verdict) + "#participants",
+        page("/experiment", id=verdict.id, tab="testers"),
         causes=causes("not rolled back"),
     )
 

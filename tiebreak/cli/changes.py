@@ -1,16 +1,13 @@
 """tiebreak changes."""
 
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from formats.errors import BadInput
 from tiebreak.cli.common import AsJson, Since, Until, opened_workspace, window
-from tiebreak.cli.output import print_json, print_table, say
-
-if TYPE_CHECKING:
-    from analytics.changes.results import Changes
+from tiebreak.cli.output import draw, print_json, say
 
 _SHOWN = 5
 app = typer.Typer()
@@ -40,6 +37,7 @@ def changes(
     from analytics.changes.comparing import DEFAULT_CONTRIBUTORS, find_changes, windows_of
     from analytics.figures.filters import find_rate
     from formats.times import now_ms
+    from queries.changes_document import changes_blocks
 
     with opened_workspace() as workspace:
         try:
@@ -51,38 +49,10 @@ def changes(
         result = workspace.ask(find_changes, experiment, metric, windows, kind, strategy, limit)
     if as_json:
         print_json(result)
-    else:
-        _print_changes(result)
-
-
-def _print_changes(result: "Changes") -> None:
-    from analytics.changes.wording import points
-    from queries.figures import moment, percent, rate_text, sample
-
-    say(f"{result.experiment}. {result.explanation}", "bold")
-    say()
-    windows = [
-        ("Before", moment(result.before_since), moment(result.since), rate_text(result.before)),
-        ("After", moment(result.since), moment(result.until), rate_text(result.after)),
-    ]
-    print_table(["Window", "From", "Until", "Rate"], windows)
-    for by, contributors in result.contributors:
-        if contributors:
-            say()
-            print_table(
-                [by.capitalize(), ">Points", ">Before", ">Sample", ">After", ">Sample"],
-                (
-                    (
-                        *(each.key, points(each.contribution)),
-                        *(percent(each.before.value), sample(each.before)),
-                        *(percent(each.after.value), sample(each.after)),
-                    )
-                    for each in contributors
-                ),
-            )
+        return
+    draw(changes_blocks(result, workspace.plan.zone))
     if result.difference is not None:
         flags = " ".join(f"--{name} {quote(value)}" for name, value in result.events.items())
         say()
-        say(f"Each list adds up to {points(result.difference)} points.", "dim")
         say("To list one's events, add --tester, --pair or --phrase to:", "dim")
         say(f"tiebreak events {flags}", "dim")

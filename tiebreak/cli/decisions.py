@@ -8,7 +8,7 @@ import typer
 
 from formats.errors import BadInput
 from tiebreak.cli.common import AnyExperiment, AsJson, login_name, opened_workspace, window
-from tiebreak.cli.output import complain, print_json, printable, say
+from tiebreak.cli.output import complain, draw, print_json, printable, say
 
 if TYPE_CHECKING:
     from analytics.verdicts.decisions import Kind
@@ -120,14 +120,14 @@ def status(
 def decisions(experiment: AnyExperiment = None, as_json: AsJson = False) -> None:
     """List sign-offs, vetoes, waivers, starts, withdrawals, notes and statuses, oldest first."""
     from analytics.verdicts.decisions import list_decisions
-    from tiebreak.cli.verdicts_output import print_decisions
+    from queries.decisions_document import decisions_table
 
     with opened_workspace() as workspace:
         result = list_decisions(workspace.store, workspace.plan, experiment)
     if as_json:
         print_json(result)
     elif result.decisions:
-        print_decisions(result.decisions)
+        draw([decisions_table(result.decisions, workspace.plan.zone)])
     else:
         say("No decisions are recorded.")
 
@@ -142,7 +142,7 @@ def _record(
 ) -> None:
     from analytics.verdicts.current import current_verdicts
     from analytics.verdicts.deciding import decide
-    from queries.verdict_text import decision_name
+    from queries.decisions_document import decision_name
 
     author = login_name() if author is None else author
     with opened_workspace() as workspace:

@@ -20,8 +20,7 @@ def demo(
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
     """Load simulated experiments into a data folder of their own, and serve them."""
-    from analytics.figures.measures import measure
-    from analytics.figures.summary import summarize
+    from analytics.figures.filters import EventFilter
     from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
     from tiebreak.service import server
 
@@ -33,7 +32,7 @@ def demo(
         load_demo(workspace, own, seed)
         say(NOTICE, "bold")
         say()
-        print_summary(workspace.ask(summarize).experiments, workspace.ask(measure, "point"))
+        print_summary(workspace, "point", EventFilter(), limit=20)
     say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
     if serve:
         say("bank-v2 is better overall, but harms one action. See which:", "bold")

@@ -1,14 +1,11 @@
 """Commands that list single events, and what the store holds."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tiebreak.cli.common import AsJson, Kind, Since, Until, opened_store, opened_workspace, window
-from tiebreak.cli.output import print_json, print_table, say
-
-if TYPE_CHECKING:
-    from analytics.figures.events import Action, CollisionEvent
+from tiebreak.cli.output import draw, print_json, print_table, say
 
 app = typer.Typer()
 
@@ -61,6 +58,7 @@ def events(
     """List collision events, newest first."""
     from analytics.figures.events import list_events
     from analytics.figures.filters import EventFilter
+    from queries.events_document import events_table
 
     with opened_workspace() as workspace:
         start, end = window(workspace, since, until)
@@ -84,7 +82,7 @@ def events(
     if as_json:
         print_json(page)
         return
-    _print_collisions(page.events)
+    draw([events_table(page.events, workspace.plan.zone)])
     more = f" For the next page add: --cursor {page.next_cursor}" if page.next_cursor else ""
     say(f"{len(page.events):,} of {page.total:,} events.{more}", "dim")
 
@@ -103,6 +101,7 @@ def request(
     """Show one request's collisions, and all else that happened to it."""
     from analytics.figures.requests import request_story
     from formats.times import parse_bound
+    from queries.events_document import events_table
     from queries.figures import moment
 
     with opened_workspace() as workspace:
@@ -111,7 +110,7 @@ def request(
     if as_json:
         print_json(story)
         return
-    _print_collisions(story.collisions)
+    draw([events_table(story.collisions, workspace.plan.zone)])
     say()
     print_table(
         ["Time", "Event", "Detail"],
@@ -122,41 +121,18 @@ def request(
         print_table(["Tester", "Time"], [(o.tester, moment(o.timestamp)) for o in story.others])
 
 
-def _print_collisions(collisions: list["CollisionEvent"]) -> None:
-    from formats.routing import full_name
-    from queries.figures import moment
-
-    def name(action: "Action | None") -> str | None:
-        return full_name(action.schema_name, action.action_name) if action else None
-
-    print_table(
-        ["Time", "Experiment", "Tester", "Point", "Strategy", "Request", "Chosen", "Instead of"],
-        [
-            (
-                *(moment(each.timestamp), each.experiment, each.tester, each.kind, each.strategy),
-                *(each.request, name(each.chosen)),
-                name(each.first_match_candidate) if each.diverged else None,
-            )
-            for each in collisions
-        ],
-    )
-
-
 @app.command()
 def inventory(as_json: AsJson = False) -> None:
     """Count stored records by event name and channel, including those that no analysis reads."""
     from analytics.health.inventory import take_inventory
-    from queries.figures import moment
+    from queries.health_document import channels_table
 
     with opened_workspace() as workspace:
         result = workspace.ask(take_inventory)
     if as_json:
         print_json(result)
-        return
-    print_table(
-        ["Event", "Channel", ">Records", "Last event"],
-        [(row.name, row.channel, row.records, moment(row.last_event)) for row in result.events],
-    )
+    else:
+        draw([channels_table(result.events, workspace.plan.zone)])
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """tiebreak summary."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -8,11 +7,11 @@ import typer
 from formats.errors import BadInput
 from tiebreak.cli.common import AnyExperiment, AsJson, Kind, Since, Until, opened_workspace, window
 from tiebreak.cli.events import Classifier, Limit, Offset, Pair, Phrase, Schemas, Strategy, Tester
-from tiebreak.cli.output import print_json, print_table, say
+from tiebreak.cli.output import draw, print_json, say
 
 if TYPE_CHECKING:
-    from analytics.figures.measures import Groups
-    from analytics.figures.summary import Experiment
+    from analytics.facts.workspace import Workspace
+    from analytics.figures.filters import EventFilter
 
 app = typer.Typer()
 
@@ -62,50 +61,36 @@ def summary(
         )
         if by is None and any((kind, strategy, classifier, tester, schema, pair, phrase)):
             raise BadInput("only `--by` rows can be narrowed so; add `--by point`")
-        if by or not as_json:
-            groups = workspace.ask(measure_matching, by or "point", wanted, limit, offset)
-        if by is None and experiment is None:
-            whole = workspace.ask(summarize, *bounds)
-        elif by is None and experiment is not None:
-            whole = Summary(experiments=[workspace.ask(summarize_one, experiment, *bounds)])
-    if as_json:
-        print_json(groups if by else whole)
-    elif by is None and whole.experiments:
-        print_summary(whole.experiments, groups)
-    elif groups.total:
-        print_measures(groups, offset)
-    else:
+        if not as_json:
+            print_summary(workspace, by or "point", wanted, limit, offset)
+        elif by:
+            print_json(workspace.ask(measure_matching, by, wanted, limit, offset))
+        elif experiment is None:
+            print_json(workspace.ask(summarize, *bounds))
+        else:
+            print_json(Summary(experiments=[workspace.ask(summarize_one, experiment, *bounds)]))
+
+
+def print_summary(
+    workspace: "Workspace", by: By, wanted: "EventFilter", limit: int, offset: int = 0
+) -> None:
+    from analytics.figures.filters import EventFilter, measure_matching
+    from analytics.figures.tallies import testers_in
+    from queries.summary_document import measures_blocks, what_is_needed
+
+    result = workspace.ask(measure_matching, by, wanted, limit, offset)
+    if not result.total:
         say(_NO_DATA if wanted == EventFilter() else "Nothing matches.")
-
-
-def print_summary(experiments: Sequence["Experiment"], groups: "Groups") -> None:
-    shown = {group.experiment for group in groups.groups}
-    rows = [
-        (one.id, one.testers, one.requests, one.events, _strategies(one))
-        for one in experiments
-        if one.id in shown or not shown
-    ]
-    print_table(["Experiment", ">Testers", ">Requests", ">Collisions", "Strategies"], rows)
-    say()
-    if groups.total:
-        print_measures(groups, 0)
-
-
-def _strategies(experiment: "Experiment") -> str:
-    names = dict.fromkeys(one.strategy for point in experiment.points for one in point.strategies)
-    return ", ".join(list(names)[:5])
-
-
-def print_measures(result: "Groups", offset: int) -> None:
-    from queries.measures_text import measures_table, what_is_needed
-
-    print_table(*measures_table(result))
-    say()
-    for line in what_is_needed(result):
-        say(line)
+        return
+    is_whole = by == "point" and wanted.tester is None and not list(wanted.conditions())
+    testers = workspace.ask(testers_in, wanted.since, wanted.until) if is_whole else None
+    more = None
     if (shown := offset + len(result.groups)) < result.total:
-        say(
-            f"{len(result.groups):,} of {result.total:,} rows. For more, add --offset {shown}.",
-            "dim",
-        )
+        more = f"{len(result.groups):,} of {result.total:,} rows. For more, add --offset {shown}."
+    draw(
+        [
+            *measures_blocks(result, workspace.plan, testers=testers, more=more),
+            *what_is_needed(result),
+        ]
+    )
     say("--json has each rate's counts and interval.", "dim")

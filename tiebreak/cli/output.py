@@ -28,10 +28,10 @@ def say(text: object = "", style: str | None = None) -> None:
     console().print(printable(text), style=style, soft_wrap=True)
 
 
-def draw(blocks: Sequence["Block"]) -> None:
+def draw(blocks: Iterable["Block"]) -> None:
     from queries.document.terminal import print_blocks
 
-    print_blocks(blocks, console())
+    print_blocks(list(blocks), console())
 
 
 def print_result(result: "Result", as_json: bool, blocks: Sequence["Block"]) -> None:

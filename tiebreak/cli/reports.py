@@ -64,13 +64,15 @@ def report(
     else:
         say(f"{result.week}{' (revised)' if result.revised_at else ''}: {result.headline}", "bold")
     if out or not as_json:
-        from queries.report.rendering import as_html, as_markdown
+        from queries.document.html import as_html_file
+        from queries.document.markdown import as_markdown
+        from queries.report.document import report_document
 
-        out = out or Path()
+        out, document = out or Path(), report_document(result, settings().notice)
         out.mkdir(parents=True, exist_ok=True)
-        for suffix, render in (("md", as_markdown), ("html", as_html)):
+        for suffix, render in (("md", as_markdown), ("html", as_html_file)):
             path = out / f"{result.week}.{suffix}"
-            path.write_text(render(result, settings().notice), encoding="utf-8")
+            path.write_text(render(document), encoding="utf-8")
             (complain if as_json else say)(f"Wrote {path}")
 
 

@@ -13,7 +13,7 @@ from tiebreak.cli.common import (
     opened_workspace,
     window,
 )
-from tiebreak.cli.output import complain, print_json
+from tiebreak.cli.output import complain, draw, print_json
 
 app = typer.Typer()
 
@@ -44,16 +44,16 @@ def verdicts(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Promote, hold or abort, and why. Name an experiment to see its criteria and card."""
+    """Promote, hold or abort, and why. Name an experiment to see its evidence."""
     from analytics.verdicts.current import current_verdicts
-    from tiebreak.cli.verdicts_output import print_card, print_verdicts
+    from queries.evidence_document import all_verdicts, one_verdict
 
     with opened_workspace() as workspace:
         result = current_verdicts(workspace, experiment, window(workspace, None, until)[1])
     if as_json:
         print_json(result)
     else:
-        (print_verdicts if experiment is None else print_card)(result)
+        draw(one_verdict(result, workspace.plan.zone) if experiment else all_verdicts(result))
     if tripped := [each for each in result.verdicts if each.verdict in _TRIPPED_BY[fail_on]]:
         complain("Gate tripped: " + ", ".join(f"{each.id} is {each.verdict}" for each in tripped))
         raise typer.Exit(GATE_TRIPPED)

@@ -12,7 +12,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from analytics.compare.results import GainVerdict
-from analytics.metrics import catalog
+from analytics.metrics.catalog import P50, P99
 from analytics.plan.model import Status
 from analytics.verdicts.results import Call, Guardrail, RunRate, Verdict, Verdicts
 
@@ -89,43 +89,33 @@ class ExperimentGauges(Collector):
 
 
 def _samples(verdict: Verdict) -> Iterator[_Sample]:
-    figures = verdict.figures
     yield from _one_of("verdict", "verdict", get_args(Call), verdict.verdict)
     yield from _one_of("status", "status", get_args(Status), verdict.status)
     for state in get_args(Guardrail):
         count = sum(each.guardrail == state for each in verdict.criteria)
         yield _Sample("guardrails", count, {"state": state})
     yield _Sample("testers", verdict.testers)
-    yield _Sample("requests", figures.requests)
-    yield _Sample("events", figures.events)
-    for name, ms in (
-        ("p50", figures.request_latency_ms.p50),
-        ("p99", figures.request_latency_ms.p99),
-    ):
-        yield _Sample(f"latency_{name}_seconds", ms and ms / 1000)
-    rates = {
-        catalog.COLLISION_RATE: figures.collision_rate,
-        catalog.DIVERGENCE: figures.divergence,
-        catalog.RESOLVED_RATE: figures.clarify.resolved,
-    }
-    if (figures.rated or 0) >= catalog.MISROUTE_RATE.min_rated:
-        rates[catalog.MISROUTE_RATE] = figures.misroutes
-    for metric, rate in rates.items():
-        yield _Sample("rate", rate.value, {"metric": metric.name})
-    for each in verdict.rates:
-        yield from _judged(each)
-    if gain := verdict.gain:
-        yield from _one_of("gain", "verdict", get_args(GainVerdict), gain.verdict)
-        yield _Sample("gain_change", gain.change.value)
-        yield _Sample("gain_change_low", gain.change.low)
-        yield _Sample("gain_change_high", gain.change.high)
-        for state, actions in (("harmed", gain.harmed), ("open", gain.open)):
-            yield _Sample("gain_actions", len(actions), {"state": state})
-        for outcome in ("fixed", "broken", "unlabelled"):
-            yield _Sample("gain_requests", getattr(gain.requests, outcome), {"outcome": outcome})
+    yield _Sample("requests", verdict.requests)
+    yield _Sample("events", verdict.collisions)
+    for amount in verdict.amounts:
+        if amount.metric in (P50.name, P99.name):
+            yield _Sample(f"latency_{amount.title}_seconds", amount.value and amount.value / 1000)
+    for rate in verdict.rates:
+        yield from _rates(rate)
+    gain = verdict.gain
+    yield from _one_of("gain", "verdict", get_args(GainVerdict), gain.verdict)
+    yield _Sample("gain_change", gain.change.value)
+    yield _Sample("gain_change_low", gain.change.low)
+    yield _Sample("gain_change_high", gain.change.high)
+    for state, actions in (("harmed", gain.harmed), ("open", gain.open)):
+        yield _Sample("gain_actions", len(actions), {"state": state})
+    for outcome in ("fixed", "broken", "unlabelled"):
+        yield _Sample("gain_requests", getattr(gain.requests, outcome), {"outcome": outcome})
 
 
-def _judged(judged: RunRate) -> Iterator[_Sample]:
+def _rates(judged: RunRate) -> Iterator[_Sample]:
+    if judged.rate.of:  # unlike misroutes with too few ratings
+        yield _Sample("rate", judged.with_repeats, {"metric": judged.metric})
     for name, estimate in (("judged_rate", judged.rate), ("difference", judged.difference)):
         if estimate is not None:
             ends = {

@@ -1,4 +1,4 @@
-// Every page works without this. It adds the theme switch, copying, tooltips and the arrow keys.
+// Every page works without this. It adds the theme switch, copying, drafts, tooltips and the arrow keys.
 "use strict";
 
 const root = document.documentElement;
@@ -35,6 +35,16 @@ on("formdata", "form:not([method=post])", (_, { formData }) => {
   for (const name of [...formData.keys()]) formData.delete(name);
   for (const [name, value] of given) formData.append(name, value);
 });
+
+// A sign-in may end while a note is being written. The note then waits in this tab.
+on("submit", "[data-draft]", (form) => {
+  sessionStorage[`draft ${form.dataset.draft}`] = JSON.stringify([form.seen.value, form.note.value]);
+});
+
+function restoreDraft(form) {
+  const [seen, note] = JSON.parse(sessionStorage[`draft ${form.dataset.draft}`] ?? "[]");
+  if (seen === form.seen.value) form.note.value ||= note; // nothing was recorded since
+}
 
 const tip = Object.assign(document.createElement("div"), { className: "tip", ariaHidden: "true" });
 
@@ -96,6 +106,7 @@ document.addEventListener("DOMContentLoaded", () => {
   // On a phone the sections are a strip that scrolls sideways.
   const current = document.querySelector(".side [aria-current]");
   if (current) current.parentElement.scrollLeft = current.offsetLeft - 80;
+  document.querySelectorAll("[data-draft]").forEach(restoreDraft);
 });
 
 // Last, since a browser may refuse storage. The script runs before the page is first drawn.

@@ -7,9 +7,9 @@ from fastapi import Response
 from analytics.compare.results import Compared
 from queries.comparison_document import Layout, comparison_document
 from queries.dashboard.page import CurrentPage, Page, page_router
-from queries.dashboard.text import url
 from queries.document.html import as_html
 from queries.document.model import Link
+from queries.links import url
 from queries.routes.compare import Asked, Counted, get_comparisons, get_picks
 from queries.routes.dependencies import CurrentWorkspace
 from queries.sides import Question, with_defaults

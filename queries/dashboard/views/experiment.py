@@ -1,43 +1,41 @@
-"""One experiment: its verdict and the evidence."""
+"""One experiment. Only the tab that is shown is worked out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, get_args
 
 from fastapi import Response
-from markupsafe import Markup
 from pydantic import BaseModel
 
 from analytics.facts.workspace import Workspace
-from analytics.figures.filters import EventFilter, measure_matching
-from analytics.figures.focus import busiest
-from analytics.figures.latency import Bucket, LatencyDistribution, latency_distribution
-from analytics.figures.rows import Focus
-from analytics.figures.summary import summarize_one
-from analytics.metrics.catalog import COLLISION_RATE, DIVERGENCE
-from analytics.metrics.model import Metric
 from analytics.plan.model import Status
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.deciding import contents_of, waivable
 from analytics.verdicts.decisions import AUTHOR_CHARACTERS, NOTE_CHARACTERS, Kind
 from analytics.verdicts.gains import ACTION
+from analytics.verdicts.participants import ended_at, participants
 from analytics.verdicts.results import Verdict
 from formats.errors import NotFound
-from formats.text_format import counted
-from formats.times import to_ms
 from queries.dashboard.fields import experiment_meant, no_such_experiment
-from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
 from queries.dashboard.page import CurrentPage, Page, page_router
-from queries.dashboard.views.changes import why_it_moved
-from queries.dashboard.views.participants import joining
-from queries.figures import rate_text
+from queries.dashboard.tables import FEW_ROWS
+from queries.dashboard.views.figures import VIEWS, figures_of
+from queries.decisions_document import decision_name, decisions_table, participants_table
+from queries.document.model import Block, Commands, Section, Sentence, Span, with_commands
+from queries.evidence_document import METHOD, about, evidence
+from queries.figures import day
+from queries.health_document import warning_items
+from queries.invitation import invitation
 from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.verdict_document import also_missing, answer, at_a_glance, call_badge, in_words
 
 router = page_router()
 
 UNCHANGED = "nothing"  # in place of the id of the decision that was recorded
 
-_FEW_ROWS = 10
-_CHARTED_DAYS = 120
+_TABS = {
+    name: name.capitalize() for name in ("verdict", "evidence", "figures", "testers", "decisions")
+}
+_WARNINGS_LISTED = 3
 
 
 class Draft(BaseModel):
@@ -48,119 +46,126 @@ class Draft(BaseModel):
     criterion: str = ""
     since: str = ""
     confirmed: bool = False
+    seen: int | None = None  # the last decision's id when the form was drawn
 
 
 @router.get("/experiment")
-def experiment(id: str, page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
+def experiment(
+    id: str,
+    page: CurrentPage,
+    workspace: CurrentWorkspace,
+    window: Window,
+    status: Status | None = None,
+    criterion: str = "",
+) -> Response:
+    """`status` and `criterion` fill in the form for decisions."""
     if (meant := experiment_meant(id, workspace)) is None:
         raise NotFound(no_such_experiment(id, workspace))
-    shown = evidence_of(page, workspace, meant, *window)
-    return page.render("experiment", **shown, draft=Draft(), error=None)
+    if workspace.plan.find(meant) is None:
+        blocks = figures_of(page, workspace, meant, None, *window)
+        return page.render("experiment", id=meant, verdict=None, views=VIEWS, blocks=blocks)
+    return show(page, workspace, meant, window, Draft(status=status, criterion=criterion))
 
 
-def evidence_of(
-    page: Page, workspace: Workspace, id_: str, since: int | None, until: int | None
-) -> dict[str, Any]:
-    """Without a start, that of the current run, which is what the verdict judges."""
-    planned = workspace.plan.find(id_)
-    verdict = current_verdicts(workspace, id_, until).verdicts[0] if planned else None
-    run = verdict if since is None else None
-    if run and run.run_started_at:
-        since = to_ms(run.run_started_at)
-    summary = workspace.ask(summarize_one, id_, since, until)
-    focus = Focus(planned.id, planned.point, planned.strategy) if planned else busiest(summary)
-    wanted = EventFilter(experiment=summary.id, kind=focus.point, since=since, until=until)
-    whole = workspace.ask(measure_matching, "point", wanted).groups
-    headline = (
-        of_run(summary.id, run.figures if run else whole[0])
-        if run or whole
-        else of_summary(summary.id, None, focus)
-    )
-    by_tester = workspace.ask(measure_matching, "tester", wanted, *page.span("testers", _FEW_ROWS))
-    by_day = workspace.ask(measure_matching, "day", wanted, None)
-    days = of_groups(by_day, focus)
-    latency = workspace.ask(latency_distribution, summary.id, focus.point, since, until)
-    page.table("days", days[::-1], _FEW_ROWS)
-    page.table("latency", latency.buckets)
-    page.fetched("testers", of_groups(by_tester, focus), by_tester.total, _FEW_ROWS)
-    page.table("points", summary.points, _FEW_ROWS)
-    behind = {"experiment": summary.id, "kind": focus.point} | (run.events if run else {})
-    return {
-        "verdict": verdict,
-        "whole_run": run is not None,
-        "focus": focus,
-        "summary": summary,
-        "headline": headline,
-        "behind": behind | page.window,
-        "latency": latency,
-        "charts": _charts(days[-_CHARTED_DAYS:], latency, verdict),
-        **why_it_moved(page, workspace, focus, wanted, by_day),
-        **(_judgement(page, workspace, verdict) if verdict else {}),
+def show(
+    page: Page,
+    workspace: Workspace,
+    id_: str,
+    window: tuple[int | None, int | None],
+    draft: Draft,
+    error: str | None = None,
+) -> Response:
+    """Its testers and decisions are as of now, whatever time the other tabs are of."""
+    tab = page.choice("tab", _TABS) if error is None else "decisions"
+    (present,) = current_verdicts(workspace, id_).verdicts
+    is_past = bool(page.past) and tab not in ("testers", "decisions")
+    (verdict,) = current_verdicts(workspace, id_, window[1]).verdicts if is_past else [present]
+    tabs: dict[str, Callable[[], Iterable[Block]]] = {
+        "verdict": lambda: _verdict(page, verdict),
+        "evidence": lambda: _evidence(page, verdict),
+        "figures": lambda: figures_of(page, workspace, verdict.id, verdict, *window),
+        "testers": lambda: _testers(page, workspace, verdict),
+        "decisions": lambda: _decisions(page, verdict),
     }
+    return page.render(
+        "experiment",
+        id=verdict.id,
+        verdict=verdict,
+        badge=call_badge(verdict),
+        tabs=_TABS,
+        tab=tab,
+        views=VIEWS if tab == "figures" else None,
+        blocks=[*_news(page, present, is_past=is_past), *tabs[tab]()],
+        error=error,
+        form=_form(workspace, verdict, draft) if tab == "decisions" else None,
+    )
 
 
-def _judgement(page: Page, workspace: Workspace, verdict: Verdict) -> dict[str, Any]:
-    """What only an experiment of the plan has."""
-    page.table("criteria", verdict.criteria, len(verdict.criteria) or 1)
-    page.table("decisions", verdict.decisions[::-1], _FEW_ROWS)
-    page.table("warnings", verdict.health, _FEW_ROWS)
-    if verdict.baseline:
-        both = (verdict, verdict.baseline)
-        page.table(
-            "baseline", [{"experiment": each.id} | each.figures.model_dump() for each in both]
-        )
+def _news(page: Page, present: Verdict, *, is_past: bool) -> Iterator[Sentence]:
     recorded = page.query.get("recorded")
-    holding = {each.criterion for each in verdict.missing if not each.futile}
-    can_waive = {each.id for each in waivable(workspace.plan.require(verdict.id))}
-    can_waive |= {each.id for each in verdict.criteria if each.id.startswith(ACTION)}
+    for decision in present.decisions:
+        if str(decision.id) == recorded:
+            said = f"Recorded, by {decision.author}: {decision_name(decision)}."
+            yield Sentence(said, "alert", "good")
+    if recorded == UNCHANGED:
+        yield Sentence(f"Nothing changed: its status is already {present.status}.", "alert")
+    if is_past and page.past:
+        today = Span(in_words(present.verdict).lower(), href=page.here(until=None))
+        then = f"As it stood on {day(page.past, page.zone)}. Today it is "
+        yield Sentence((then, today, "."), "alert", "warn")
+
+
+def _verdict(page: Page, verdict: Verdict) -> Iterator[Block]:
+    yield answer(verdict, is_current=not page.past)
+    yield from at_a_glance(verdict)
+    yield from also_missing(verdict)
+    if warnings := verdict.health:
+        blocks: list[Block] = [warning_items(warnings[:_WARNINGS_LISTED], named=False)]
+        if unlisted := len(warnings[_WARNINGS_LISTED:]):
+            blocks.append(Sentence(Span(f"And {unlisted:,} more.", href="/health"), "note"))
+        yield Section("Data health", blocks)
+    yield about(verdict, page.zone)
+
+
+def _evidence(page: Page, verdict: Verdict) -> Iterator[Block]:
+    criteria = page.table("criteria", verdict.criteria)
+    yield from evidence(verdict, page.query.get("until"), page.csv(criteria))
+    yield Sentence(METHOD, "note")
+
+
+def _testers(page: Page, workspace: Workspace, verdict: Verdict) -> Iterator[Block]:
+    found = participants(workspace, verdict, ended_at(verdict), *page.span("testers", FEW_ROWS))
+    table = page.fetched("testers", found.participants, found.total, FEW_ROWS)
+    drawn = participants_table(table.rows, verdict, page.zone, page.pager(table))
+    yield page.section(table, "Who has joined", drawn, "Nobody has joined this run yet.")
+    if verdict.verdict != "abort" and verdict.status != "complete":
+        needs_token = bool(page.request.state.token_name)
+        lines = invitation(verdict, page.public_url, needs_token=needs_token)
+        note = "All that they need to join, and to leave."
+        if needs_token:
+            note += " Send their token separately: `tiebreak token create NAME --scope ingest`."
+        yield Section("Send to a tester", [Commands(lines, "the message")], with_commands(note))
+    elif verdict.card.rollback:
+        yield Section("Send to a tester", [Commands(verdict.card.rollback)], "To roll it back.")
+
+
+def _decisions(page: Page, verdict: Verdict) -> Iterator[Block]:
+    table = page.table("decisions", verdict.decisions[::-1], FEW_ROWS)
+    drawn = decisions_table(table.rows, page.zone, page.pager(table))
+    yield page.section(table, "On record", drawn, "Nothing is recorded yet.")
+
+
+def _form(workspace: Workspace, verdict: Verdict, draft: Draft) -> dict[str, Any]:
+    holding = {missing.criterion for missing in verdict.missing if not missing.futile}
+    can_waive = {criterion.id for criterion in waivable(workspace.plan.require(verdict.id))}
+    can_waive |= {one.id for one in verdict.criteria if one.id.startswith(ACTION)}
     return {
-        **joining(page, workspace, verdict.id),
-        "recorded": next((each for each in verdict.decisions if str(each.id) == recorded), None),
-        "unchanged": recorded == UNCHANGED,
+        "draft": draft,
+        "seen": max((decision.id for decision in verdict.decisions), default=0),
         "waivable": [
-            each
-            for each in verdict.criteria
-            if each.waived or (each.id in can_waive and each.id in holding)
+            one for one in verdict.criteria if one.waived or one.id in can_waive & holding
         ],
         "run_contents": contents_of(verdict),
         "statuses": get_args(Status),
         "longest": {"note": NOTE_CHARACTERS, "author": AUTHOR_CHARACTERS},
     }
-
-
-def _charts(
-    days: Sequence[Headline], latency: LatencyDistribution, verdict: Verdict | None
-) -> dict[str, dict[str, Any]]:
-    return {
-        "rate": _daily(days, "collision_rate", COLLISION_RATE, verdict),
-        "divergence": _daily(days, "divergence", DIVERGENCE, verdict),
-        "latency": {"svg": _histogram(latency)},
-    }
-
-
-def _daily(
-    days: Sequence[Headline], field: str, metric: Metric, verdict: Verdict | None
-) -> dict[str, Any]:
-    from queries.dashboard.charts import DayRate, daily_rate  # altair takes a second to load
-
-    points = tuple(
-        DayRate(day.name, rate.value, rate.low, rate.high, f"{day.name}: {rate_text(rate)}")
-        for day in days
-        if (rate := getattr(day, field)).of
-    )
-    criteria = verdict.criteria if verdict else []
-    limit = next((each.limit for each in criteria if each.metric == metric.name), None)
-    description = f"Daily {metric.title} over {counted(len(points), 'day')}. A table follows."
-    return {"svg": points and daily_rate(points, limit, description), "limit": limit}
-
-
-def _histogram(latency: LatencyDistribution) -> Markup | None:
-    from queries.dashboard.charts import Bar, histogram
-
-    def bar(bucket: Bucket) -> Bar:
-        start, end, events = bucket.from_ms, bucket.to_ms, bucket.events
-        span = f"{start:g} ms or more" if end is None else f"{start:g} to under {end:g} ms"
-        return Bar(start, end, events, f"{span}: {counted(events, 'event')}")
-
-    description = "Collision events by the time that they took. A table follows the charts."
-    return histogram(tuple(map(bar, latency.buckets)), description) if latency.buckets else None

@@ -1,101 +1,123 @@
-"""The experiment ladder, and what needs attention."""
+"""What to do about each experiment, and all of their figures."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
-import polars as pl
-from fastapi import Request, Response
-from pydantic import Field
+from fastapi import Response
 
-from analytics.facts.tables import Facts
-from analytics.figures.focus import busiest
-from analytics.figures.measures import Groups, measure
-from analytics.figures.rows import Focus, own_point, planned_focuses
-from analytics.figures.summary import Experiment, summarize
+from analytics.facts.workspace import Workspace
+from analytics.figures.filters import EventFilter, measure_matching
+from analytics.figures.names import names_seen
+from analytics.figures.tallies import testers_in
 from analytics.health.inventory import arrivals_so_far
 from analytics.traces.inputs import load_policy
 from analytics.traces.scan import retry_findings
 from analytics.verdicts.current import current_verdicts
-from analytics.verdicts.results import Call, Verdict
+from analytics.verdicts.results import Verdicts
 from formats.errors import BadInput
-from queries.dashboard.headlines import Headline, of_groups, of_run, of_summary
-from queries.dashboard.page import CurrentPage, page_router
+from formats.text_format import counted
+from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.views.plan import first_steps
+from queries.document.model import Block, Section, Sentence, Span, joined, shortened
+from queries.figures import day
+from queries.links import experiment_url, url
 from queries.routes.dependencies import CurrentWorkspace, Window
+from queries.summary_document import measures_blocks
+from queries.verdict_document import in_words, listing
 
 router = page_router()
 
-_TREND_DAYS = 21
-
-
-class Rung(Headline):
-    verdict: Call
-    reason: str
-    judged: Verdict = Field(exclude=True)
-    trend: list[Headline] = Field(exclude=True)
+_TABS = {"verdicts": "Verdicts", "figures": "Figures"}
+_TAGS_NAMED = 8
 
 
 @router.get("/")
 def overview(page: CurrentPage, workspace: CurrentWorkspace, window: Window) -> Response:
-    since, until = window
-    verdicts = current_verdicts(workspace, None, until)
-    summaries = {each.id: each for each in workspace.ask(summarize, *window).experiments}
-    is_empty = not summaries
-    today = current_verdicts(workspace) if page.past else verdicts
-    days = workspace.ask(_planned_days, *window)
-    rungs = [_rung(each, summaries.pop(each.id, None), days, since) for each in verdicts.verdicts]
-    page.table("experiments", rungs, size=50)
-    limit, offset = page.span("tags")
-    tags = list(summaries.values())[offset : offset + limit]
-    page.fetched("tags", [of_summary(tag.id, tag, busiest(tag)) for tag in tags], len(summaries))
-    open_ = [each for each in verdicts.verdicts if not each.is_done]
-    runs = list(page.request.app.state.scheduler.last_runs.values())
+    """Until something is judged, it has the figures in the verdicts' place."""
+    so_far, today = workspace.ask(arrivals_so_far), current_verdicts(workspace)
+    has_tabs = any(verdict.verdict != "no-data" for verdict in today.verdicts)
+    tab = page.choice("tab", _TABS) if has_tabs else None
+    blocks: list[Block] = []
+    if tab != "figures":
+        blocks += (
+            _past(page, workspace, today, window[1]) if page.past else _now(page, workspace, today)
+        )
+    if tab == "verdicts":
+        blocks += _outside_the_plan(workspace)
+    elif so_far:
+        blocks.insert(0, _figures(page, workspace, *window))
     return page.render(
         "overview",
-        verdicts=verdicts,
-        today={each.id: each.verdict for each in today.verdicts},
-        is_empty=is_empty,
         first_steps=first_steps(page, workspace),
-        open=open_,
-        unsigned=list(filter(_lacks_only_a_sign_off, open_)),
-        unreviewed=[each for each in open_ if any(m.remedy == "labels" for m in each.missing)],
-        focus_of={tag.id: busiest(tag) for tag in tags},
-        so_far=workspace.ask(arrivals_so_far),
-        failed_jobs=[run for run in runs if run.failure],
-        duplicates=_possible_duplicates(page.request, since, until),
+        verdicts=today,
+        so_far=so_far,
+        tabs=_TABS,
+        tab=tab,
+        blocks=blocks,
     )
 
 
-def _planned_days(facts: Facts, since: int | None, until: int | None) -> Groups:
-    """Other tags are left out: there may be any number of them."""
-    planned = pl.col("point") == own_point(planned_focuses(facts.plan))
-    return measure(facts.between(since, until), "day", limit=None, listing=planned)
+def _now(page: Page, workspace: Workspace, today: Verdicts) -> Iterator[Block]:
+    jobs = list(page.request.app.state.scheduler.last_runs.values())
+    failing = [
+        Span(f"the failing {job.name} job", href="/health?tab=jobs") for job in jobs if job.failure
+    ]
+    links = list(failing)
+    if duplicates := _possible_duplicates(page, workspace):
+        writes = counted(duplicates, "possible duplicate write")
+        links.append(Span(f"retries, with {writes}", href="/traces#findings"))
+    if warnings := len(today.warnings):
+        links.append(Span(f"data health, with {counted(warnings, 'warning')}", href="/health"))
+    if links:
+        said = "Look into ", joined(links, ", and "), "."
+        yield Sentence(said, "alert", "bad") if failing else Sentence(said, "note")
+    yield from listing(today.verdicts)
 
 
-def _rung(verdict: Verdict, summary: Experiment | None, days: Groups, since: int | None) -> Rung:
-    focus = Focus(verdict.id, verdict.card.point, verdict.card.strategy)
-    whole_run = since is None
-    own = (
-        of_run(verdict.id, verdict.figures) if whole_run else of_summary(verdict.id, summary, focus)
+def _past(page: Page, workspace: Workspace, today: Verdicts, until: int | None) -> Iterator[Block]:
+    then = current_verdicts(workspace, None, until).verdicts
+    changed = [
+        f"{now.id} is {in_words(now.verdict).lower()}"
+        for now, earlier in zip(today.verdicts, then, strict=True)
+        if now.verdict != earlier.verdict
+    ]
+    said = f"As it stood on {page.past and day(page.past, page.zone)}, so do not act on these. "
+    since = f"Today {', '.join(changed)}. " if changed else None
+    yield Sentence((said, since, Span("See today's", href=page.here(until=None))), "alert", "warn")
+    yield from listing(then, is_current=False)
+
+
+def _outside_the_plan(workspace: Workspace) -> Iterator[Block]:
+    tags = [tag for tag in workspace.ask(names_seen, "experiment") if not workspace.plan.find(tag)]
+    links = [Span(shortened(tag, 60), href=experiment_url(tag)) for tag in tags[:_TAGS_NAMED]]
+    if unnamed := len(tags[_TAGS_NAMED:]):
+        links.append(Span(f"and {unnamed:,} more", href=url("/", tab="figures")))
+    if links:
+        note = "These tags have figures, and no verdict."
+        yield Section("Outside the plan", [Sentence(joined(links, ", "))], note)
+
+
+def _figures(page: Page, workspace: Workspace, since: int | None, until: int | None) -> Block:
+    wanted = EventFilter(since=since, until=until)
+    result = workspace.ask(measure_matching, "point", wanted, *page.span("experiments"))
+    table = page.fetched("experiments", result.groups, result.total)
+    if not table.total:
+        everything = Span("Look in all time", href=page.here(since=None, until=None))
+        return Sentence(("Nothing arrived in this time range. ", everything), "alert")
+    blocks = measures_blocks(
+        result,
+        workspace.plan,
+        behind=lambda group: {**page.window, "experiment": group.experiment, "kind": group.point},
+        testers=workspace.ask(testers_in, since, until),
+        more=page.pager(table),
     )
-    trend = of_groups(days, focus)
-    if whole_run:
-        trend = trend[max(len(trend) - verdict.days, 0) :]  # without the days of earlier runs
-    return Rung(
-        **dict(own),
-        verdict=verdict.verdict,
-        reason=verdict.reason,
-        judged=verdict,
-        trend=trend[-_TREND_DAYS:],
-    )
+    note = "Of all runs, with every repeat of a phrase."
+    return Section("Each experiment", list(blocks), note, table.name, download=page.csv(table))
 
 
-def _lacks_only_a_sign_off(verdict: Verdict) -> bool:
-    return {each.remedy for each in verdict.missing} == {"sign-off"}
-
-
-def _possible_duplicates(request: Request, since: int | None, until: int | None) -> int | None:
-    settings, workspace = request.app.state.settings, request.app.state.workspace
+def _possible_duplicates(page: Page, workspace: Workspace) -> int | None:
+    settings = page.request.app.state.settings
     with suppress(BadInput):  # a broken policy file shows as a failing job
         policy = settings.retry_policy and load_policy(settings.retry_policy)
-        return retry_findings(workspace, policy, settings.retry_window_hours, since, until, 0).high
+        return retry_findings(workspace, policy, settings.retry_window_hours, None, None, 0).high
     return None

@@ -1,16 +1,22 @@
 """The weekly reports: their list, and each as a page of the dashboard."""
 
 from fastapi import Response
-from fastapi.responses import HTMLResponse
 
 from formats.errors import BadInput, NotFound
-from queries.dashboard.assets import asset_url
 from queries.dashboard.page import CurrentPage, page_router
+from queries.report import document
 from queries.routes.dependencies import CurrentWorkspace
 from queries.routes.reports import Revision, get_report, get_reports
 from store.reports import read_reports
 
 router = page_router()
+
+_TABS = {
+    "verdicts": ("Verdicts", document.to_decide),
+    "moves": ("Moves", document.what_moved),
+    "evidence": ("Evidence", document.experiments),
+    "warnings": ("Warnings", document.to_look_into),
+}
 
 
 @router.get("/reports")
@@ -23,8 +29,6 @@ def reports(page: CurrentPage, workspace: CurrentWorkspace) -> Response:
 def report(
     page: CurrentPage, workspace: CurrentWorkspace, week: str = "", revision: Revision = None
 ) -> Response:
-    from queries.report.rendering import as_html  # the chart libraries take a second to load
-
     if page.mistakes or not week:
         return reports(page, workspace)
     try:
@@ -34,4 +38,14 @@ def report(
         response = reports(page, workspace)
         response.status_code = 404 if isinstance(error, NotFound) else 400
         return response
-    return HTMLResponse(as_html(found, page.request.app.state.settings.notice, asset_url))
+    tab = page.choice("tab", _TABS)
+    _, part = _TABS[tab]
+    return page.render(
+        "report",
+        title=document.title(found),
+        period=document.period(found),
+        own={"week": found.week, "revision": revision},
+        tabs={name: label for name, (label, _) in _TABS.items()},
+        tab=tab,
+        blocks=list(part(found)),
+    )

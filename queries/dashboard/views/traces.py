@@ -19,8 +19,8 @@ from formats.traces.spans import Span
 from queries.dashboard import trace_layout
 from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.tables import PAGE_ROWS
-from queries.dashboard.text import url
 from queries.dashboard.trace_view import Row, Target, TraceView, Zoom
+from queries.links import url
 from queries.routes.dependencies import CurrentWorkspace, Window
 from queries.routes.traces import CurrentScanner, WantedTraces
 
