@@ -150,9 +150,8 @@ def at_a_glance(verdict: Verdict) -> Iterator[Section]:
 def _guardrail_tile(criterion: JudgedCriterion, gain: Gain) -> Figure:
     metric, value = METRICS[criterion.metric], _value(criterion)
     if metric is GAIN:
-        value = {"tripped": "Worse", "clear": "No worse"}.get(
-            str(criterion.guardrail), "May be worse"
-        )
+        doubt = "Harms an action" if gain.harmed else "May be worse"
+        value = {"tripped": "Worse", "clear": "No worse"}.get(str(criterion.guardrail), doubt)
     elif criterion.limit and criterion.value is not None and not criterion.difference:
         value += f", limit {quantity(criterion.limit, criterion.unit)}"
     note = capitalized(metric.meaning)

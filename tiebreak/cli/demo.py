@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from tiebreak.cli.common import settings
-from tiebreak.cli.figures import print_summary
 from tiebreak.cli.output import say
 from tiebreak.cli.serve import Port
 
@@ -20,19 +19,16 @@ def demo(
     serve: Annotated[bool, typer.Option(help="Serve it, once it is loaded.")] = True,
 ) -> None:
     """Load simulated experiments into a data folder of their own, and serve them."""
-    from analytics.figures.filters import EventFilter
     from tiebreak.demo.loading import NOTICE, demo_settings, load_demo, start_afresh
     from tiebreak.service import server
 
     real = settings(port=port)
     own = demo_settings(real.home, real.port)
     start_afresh(own.home)
+    say(NOTICE, "bold")
     workspace = own.open_workspace()
     with closing(workspace.store):
         load_demo(workspace, own, seed)
-        say(NOTICE, "bold")
-        say()
-        print_summary(workspace, "point", EventFilter(), limit=20)
     say(f"To run other commands on the demo, set TIEBREAK_HOME to {own.home}")
     if serve:
         say("bank-v2 is better overall, but harms one action. See which:", "bold")

@@ -16,7 +16,7 @@ from formats.times import DAY_MS, HOUR_MS, now_ms
 from ingest.files import import_file
 from queries.report.archive import publish_due
 from store.plan import store_plan
-from tiebreak.demo import router, scans, traces
+from tiebreak.demo import router, scans, traces, traces_agents
 from tiebreak.demo.rollout import DAYS, Rollout, file_line
 from tiebreak.jobs.reports import report_sources
 from tiebreak.settings import Settings
@@ -61,7 +61,8 @@ def load_demo(workspace: Workspace, settings: Settings, seed: int) -> None:
     """Three weeks that end yesterday."""
     start = (now_ms() // DAY_MS - DAYS) * DAY_MS
     folder = settings.home / _FILES
-    store_plan(workspace.store, (built_in_plan() + router.PLAN).encode(), None)
+    plan = built_in_plan() + router.PLAN + traces_agents.PLAN
+    store_plan(workspace.store, plan.encode(), None)
     (folder / "retry-policy.json").write_text(json.dumps(traces.RETRY_POLICY, indent=2))
     morning = start + (DAYS - 8) * DAY_MS + 9 * HOUR_MS
     others = scans.files(start) | traces.files(morning) | traces.long_runs(morning + 6 * HOUR_MS)

@@ -12,6 +12,19 @@ from formats.times import to_iso
 _MODEL = "simulated-model"
 _TIMEOUT_MS = 8000
 
+# Traces that name no version belong to their model's experiment.
+PLAN = f"""
+[[experiments]]
+id = "{_MODEL}"
+title = "A shop's agents, from their traces"
+point = "router"
+strategy = "default"
+status = "complete"
+min_testers = 1
+min_days = 1
+success = ["rate-measured"]
+"""
+
 
 @dataclass
 class _Span:
