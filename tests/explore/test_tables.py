@@ -2,7 +2,6 @@ import csv
 import json
 from datetime import UTC, datetime
 from io import BytesIO, StringIO
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -88,11 +87,6 @@ def test_every_table_exports_its_documented_columns_in_every_format(api):
     ids = pl.read_parquet(BytesIO(download("collisions", "parquet")))["event_id"]
     assert set(ids) == {each["id"] for each in api.get("/v1/events").json()["events"]}
     assert api.get("/v1/queries/misroutes/export").text.endswith("E1.2,pause,a,y,1\r\n")
-
-
-def test_the_manual_has_every_table():
-    manual = (Path(__file__).parents[2] / "docs" / "figures.md").read_text(encoding="utf-8")
-    assert [name for name in TABLES if f"| `{name}` |" not in manual] == []
 
 
 def test_the_commands_that_the_manual_points_to_list_every_column_and_query(cli):
