@@ -33,16 +33,24 @@ from queries.document.model import (
     with_commands,
 )
 from queries.figures import UNKNOWN, amount, day, interval, percent, rate_text, sample
-from queries.health_document import warning_items
+from queries.health_document import merged, warning_items
 from queries.links import Query, figure, unit_of, url
-from queries.verdict_document import also_missing, answer, listing, state_badge, subject
+from queries.verdict_document import (
+    also_missing,
+    answer,
+    listing,
+    only_actions_hold,
+    state_badge,
+    subject,
+)
 
 METHOD = (
     "A range is a 95% confidence sequence, for these testers' traffic and not all users'. "
     "A tester's repeats of a phrase in one day count once, but for the collision rate."
 )
 
-_ACTIONS_LISTED, _OF_A_CROWD = 3, 5
+_ACTIONS_LISTED = 3
+_CROWD, _OF_A_CROWD = 10, 5
 _MEANINGS = {metric.name: metric.meaning for metric in (*RATES, *AMOUNTS)}
 
 
@@ -52,7 +60,7 @@ def all_verdicts(result: Verdicts) -> Iterator[Block]:
         yield Sentence(with_commands(f"Verdicts need a plan. Run {steps}."))
     yield from listing(result.verdicts)
     if result.warnings:
-        yield Section("Data health", [warning_items(result.warnings)])
+        yield Section("Data health", [warning_items(merged(result.warnings))])
 
 
 def one_verdict(result: Verdicts, zone: tzinfo) -> Iterator[Block]:
@@ -60,7 +68,7 @@ def one_verdict(result: Verdicts, zone: tzinfo) -> Iterator[Block]:
     yield answer(verdict).listed(subject(verdict), None)
     yield from in_full(verdict, zone)
     if warnings := verdict.health + [one for one in result.health if one.tester is None]:
-        yield Section("Data health", [warning_items(warnings, named=False)])
+        yield Section("Data health", [warning_items(merged(warnings), named=False)])
     yield Section("How to read it", [Sentence(METHOD, "note")])
 
 
@@ -87,7 +95,9 @@ def about(verdict: Verdict, zone: tzinfo) -> Section:
     times = {"Started": card.started, "Ended": card.ended}
     figures += [Figure(name, day(time, zone)) for name, time in times.items() if time]
     risk = f", of {card.risk} risk" if card.risk else ""
-    what = code(card.strategy), " on ", code(card.point), f"{risk}. Status: {verdict.status}."
+    # One that has data is under way, though nobody has said so.
+    status = "" if verdict.status == "planned" and verdict.days else f" Status: {verdict.status}."
+    what = code(card.strategy), " on ", code(card.point), f"{risk}.{status}"
     hypothesis = [Sentence(f"Hypothesis: {card.hypothesis}")] if card.hypothesis else []
     return Section("This run", [*hypothesis, Figures(figures)], what)
 
@@ -121,17 +131,13 @@ def _criteria(
     more: Text = None,
 ) -> Table:
     rows = [(one.description, state_badge(one), _found(one, verdict, judged)) for one in criteria]
-    return Table([heading, "State", "Found"], rows, more or None, list(map(_gauge, criteria)))
+    gauges = list(map(_gauge, criteria))
+    return Table([heading, "State", "Found"], rows, more or None, gauges, is_prose=True)
 
 
 def _found(criterion: JudgedCriterion, verdict: Verdict, judged: Query) -> Text:
-    finding, gain = criterion.finding, verdict.gain
-    if criterion.metric == GAIN.name and not criterion.id.startswith(ACTION):
-        obstacles = [obstacle for obstacle in gain.obstacles if obstacle != "unreviewed"]
-        if criterion.guardrail and obstacles:
-            finding = wording.obstacle_text(obstacles[0], gain)
-        elif gain.requests.differing:
-            finding = f"its gain is {wording.VERDICTS[gain.verdict].lower()}"
+    is_gain = criterion.metric == GAIN.name and not criterion.id.startswith(ACTION)
+    finding = _of_the_gain(criterion, verdict) if is_gain else criterion.finding
     waiver = f"waived by {criterion.waiver.attribution}" if criterion.waiver else None
     remarks = "; ".join(filter(None, [waiver, *criterion.remarks]))
     hits = None
@@ -140,6 +146,22 @@ def _found(criterion: JudgedCriterion, verdict: Verdict, judged: Query) -> Text:
         listed = figure(criterion.hits, query, f"See the {counted(criterion.hits, unit_of(query))}")
         hits = Span(listed.text, "aside", None, listed.href, listed.count, only_as_link=True)
     return with_commands(capitalized(shortened(finding, 600))), aside(capitalized(remarks)), hits
+
+
+def _of_the_gain(criterion: JudgedCriterion, verdict: Verdict) -> str:
+    """Its sentence has a section of its own, wherever picks differ."""
+    gain = verdict.gain
+    obstacles = [obstacle for obstacle in gain.obstacles if obstacle != "unreviewed"]
+    loss = f"a loss of over {wording.margin_text(gain.margin)} is ruled out"
+    if criterion.guardrail == "open" and only_actions_hold(verdict):
+        return f"{loss} overall, but not for each action"
+    if criterion.guardrail and obstacles:
+        return wording.obstacle_text(obstacles[0], gain)
+    if criterion.guardrail == "open" and not gain.obstacles:
+        return "too many of its routes lack the old router's pick"
+    if not gain.requests.differing:
+        return criterion.finding
+    return loss if criterion.guardrail == "clear" else "see the gain, above"
 
 
 def _gauge(criterion: JudgedCriterion) -> Chart | None:
@@ -170,25 +192,25 @@ def _other_figures(verdict: Verdict, judged: Query) -> Iterator[Section]:
     said = {criterion.metric for criterion in verdict.criteria if criterion.value is not None}
     if not verdict.collisions:
         said.add(COLLISION_RATE.name)
-    rows: list[Sequence[Text]] = [
-        _rate_row(rate, judged)
-        for rate in verdict.rates
-        if rate.rate.of and rate.metric not in said
-    ]
-    rows += [
-        (_term(one), amount(one.value, one.unit), amount(one.baseline, one.unit), None)
-        for one in verdict.amounts
-        if one.value is not None and one.metric not in said
-    ]
+    rates = [one for one in verdict.rates if one.rate.of and one.metric not in said]
+    amounts = [one for one in verdict.amounts if one.value is not None and one.metric not in said]
+    rows = [*(_rate_row(rate, judged) for rate in rates), *map(_amount_row, amounts)]
+    terms = " ".join([*map(_term, rates), *map(_term, amounts)])
+    if any(rate.difference and rate.difference.method == "paired" for rate in rates):
+        terms += " A difference is taken tester by tester, so it is not quite the rates subtracted."
     headings = ["Figure", f">{verdict.id}"]
     headings += [f">Baseline {verdict.baseline.id}", "Difference"] if verdict.baseline else []
     if rows:
         table = Table(headings, [row[: len(headings)] for row in rows])
-        yield Section("Other figures", [table.without_empty_columns()])
+        yield Section("Other figures", [table.without_empty_columns(), Sentence(terms, "note")])
 
 
-def _term(row: RunRate | RunAmount) -> Text:
-    return capitalized(row.title), aside(capitalized(_MEANINGS[row.metric]))
+def _term(row: RunRate | RunAmount) -> str:
+    return f"{capitalized(row.title)}: {_MEANINGS[row.metric]}."
+
+
+def _amount_row(row: RunAmount) -> Sequence[Text]:
+    return capitalized(row.title), amount(row.value, row.unit), amount(row.baseline, row.unit), None
 
 
 def _rate_row(row: RunRate, judged: Query) -> Sequence[Text]:
@@ -199,7 +221,7 @@ def _rate_row(row: RunRate, judged: Query) -> Sequence[Text]:
         return figure(rate.hits, query, percent(rate.value), tip=rate_text(rate)), aside(counts)
 
     return (
-        _term(row),
+        capitalized(row.title),
         side(row.rate, row.rated, {**judged, "metric": row.metric}),
         side(row.baseline, row.baseline_rated, None),
         difference_text(row.difference) if row.difference else None,
@@ -207,7 +229,7 @@ def _rate_row(row: RunRate, judged: Query) -> Sequence[Text]:
 
 
 def _by_tester(verdict: Verdict, judged: Query) -> Iterator[Section]:
-    is_crowd = verdict.testers > len(verdict.by_tester)
+    is_crowd = verdict.testers > _CROWD
     testers = verdict.by_tester[:_OF_A_CROWD] if is_crowd else verdict.by_tester
     rows, charts = [], []
     extent = [0, *(tester.main_rate.high or 0 for tester in testers)]

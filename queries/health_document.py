@@ -1,11 +1,12 @@
 """Whether the data can be trusted: the warnings, and what the store holds."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import tzinfo
 
 from analytics.health.inventory import QuarantinedLine, StoredEvents, Tester
-from analytics.health.results import HealthWarning
-from formats.text_format import counted
+from analytics.health.results import NAMED, HealthWarning
+from formats.text_format import counted, listed
 from queries.document.model import (
     Items,
     Span,
@@ -19,6 +20,34 @@ from queries.document.model import (
 )
 from queries.figures import day, minute
 from queries.links import experiment_url, url
+
+
+def merged(warnings: Sequence[HealthWarning]) -> list[HealthWarning]:
+    """What is said alike of several testers is said once, in the place of the first."""
+    groups: defaultdict[object, list[HealthWarning]] = defaultdict(list)
+    for place, warning in enumerate(warnings):
+        key: object = place
+        if warning.tester and warning.experiment and warning.check == "silent-tester":
+            key = warning.check
+        elif warning.tester and warning.check == "no-ratings":
+            key = warning.experiment, warning.advice
+        groups[key].append(warning)
+    return [_as_one(alike) if alike[1:] else alike[0] for alike in groups.values()]
+
+
+def _as_one(alike: Sequence[HealthWarning]) -> HealthWarning:
+    first, counts = alike[0], [warning.count or 0 for warning in alike]
+    names = [shortened(str(warning.tester), 60) for warning in alike[:NAMED]]
+    who = listed([*names, f"{len(alike) - NAMED:,} more"] if alike[NAMED:] else names)
+    if first.check == "silent-tester":
+        message = f"{who} have sent nothing for {min(counts):,} days or more."
+    else:
+        message = f"{who} have sent no ratings for {counted(sum(counts), 'request')}."
+    is_of_one = all(warning.experiment == first.experiment for warning in alike)
+    experiment = first.experiment if is_of_one else None
+    return HealthWarning(
+        check=first.check, message=message, advice=first.advice, experiment=experiment
+    )
 
 
 def warning_items(warnings: Sequence[HealthWarning], *, named: bool = True) -> Items:

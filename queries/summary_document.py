@@ -1,4 +1,4 @@
-"""Every measure as one table, and by day as charts. They count every repeat."""
+"""Every measure as a table, and by day as charts. They count every repeat."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
@@ -40,6 +40,8 @@ _HEADINGS: dict[Metric, str] = {
     catalog.TOKENS: "Tokens",
     catalog.RESOLVED_RATE: "Resolved",
 }
+_MOST_COLUMNS = 12  # that a laptop shows
+_SECOND_TABLE = ("p50", "p99", "Overhead", "Cost", "Tokens", "Resolved", "Loops")
 _CHARTED_DAYS = 120
 
 
@@ -55,6 +57,7 @@ def measures_blocks(
     groups = result.groups
     metrics = _measured(groups)
     columns = _keys(result, testers or {})
+    names = [heading for heading in columns if not heading.startswith(">")]
     has_lists = result.by in OF_EVERY_REQUEST
     of_requests: Behind = behind if has_lists else lambda group: None
     columns[">Requests"] = [
@@ -69,9 +72,19 @@ def measures_blocks(
         columns[">Loops"] = [
             one.clarify.loops if one.clarify.requests else UNKNOWN for one in groups
         ]
-    yield Table(list(columns), list(zip(*columns.values(), strict=True)), more)
+    headings = list(columns)
+    if len(headings) > _MOST_COLUMNS:
+        later = [heading for heading in headings if heading.removeprefix(">") in _SECOND_TABLE]
+        yield _table(columns, [heading for heading in headings if heading not in later])
+        headings = [*names, *later]
+    yield _table(columns, headings, more)
     terms = (f"{_HEADINGS[metric]}: {metric.meaning}." for metric in metrics)
     yield Sentence(" ".join(terms), "note")
+
+
+def _table(columns: Mapping[str, Sequence[Text]], headings: list[str], more: Text = None) -> Table:
+    rows = zip(*(columns[heading] for heading in headings), strict=True)
+    return Table(headings, list(rows), more)
 
 
 def what_is_needed(result: Groups) -> Iterator[Sentence]:

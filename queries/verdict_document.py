@@ -9,7 +9,8 @@ from analytics.compare import wording
 from analytics.compare.results import Gain
 from analytics.metrics.catalog import GAIN, METRICS
 from analytics.metrics.wording import capitalized, quantity
-from analytics.verdicts.gains import ACTION
+from analytics.stats.differences import Difference
+from analytics.verdicts.gains import ACTION, OF_ACTIONS
 from analytics.verdicts.results import Call, Guardrail, JudgedCriterion, Missing, Verdict
 from analytics.verdicts.wording import size_text
 from formats.text_format import counted
@@ -125,7 +126,8 @@ def also_missing(verdict: Verdict, *, with_waivers: bool = False) -> Iterator[Bl
         items.append(Span(f"And {unlisted:,} more.", href=experiment_url(verdict.id, "evidence")))
     if items:
         yield Section("What else holds it", [Items(items)])
-    open_ = [one.id for one in verdict.criteria if one.guardrail == "open" and not one.waived]
+    holding = {missing.criterion for missing in verdict.missing}
+    open_ = [one.id for one in verdict.criteria if one.guardrail == "open" and one.id in holding]
     if with_waivers and open_ and verdict.verdict == "hold":
         others_open = f" (or {', '.join(open_[1:_MISSING_LISTED])})" if open_[1:] else ""
         command = Span(_waiving(verdict.id, open_[0]), "command")
@@ -139,7 +141,7 @@ def at_a_glance(verdict: Verdict) -> Iterator[Section]:
     guardrails = [
         one for one in criteria if one.guardrail and not (one.basis == "manual" and one.clear)
     ]
-    tiles = [*(_guardrail_tile(one, verdict.gain) for one in guardrails), *_actions_tile(verdict)]
+    tiles = [*(_guardrail_tile(one, verdict) for one in guardrails), *_actions_tile(verdict)]
     if tiles:
         note = "Clear once harm is ruled out, and open until then."
         yield Section("Guardrails", [Figures(tiles)], note)
@@ -147,15 +149,41 @@ def at_a_glance(verdict: Verdict) -> Iterator[Section]:
         yield Section("Goals", [Figures([_goal_tile(one, verdict.gain) for one in goals])])
 
 
-def _guardrail_tile(criterion: JudgedCriterion, gain: Gain) -> Figure:
+def _guardrail_tile(criterion: JudgedCriterion, verdict: Verdict) -> Figure:
     metric, value = METRICS[criterion.metric], _value(criterion)
-    if metric is GAIN:
-        doubt = "Harms an action" if gain.harmed else "May be worse"
-        value = {"tripped": "Worse", "clear": "No worse"}.get(str(criterion.guardrail), doubt)
-    elif criterion.limit and criterion.value is not None and not criterion.difference:
-        value += f", limit {quantity(criterion.limit, criterion.unit)}"
     note = capitalized(metric.meaning)
+    if metric is GAIN:
+        value = _loss(criterion, verdict)
+    elif criterion.difference and criterion.guardrail == "open":
+        value = _at_worst(criterion, criterion.difference)
+    elif criterion.limit and criterion.value is not None and not criterion.difference:
+        value += " so far" if criterion.guardrail == "open" else ""
+        note += f". Limit: {quantity(criterion.limit, criterion.unit)}"
     return Figure(capitalized(metric.title), value, note, state_badge(criterion))
+
+
+def only_actions_hold(verdict: Verdict) -> bool:
+    """Whether the guardrail on its gain would be clear, but for single actions."""
+    obstacles = set(verdict.gain.obstacles)
+    hides_picks = any(missing.cause == "hidden-picks" for missing in verdict.missing)
+    return bool(obstacles) and obstacles <= set(OF_ACTIONS) and not hides_picks
+
+
+def _loss(criterion: JudgedCriterion, verdict: Verdict) -> str:
+    if criterion.guardrail == "tripped":
+        return "Worse"
+    if only_actions_hold(verdict):
+        return "No worse overall"
+    return "No worse" if criterion.clear else "May be worse"
+
+
+def _at_worst(criterion: JudgedCriterion, difference: Difference) -> str:
+    """An open guardrail's estimate would reassure, where it rests on too little."""
+    rises = criterion.comparison in ("over", "at-least")
+    worst = difference.high if rises else difference.low
+    # Within its margin, it is open for a lack that the interval does not show.
+    is_past_margin = (worst if rises else -worst) > (criterion.margin or 0)
+    return f"May be {size_text(worst)}" if is_past_margin else "Unknown"
 
 
 def _goal_tile(criterion: JudgedCriterion, gain: Gain) -> Figure:
@@ -182,8 +210,9 @@ def _actions_tile(verdict: Verdict) -> Iterator[Figure]:
     if actions := [one for one in verdict.criteria if one.id.startswith(ACTION)]:
         counts = {"harmed": len(verdict.gain.harmed), "at risk": len(verdict.gain.open)}
         value = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        lose = "may lose" if verdict.gain.open else "lost"
         badge = state_badge(min(actions, key=lambda action: action.waived))
-        yield Figure("Actions", value, "That lost half their requests, or more", badge)
+        yield Figure("Actions", value, f"That {lose} half their requests, or more", badge)
 
 
 def listing(verdicts: Sequence[Verdict], *, is_current: bool = True) -> Iterator[Block]:

@@ -26,7 +26,9 @@ def explain(move: Move) -> str:
         empty = "the earlier window has no" if after.of else "this window has no"
         which = empty if before.of or after.of else "neither window has a"
         # A sample in one window shows that the set-up lacks nothing.
-        step = "Choose another time range" if before.of or after.of else f"It needs {after.needs}"
+        step = "Choose another time range"
+        if not (before.of or after.of):
+            step = f"It needs {after.needs}, or another time range"
         return f"{title}: nothing to compare, since {which} sample. {step}."
     then, now = (share_text(each.hits / each.of) for each in (before, after))
     verb = "rose" if move.difference > 0 else "fell"

@@ -54,9 +54,10 @@ def sentence(gain: Gain, actions: Sequence[ActionAtRisk]) -> str:
 
 
 def finding(gain: Gain) -> str:
-    """To go on from "its gain is"."""
+    """For a verdict's reason."""
     found = _found(gain)
-    return found[0].lower() + found[1:]
+    is_sized = gain.verdict != "undecided" and gain.requests.differing
+    return f"{'its picks are' if is_sized else 'its gain is'} {found[0].lower()}{found[1:]}"
 
 
 def action_finding(action: ActionAtRisk) -> str:

@@ -13,9 +13,9 @@ from formats.text_format import counted
 _CAUSES = {
     "people": ("fit the routes of several people", "Give them the `user` of their route."),
     "clock": ("came over a minute before their route", "Check the clock that stamps them."),
-    "ids": ("have another `user` or `session` than their route", "Give both the same."),
+    "ids": ("have another user or session than their route", "Give both the same."),
     "shadow": ("have only a shadow route", "Send the route that served the request too."),
-    "route": ("have a `requestId` that no route has", "Send their routes, with the same ids."),
+    "route": ("have a requestId that no route has", "Send their routes, with the same ids."),
 }
 
 

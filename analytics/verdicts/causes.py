@@ -86,7 +86,9 @@ CAUSES = {
     "unproven": Cause("data", "{finding}, which does not yet prove it {goal}", "{wait}"),
     "small-sample": Cause("data", "the sample is too small to judge {title}", "{wait}"),
     "open": Cause("data", "the guardrail on {title} is still open", "{wait}"),
-    "unsettled-gain": Cause("data", "{finding}", "Wait for {requests}, or waive the gain"),
+    "unsettled-gain": Cause(
+        "data", "labels alone cannot settle its gain", "Wait for {requests}, or waive the gain"
+    ),
     "few-days": Cause("data", "it has data from {has}, and needs {needs}", "Wait {more}", "days"),
     # What time will not settle.
     "too-near": Cause(

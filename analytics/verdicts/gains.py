@@ -14,8 +14,8 @@ from analytics.verdicts.results import JudgedCriterion, Missing
 from formats.text_format import counted
 
 ACTION = "action:"  # and its name make the id by which it is waived
+OF_ACTIONS = ("harmed", "open-action")  # of a gain's obstacles
 
-_OF_ACTIONS = ("harmed", "open-action")
 _ACTIONS_LISTED = 10
 _FEW_PHRASES = 40
 
@@ -49,7 +49,7 @@ def gain_fields(role: Role, reviewed: Reviewed, run: Run) -> dict[str, Any]:
         **gain.change.model_dump(),
         "sample": gain.requests.differing,
         "sample_unit": "differing requests",
-        "finding": f"its gain is {wording.finding(gain)}",
+        "finding": wording.finding(gain),
     }
 
 
@@ -130,9 +130,7 @@ def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> Missing:
     else:
         cause = "no-text" if gain.needs == "text" else "unsettled-gain"
     more = gain.about and f"about {counted(wording.roughly(gain.about), 'more request')}"
-    return lacking(
-        cause, criterion=judged.id, finding=judged.finding, requests=more or "more traffic"
-    )
+    return lacking(cause, criterion=judged.id, requests=more or "more traffic")
 
 
 def _unreviewed(judged: JudgedCriterion, gain: Gain) -> Missing:
@@ -143,7 +141,7 @@ def _unreviewed(judged: JudgedCriterion, gain: Gain) -> Missing:
         phrases = counted(waiting, "phrase")
     else:
         phrases = "a few dozen phrases"
-    finding = f"its gain is {wording.finding(gain)}"
+    finding = wording.finding(gain)
     if not gain.phrases.labelled:
         finding = f"its {wording.differing_text(gain)}, and nobody has reviewed them"
     return lacking("unreviewed", criterion=judged.id, finding=finding, phrases=phrases)
@@ -151,5 +149,5 @@ def _unreviewed(judged: JudgedCriterion, gain: Gain) -> Missing:
 
 def _obstacles(reviewed: Reviewed) -> list[str]:
     """Other than its actions, which hold it by themselves."""
-    own = [obstacle for obstacle in reviewed.gain.obstacles if obstacle not in _OF_ACTIONS]
+    own = [obstacle for obstacle in reviewed.gain.obstacles if obstacle not in OF_ACTIONS]
     return [*own, "hides-picks"] if reviewed.hides_picks else [*own]

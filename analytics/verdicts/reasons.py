@@ -43,6 +43,8 @@ def _to_abort(criteria: Sequence[JudgedCriterion], run: Run) -> Iterator[str]:
 def _to_promote(criteria: Sequence[JudgedCriterion]) -> str:
     waived = {one.role for one in criteria if one.waived and not one.clear}
     goals = "Its goals are met or waived" if "success" in waived else "It met its goals"
+    if not any(one.guardrail and one.basis != "manual" for one in criteria):
+        return f"{goals}, but its plan has no guardrail on any figure"
     return f"{goals}, and every guardrail is clear{' or waived' if 'abort' in waived else ''}"
 
 

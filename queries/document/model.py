@@ -70,6 +70,7 @@ class Table:
     more: Text = None  # what is said of the rows that are left out
     # HTML draws one beside each row. A share, from 0 to 1, is a bar.
     pictures: Sequence["Chart | float | None"] = ()
+    is_prose: bool = False  # its last column has sentences, which a terminal puts under each row
 
     def without_empty_columns(self) -> "Table":
         if not self.rows:

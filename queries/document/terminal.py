@@ -1,7 +1,7 @@
 """A document in a terminal, or as plain lines in a pipe."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, dropwhile
+from itertools import dropwhile
 
 from rich import box
 from rich import table as rich_table
@@ -25,6 +25,8 @@ from queries.document.model import (
     Table,
     Text,
     in_line,
+    joined,
+    spans,
 )
 
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": "", None: ""}
@@ -39,7 +41,11 @@ def print_document(document: Document, console: Console) -> None:
 
 def print_blocks(blocks: Sequence[Block], console: Console) -> None:
     drawing = _Drawing(console)
-    parts = chain.from_iterable(map(drawing.draw, blocks))
+    parts: list[RenderableType] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if isinstance(before, Table) and isinstance(block, Table):
+            parts.append("")
+        parts += drawing.draw(block)
     for part in dropwhile(lambda part: part == "", parts):
         # The terminal wraps a sentence itself, so that it can be copied as one line.
         console.print(part, soft_wrap=isinstance(part, rich_text.Text))
@@ -72,7 +78,8 @@ class _Drawing:
             case Commands(lines):
                 yield from (self._text(f"  {line}") for line in lines)
             case Table():
-                yield from (*self._tables(block), *self._note(block.more))
+                rows = self._prose(block) if block.is_prose else self._tables(block)
+                yield from (*rows, *self._note(block.more))
             case Chart():
                 yield from map(self._text, [(), *text_chart.lines(block, self._chart_width), ()])
             case Link(label, _, str(command)):
@@ -94,6 +101,18 @@ class _Drawing:
             for span in in_line(text)
         )
         return rich_text.Text.assemble(*parts, style=style.strip())
+
+    def _prose(self, table: Table) -> Iterator[RenderableType]:
+        for *names, sentences in table.rows:
+            yield self._text(("- ", joined(names, ": ")))
+            yield from (self._text("  ") + line for line in self._lines(sentences))
+
+    def _lines(self, text: Text) -> list[rich_text.Text]:
+        """Each aside has a line of its own."""
+        shown = [span for span in spans(text) if not span.only_as_link]
+        main = tuple(span for span in shown if span.style != "aside")
+        lines: list[Text] = [main, *(span for span in shown if span.style == "aside")]
+        return [self._text(line) for line in lines if line]
 
     def _tables(self, table: Table) -> Iterator[RenderableType]:
         """Numbers that do not fit go on in another table, which repeats the names."""
@@ -120,6 +139,9 @@ class _Drawing:
         for heading in table.headings:
             name, is_numeric = self._text(heading.removeprefix(">")), heading.startswith(">")
             drawn.add_column(name, justify="right" if is_numeric else "left", overflow="fold")
+        columns = zip(table.headings, *table.rows, strict=True)
+        fits = sum(map(self._width_of, columns)) <= self._width
         for row in table.rows:
-            drawn.add_row(*map(self._text, row))
+            stacked = (rich_text.Text("\n").join(self._lines(cell)) for cell in row)
+            drawn.add_row(*(map(self._text, row) if fits else stacked))
         return drawn

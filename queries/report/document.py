@@ -20,7 +20,7 @@ from queries.document.model import (
 )
 from queries.evidence_document import METHOD, in_full
 from queries.figures import minute
-from queries.health_document import warning_items
+from queries.health_document import merged, warning_items
 from queries.report.model import Change, RepeatedWrites, Report, WeeklyMove
 from queries.verdict_document import call_badge, in_words, listing, subject
 
@@ -69,7 +69,7 @@ def to_decide(report: Report) -> Iterator[Block]:
     counts = {
         "possible repeated write": writes.high + writes.medium if writes else 0,
         "new colliding pair": report.new_pair_count,
-        "data health warning": len(report.warnings),
+        "data health warning": len(merged(report.warnings)),
     }
     if found := [counted(count, noun) for noun, count in counts.items() if count]:
         yield Sentence(f"To look into: {listed(found)}.", "note")
@@ -168,8 +168,9 @@ def to_look_into(report: Report) -> Iterator[Block]:
         more = with_commands(cut) if report.new_pair_count > len(rows) else None
         table = Table(["Schemas", "Point", ">Collisions", "Static scan"], rows, more)
         yield Section("New pairs", [table], "They collided for the first time.", folded=True)
-    warnings = warning_items(report.warnings) if report.warnings else Sentence("No warnings.")
-    yield Section("Data health", [warnings], folded=len(report.warnings) > 3)
+    warnings = merged(report.warnings)
+    drawn = warning_items(warnings) if warnings else Sentence("No warnings.")
+    yield Section("Data health", [drawn], folded=len(warnings) > 3)
 
 
 def _repeated_writes(writes: RepeatedWrites, zone: ZoneInfo) -> Iterator[Block]:

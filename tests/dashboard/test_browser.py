@@ -119,6 +119,15 @@ def test_pages_work_on_a_phone_in_the_dark(visit, demo, address):
     check(page)
 
 
+def test_a_laptop_shows_every_column_of_the_figures(visit, demo):
+    page = visit(demo, viewport={"width": 1280, "height": 800})
+    page.goto("/?tab=figures")
+    expect(page.get_by_role("columnheader", name="Loops")).to_be_visible()
+    assert page.locator(".rows").evaluate_all(
+        "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+    )
+
+
 def test_a_phones_first_screen_has_the_answer_and_the_guardrails(visit, demo):
     page = visit(demo, **PHONE)
     page.goto("/experiment?id=E2.1")

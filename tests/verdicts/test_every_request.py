@@ -6,6 +6,7 @@ import pytest
 
 from analytics.plan_files import built_in_plan
 from formats.times import DAY_MS
+from tests.dashboard.reading import read
 from tests.support.events import jsonl
 from tests.support.local import service
 from tests.support.routes import outcome, route
@@ -152,12 +153,28 @@ def test_requests_that_never_end_are_no_successes(judge, plan):
     assert verdict["reason"].startswith("Only 66.6% of its requests count towards failures")
 
 
-def test_failures_that_go_silent_are_no_improvement(judge):
+def test_an_open_guardrail_shows_the_harm_that_is_not_ruled_out(judge, home):
+    failures = judge(arm("control")[:40], arm("new")[:40])["by_id"]["failures"]
+    assert (failures["guardrail"], failures["difference"]["value"]) == ("open", 0)
+    with service(home) as client:
+        text = read(client, "/experiment?id=new").text
+    assert f"Failures Open May be {100 * failures['difference']['high']:.1f} points higher" in text
+
+
+def test_a_promotion_without_guardrails_does_not_call_them_clear(judge):
+    plan = PLAN.replace('abort = ["failures", "slower", "dearer"]', "")
+    verdict = judge(arm("control"), arm("new"), plan=plan)
+    assert verdict["reason"] == "It met its goals, but its plan has no guardrail on any figure."
+
+
+def test_failures_that_go_silent_are_no_improvement(judge, home):
     old = arm("control", ending=fails(lambda n: n % 7 < 2))  # some of each user's
     verdict = judge(old, arm("new", ending=lambda n: None if n % 7 < 2 else {}))
     failures = verdict["by_id"]["failures"]
     assert failures["difference"]["high"] < 0
     assert (verdict["verdict"], failures["guardrail"]) == ("hold", "open")
+    with service(home) as client:
+        assert "Failures Open Unknown" in read(client, "/experiment?id=new").text
 
 
 def test_requests_that_time_out_unmeasured_are_not_quick(judge):

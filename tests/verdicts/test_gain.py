@@ -5,6 +5,7 @@ import re
 import pytest
 
 from formats.times import DAY_MS, now_ms, to_iso
+from tests.dashboard.reading import read
 from tests.review.traffic import label
 from tests.support.events import T0
 from tests.support.local import load, service
@@ -75,7 +76,7 @@ def test_a_waived_gain_clears_nothing_else_and_hides_no_harm(verdict, workspace,
     label(workspace, PHRASES, "alarm.query")
 
     assert re.match(
-        r"Its gain is worse by 100.0 .*: fixed 0 requests and broke 210.", verdict()["reason"]
+        r"Its picks are worse by 100.0 .*: fixed 0 requests and broke 210.", verdict()["reason"]
     )
     assert "is refuted" in cli("waive", "by-score", "gain", "--note", "Still").err
 
@@ -160,3 +161,34 @@ def test_a_routers_data_gets_none_of_typeagents_advice(api, cli, tmp_path, tag):
     shown += [(tmp_path / "2026-W20.md").read_text("utf-8")]
     for word in ("@config", "TypeAgent", "OTel", "collision-events"):
         assert [text for text in shown if word in text] == []
+
+
+def test_the_terminal_says_each_thing_once_and_fits_a_screen(verdict, workspace, cli):
+    label(workspace, PHRASES, "alarm.set")
+    lines = cli("verdicts", "by-score").out.splitlines()
+
+    for said in ("fixed 210 requests", "Failures: 0.0%", "sent nothing"):
+        assert sum(said in line for line in lines) == 1, said
+    assert "by-score-3 and by-score-4 have sent nothing for" in "".join(lines)
+    rules = [line for line in lines if set(line) == {"\N{BOX DRAWINGS LIGHT HORIZONTAL}"}]
+    assert 0 < max(map(len, rules)) <= 110
+
+
+def test_quiet_testers_are_one_warning_on_every_page(verdict, home):
+    with service(home) as api:
+        for address in ("/experiment?id=by-score", "/health"):
+            assert read(api, address).text.count("sent nothing") == 1
+        assert "and 5 more have sent nothing" in read(api, "/health").text
+        assert read(api, "/health?tab=testers").text.count("Quiet") == 10
+
+
+def test_a_gain_that_only_an_action_holds_is_not_said_to_be_in_doubt(verdict, workspace, home, cli):
+    load(workspace, list(more_routes(8, "lost", "card.lost", "card.new")))
+    with service(home) as api:
+        assert "Gain Open May be worse" in read(api, "/experiment?id=by-score").text
+        label(workspace, PHRASES, "alarm.set")
+        label(workspace, [f"lost {n}" for n in range(8)], "card.lost")
+        text = read(api, "/experiment?id=by-score").text
+    assert "Gain Open No worse overall" in text
+    assert "Actions Open 1 harmed" in text
+    assert "waive by-score worse" not in cli("verdicts", "by-score").out  # it would free nothing

@@ -35,7 +35,8 @@ def test_scenario(workspace, scenario):
 
     assert found.verdict == scenario["verdict"], found.reason
     said = " ".join([found.reason, *(missing.message for missing in found.missing)])
-    assert scenario.get("says", "") in said
+    says = scenario.get("says", [])
+    assert [part for part in ([says] if isinstance(says, str) else says) if part not in said] == []
     assert scenario.get("reason", found.reason) == found.reason
     assert bool(found.missing) == (found.verdict == "hold")
     assert scenario.get("states", {}).items() <= {c.id: c.state for c in found.criteria}.items()

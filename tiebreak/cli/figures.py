@@ -93,4 +93,4 @@ def print_summary(
             *what_is_needed(result),
         ]
     )
-    say("--json has each rate's counts and interval.", "dim")
+    say("Unlike a verdict, these count every repeat. --json has their counts and intervals.", "dim")

@@ -23,7 +23,7 @@ from queries.decisions_document import decision_name, decisions_table, participa
 from queries.document.model import Block, Commands, Section, Sentence, Span, with_commands
 from queries.evidence_document import METHOD, about, evidence
 from queries.figures import day
-from queries.health_document import warning_items
+from queries.health_document import merged, warning_items
 from queries.invitation import invitation
 from queries.routes.dependencies import CurrentWorkspace, Window
 from queries.verdict_document import also_missing, answer, at_a_glance, call_badge, in_words
@@ -119,7 +119,7 @@ def _verdict(page: Page, verdict: Verdict) -> Iterator[Block]:
     yield answer(verdict, is_current=not page.past)
     yield from at_a_glance(verdict)
     yield from also_missing(verdict)
-    if warnings := verdict.health:
+    if warnings := merged(verdict.health):
         blocks: list[Block] = [warning_items(warnings[:_WARNINGS_LISTED], named=False)]
         if unlisted := len(warnings[_WARNINGS_LISTED:]):
             blocks.append(Sentence(Span(f"And {unlisted:,} more.", href="/health"), "note"))

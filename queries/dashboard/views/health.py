@@ -16,6 +16,7 @@ from queries.document.model import Answer, Block, Link, Section, Sentence, Table
 from queries.figures import minute
 from queries.health_document import (
     channels_table,
+    merged,
     quarantine_table,
     testers_table,
     warning_items,
@@ -49,7 +50,7 @@ def health(
 
 
 def _warnings(page: Page, workspace: Workspace, jobs: Sequence[JobRun]) -> Iterator[Block]:
-    warnings = current_verdicts(workspace).warnings
+    warnings = merged(current_verdicts(workspace).warnings)
     table = page.table("warnings", warnings, FEW_ROWS)
     others = table.rows
     if failing := [job for job in jobs if job.failure]:

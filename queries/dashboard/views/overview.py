@@ -20,6 +20,7 @@ from queries.dashboard.page import CurrentPage, Page, page_router
 from queries.dashboard.views.plan import first_steps
 from queries.document.model import Block, Section, Sentence, Span, joined, shortened
 from queries.figures import day
+from queries.health_document import merged
 from queries.links import experiment_url, url
 from queries.routes.dependencies import CurrentWorkspace, Window
 from queries.summary_document import measures_blocks
@@ -66,7 +67,7 @@ def _now(page: Page, workspace: Workspace, today: Verdicts) -> Iterator[Block]:
     if duplicates := _possible_duplicates(page, workspace):
         writes = counted(duplicates, "possible duplicate write")
         links.append(Span(f"retries, with {writes}", href="/traces#findings"))
-    if warnings := len(today.warnings):
+    if warnings := len(merged(today.warnings)):
         links.append(Span(f"data health, with {counted(warnings, 'warning')}", href="/health"))
     if links:
         said = "Look into ", joined(links, ", and "), "."
