@@ -191,10 +191,11 @@ def _with_inputs(stored: StoredReport, workspace: Workspace, history: History) -
 
 
 def _built(sources: Sources, week: Week, now: int) -> StoredReport:
+    plan = _plan_digest(sources)  # first, or one applied meanwhile would count as tried
     content = _content(build_report(sources, week, now))
     stored = StoredReport(
         content,
-        plan=_plan_digest(sources),
+        plan=plan,
         retry_policy=_policy_digest(sources),
         trace_ids=trace_ids_in(content, sources.workspace),
     )

@@ -17,7 +17,7 @@ from formats.errors import BadInput
 from formats.times import DAY_MS, HOUR_MS, to_ms
 from queries.erasing import apply_retention
 from queries.report.archive import list_reports, publish_due, stored_report, withhold_forgotten
-from queries.report.building import Sources
+from queries.report.building import Sources, build_report
 from queries.report.weeks import Week
 from store.erasing import sweeping
 from store.names import name_tester
@@ -140,6 +140,19 @@ def test_a_report_that_judged_nothing_is_revised_once_there_is_a_plan(workspace,
     assert under(plan) == {"2026-W20": 2}
     assert list_reports(workspace.store).reports[0].headline == "Hold control."
     assert under(plan.replace("observed_on = 100", "observed_on = 1")) == {"2026-W20": 2}
+
+
+def test_a_plan_applied_while_a_report_is_written_revises_it_too(workspace, monkeypatch):
+    def build_then_apply(*arguments):
+        report = build_report(*arguments)
+        workspace.plan_source = PlanText(built_in_plan("router").encode(), "the plan").parse
+        workspace.refresh()
+        return report
+
+    load(workspace, [route(experiment="control")])
+    monkeypatch.setattr("queries.report.archive.build_report", build_then_apply)
+    assert publish(workspace, day=7) == {"2026-W20": 1}
+    assert publish(workspace, day=8) == {"2026-W20": 2}
 
 
 def test_retention_makes_no_quiet_tester_a_former_one(workspace):
