@@ -53,8 +53,14 @@ def in_words(code: str) -> str:
     return code.replace("-", " ").capitalize()
 
 
+def _call(verdict: Verdict) -> tuple[str, Tone]:
+    if verdict.is_ready_baseline:
+        return "Baseline", "plain"
+    return in_words(verdict.verdict), CALLS[verdict.verdict]
+
+
 def call_badge(verdict: Verdict) -> Span:
-    return state(in_words(verdict.verdict), CALLS[verdict.verdict])
+    return state(*_call(verdict))
 
 
 def state_badge(criterion: JudgedCriterion) -> Span:
@@ -66,7 +72,7 @@ def answer(verdict: Verdict, *, is_current: bool = True) -> Answer:
     """A past verdict is not to be acted on, so it has no next step."""
     step = next_step(verdict) if is_current else None
     commands = verdict.card.rollback if step and verdict.verdict == "abort" else ()
-    return Answer(in_words(verdict.verdict), CALLS[verdict.verdict], verdict.reason, step, commands)
+    return Answer(*_call(verdict), verdict.reason, step, commands)
 
 
 def next_step(verdict: Verdict) -> Link | None:
@@ -223,10 +229,13 @@ def listing(verdicts: Sequence[Verdict], *, is_current: bool = True) -> Iterator
         if not verdict.is_done:
             found = answer(verdict, is_current=is_current)
             yield found.listed(subject(verdict), joined(_in_brief(verdict), " \N{MIDDLE DOT} "))
+    for verdict in judged:
+        if verdict.is_ready_baseline:
+            yield answer(verdict).listed(subject(verdict), sample_of(verdict))
     closed = [
         (call_badge(verdict), " ", subject(verdict), f" ({verdict.status}). {verdict.reason}")
         for verdict in judged
-        if verdict.is_done
+        if verdict.is_done and not verdict.is_ready_baseline
     ]
     if closed:
         yield Section("Closed", [Items(closed)])

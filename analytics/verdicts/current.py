@@ -56,6 +56,11 @@ def current_verdicts(
         )
         for planned in wanted
     ]
+    baselines = {planned.baseline for planned in plan.experiments}
+    for planned, verdict in zip(wanted, verdicts, strict=True):
+        verdict.is_baseline = planned.id in baselines and not planned.is_guarded
+        if verdict.is_ready_baseline:
+            verdict.reason = "Others are compared with it, and it has enough data for that."
     quarantine = quarantine_warnings(store.count(Collection.QUARANTINE))
     general = [*checkup.general(), *checkup.silent_outside(plan, now), *quarantine]
     return Verdicts(verdicts=verdicts, health=gravest_first(general))

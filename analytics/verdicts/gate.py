@@ -8,7 +8,6 @@ from pydantic import Field
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.metrics.catalog import FAILURE_RATE
-from analytics.plan.model import Plan
 from analytics.verdicts.current import current_verdicts
 from analytics.verdicts.results import Call, Verdict
 from formats.result import Result
@@ -29,9 +28,9 @@ def gate(
     # Asked first, so that the verdict is at least as new as this.
     last_route, last_ended = workspace.ask(_latest, workspace.plan.spelling(experiment))
     (judged,) = current_verdicts(workspace, experiment).verdicts
-    fault = (
-        fault or _unguarded(workspace.plan, judged.id) or _stale("route", last_route, max_age_ms)
-    )
+    if judged.is_baseline:  # a version that has kept the old name would pass, whatever it did
+        fault = "it is a baseline without guardrails. Give the new version a name of its own"
+    fault = fault or _stale("route", last_route, max_age_ms)
     if _reads_failures(judged):
         fault = fault or _stale("route with an outcome", last_ended, max_age_ms)
     is_held = fault and judged.verdict == "promote"
@@ -41,14 +40,6 @@ def gate(
         reason=f"It would be promoted, but {fault}." if is_held else judged.reason,
         last_route=None if last_route is None else to_datetime(last_route),
     )
-
-
-def _unguarded(plan: Plan, experiment: str) -> str | None:
-    """A new version that has kept the old one's name would pass, whatever it did."""
-    is_baseline = any(planned.baseline == experiment for planned in plan.experiments)
-    if is_baseline and not plan.require(experiment).is_guarded:
-        return "it is a baseline without guardrails. Give the new version a name of its own"
-    return None
 
 
 def _stale(what: str, time: int | None, max_age_ms: float) -> str | None:

@@ -173,6 +173,7 @@ class Verdict(Result):
     amounts: list[RunAmount]
     main_metric: str = Field(description="The first rate that a criterion reads")
     baseline: Baseline | None
+    is_baseline: bool = Field(False, description="Others' baseline, with no guardrail of its own")
     by_tester: list[TesterFigures] = Field(description="The busiest. A summary by tester has all")
     card: Card
     decisions: list[Decision] = Field(description="Oldest first, those of earlier runs included")
@@ -180,8 +181,15 @@ class Verdict(Result):
     events: EventQuery
 
     @property
+    def is_ready_baseline(self) -> bool:
+        """It serves already, so its `promote` is no call to roll anything out."""
+        return self.is_baseline and self.verdict == "promote"
+
+    @property
     def is_done(self) -> bool:
         """Whether nothing more has to be done. A promoted experiment is still watched."""
+        if self.is_ready_baseline:
+            return True
         return self.status == "aborted" or (self.status == "complete" and self.verdict != "abort")
 
 

@@ -55,6 +55,16 @@ def test_the_pages_lead_to_a_verdict_without_a_restart(visit, api, tmp_path):
     assert planned(api) == {"control": None, "new": "control", "newer": "control"}
 
 
+def test_nobody_is_told_to_roll_out_the_baseline(api, cli):
+    local.load(api.workspace, arm("control", failing=0, **CANARY) + arm("new", 3, 0, **CANARY))
+    api.post("/plan", data=form_on(api, "/"))
+    for text in (read(api, "/").text, read(api, "/experiment?id=control").text):
+        assert "Others are compared with it" in text
+        assert "Promote" not in text
+        assert "Roll it out" not in text
+    assert cli("report", "--week", "2026-W20", "--json").json["headline"] == "Hold new."
+
+
 def test_a_refused_plan_keeps_what_was_typed_and_the_plan_in_force(api):
     local.load(api.workspace, arm("control", 3) + arm("new", 3))
     offer = form_on(api, "/")

@@ -73,7 +73,7 @@ def _verdict_changes(
     for verdict in verdicts:
         topic = f"verdict/{verdict.id}"
         before = next((c for c in get_args(Call) if causes(c) == sent.get(topic)), "no-data")
-        if before == verdict.verdict:
+        if before == verdict.verdict or verdict.is_ready_baseline:
             continue
         lines = [short(verdict.reason, 500)]
         lines += [f"Next: {short(missing.step, 300)}" for missing in verdict.missing[:1]]
