@@ -12,7 +12,8 @@ def invitation(verdict: Verdict, address: str, *, needs_token: bool) -> list[str
     card = verdict.card
     ship = f"--to {address}" + ("" if needs_token else " --tester YOUR_NAME")
     token = ", with TIEBREAK_TOKEN set to the token that you were given" if needs_token else ""
-    keep_running = f"Install Tiebreak (docs/typeagent.md says how), and keep this running{token}."
+    guide = "docs/typeagent.md" if card.producer == TYPEAGENT else "docs/routers.md"
+    keep_running = f"Install Tiebreak ({guide} says how), and keep this running{token}."
     steps: list[tuple[str, Sequence[str]]]
     if card.producer == TYPEAGENT:
         steps = [

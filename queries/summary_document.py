@@ -101,8 +101,9 @@ def _measured(groups: Sequence[Group]) -> list[Metric]:
 
 
 def _value(metric: Metric, group: Group) -> float | None:
-    if metric is catalog.MISROUTE_RATE and not group.rated:
-        return None  # unrated is unknown, however many requests there were
+    is_seldom_rated = group.rated < catalog.MISROUTE_RATE.min_rated
+    if metric is catalog.MISROUTE_RATE and is_seldom_rated and not group.misroutes.hits:
+        return None  # that nobody has reported one says nothing yet
     return group.rate(metric).value if isinstance(metric, RateMetric) else group.amount(metric)
 
 
@@ -130,7 +131,7 @@ def _cell(metric: Metric, group: Group, query: Query | None, plan: Plan) -> Text
         return amount(value, metric.unit)
     rate = group.rate(metric)
     if value is None:
-        return Span(UNKNOWN, "muted", tip=f"Needs {rate.needs}" if rate.needs else "None was rated")
+        return Span(UNKNOWN, "muted", tip=f"Needs {rate.needs or 'more ratings'}")
     hits = query and group.point and {**query, **_hits(metric, group, plan)}
     shown = figure(rate.hits, hits or None, percent(value), tip=rate_text(rate))
     return shown, aside(f"{group.rated:,} rated") if metric.min_rated else None

@@ -85,8 +85,16 @@ def next_step(verdict: Verdict) -> Link | None:
     if verdict.verdict == "promote":
         return _setting(id_, "complete", "Roll it out, then mark it complete")
     if verdict.verdict == "no-data":
-        return Link("Send it some traffic", experiment_url(id_, "testers"))
+        return _first_step(verdict)
     return _step(id_, verdict.missing[0]) if verdict.missing[0].step else None
+
+
+def _first_step(verdict: Verdict) -> Link:
+    if verdict.status == "blocked":
+        return _setting(verdict.id, "running", "Set it running when it may begin")
+    if any(warning.check == "cannot-diverge" for warning in verdict.health):
+        return Link("Give it another strategy in the plan", "/plan")
+    return Link("Send it some traffic", experiment_url(verdict.id, "testers"))
 
 
 def _step(id_: str, missing: Missing) -> Link:

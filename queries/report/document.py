@@ -40,7 +40,7 @@ def report_document(report: Report, notice: str | None = None) -> Document:
         *to_decide(report),
         *what_moved(report),
         *experiments(report),
-        *to_look_into(report),
+        *to_look_into(report, folds=True),
     ]
     return Document(title(report), blocks)
 
@@ -150,7 +150,8 @@ def experiments(report: Report) -> Iterator[Block]:
     yield Sentence(METHOD if judged else "No experiment of the plan had data.", "note")
 
 
-def to_look_into(report: Report) -> Iterator[Block]:
+def to_look_into(report: Report, *, folds: bool = False) -> Iterator[Block]:
+    """`folds` keeps long lists short, where they have no tab to themselves."""
     if report.repeated_writes:
         blocks = _repeated_writes(report.repeated_writes, ZoneInfo(report.time_zone))
         yield Section("Possible repeated writes", list(blocks))
@@ -167,10 +168,10 @@ def to_look_into(report: Report) -> Iterator[Block]:
         cut = f"The commonest of {report.new_pair_count:,}. `tiebreak pairs` lists them all."
         more = with_commands(cut) if report.new_pair_count > len(rows) else None
         table = Table(["Schemas", "Point", ">Collisions", "Static scan"], rows, more)
-        yield Section("New pairs", [table], "They collided for the first time.", folded=True)
+        yield Section("New pairs", [table], "They collided for the first time.", folded=folds)
     warnings = merged(report.warnings)
     drawn = warning_items(warnings) if warnings else Sentence("No warnings.")
-    yield Section("Data health", [drawn], folded=len(warnings) > 3)
+    yield Section("Data health", [drawn], folded=folds and len(warnings) > 3)
 
 
 def _repeated_writes(writes: RepeatedWrites, zone: ZoneInfo) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from tests.dashboard.reading import Document, crawl, read, read_csv
 from tests.support import local
 from tests.support.access import bearer, issue
 from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
-from tests.support.routes import route
+from tests.support.routes import outcome, route
 from tests.traces import wire
 
 LISTS = {"/", "/compare", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
@@ -48,6 +48,32 @@ def test_the_overview_has_each_verdict_with_its_reason_and_aborts_first(demo):
     text = read(demo, "/").text
     assert all(each["reason"] in text for each in verdicts if each["verdict"] != "no-data")
     assert text.index("Abort E2.5") < text.index("Promote E1.2") < text.index("Hold E2.1")
+
+
+def test_no_traffic_is_asked_for_where_it_would_be_wasted(demo):
+    asking = [
+        id_
+        for id_ in ("E1.4", "E2.2", "E2.4")  # blocked, unable to diverge, and only waiting
+        if "Send it some traffic" in read(demo, "/experiment", id=id_).text
+    ]
+    assert asking == ["E2.4"]
+
+
+def test_a_reports_tab_of_warnings_hides_none(demo):
+    week = demo.get("/v1/reports").json()["reports"][0]["week"]
+    page = read(demo, "/report", week=week, tab="warnings")
+    assert "sent no ratings" in page.text
+    assert not any(tag == "details" for tag, _ in page.elements)
+
+
+def test_a_few_good_ratings_are_not_shown_as_no_misroutes(api):
+    def shown(ratings):
+        numbers = range(ratings)
+        ends = [outcome(request_id=n, rating="up") for n in numbers]
+        local.load(api.workspace, [*(route(request_id=n) for n in numbers), *ends])
+        return "Misroutes" in read(api, "/experiment?id=new&by=tester").text
+
+    assert [shown(9), shown(10)] == [False, True]
 
 
 def test_the_menu_has_only_what_there_is_data_for(api):
