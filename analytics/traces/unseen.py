@@ -14,7 +14,7 @@ from formats.result import Result
 from formats.text_format import counted
 from formats.traces.capture import how_to_record
 from formats.traces.policy import Policy
-from formats.traces.spans import Kind, Span
+from formats.traces.spans import Kind, Span, clock_order, orphans
 from formats.traces.tools import HANDOFF_PREFIX
 
 _BETWEEN_NAMES = re.compile(r"[^\w-]+|__")
@@ -94,6 +94,11 @@ def blind_spots(forest: Forest) -> Iterator[str]:
                 remedy = how_to_record(call).removesuffix(".")
                 yield f"neither a tool call nor the model's reply is recorded. {remedy}"
                 break
+    elif _is_cut_short(forest):
+        yield (
+            "the run's own span is missing, and so is the model's last reply, which may have asked "
+            "for a tool that never ended. Give the whole trace"
+        )
     working = forest.above(Kind.MODEL) | forest.above(Kind.TOOL)
     starts = sorted(span.start for span in spans if span.kind in (Kind.MODEL, Kind.TOOL))
     for agent in (span for span in spans if span.kind is Kind.AGENT):
@@ -101,6 +106,17 @@ def blind_spots(forest: Forest) -> Iterator[str]:
         has_meanwhile = bisect_left(starts, agent.start) < bisect_left(starts, agent.end)
         if agent.span_id not in working and not has_meanwhile:
             yield f"no model call or tool call of the agent {agent.name!r:.80} is traced"
+
+
+def _is_cut_short(forest: Forest) -> bool:
+    """A span is exported when it ends, so a crash in a tool loses that span and all above it."""
+    spans = forest.top_down
+    calls = [*model_calls(forest).values(), *tool_calls(forest).values()]
+    last = max(calls, key=clock_order, default=None)
+    if last is None or last.kind is not Kind.MODEL or last.replied or last.error is not None:
+        return False
+    has_ended = any(span.kind is Kind.AGENT and span.end >= last.end for span in spans)
+    return not has_ended and any(span.kind in (Kind.MODEL, Kind.TOOL) for span in orphans(spans))
 
 
 def _lookalike_writes(spans: list[Span], forest: Forest, policy: Policy) -> Iterator[str]:

@@ -99,6 +99,15 @@ def test_a_call_in_one_attempt_does_not_answer_a_request_in_the_next():
         analysis_of(otlp(tool(1)), otlp(model(1, None, asks="charge", trace=2)))
 
 
+def test_a_run_that_died_after_an_unrecorded_reply_gets_no_safe():
+    silent = {"gen_ai.output.messages": None}
+    ended = [model(2, 1, extra=silent), tool(3, 1, name="get_invoice"), model(4, 1, extra=silent)]
+    retry = otlp(tool(1, trace=2))
+    with pytest.raises(BadInput, match=r"file1: cannot be judged.*never ended"):
+        analysis_of(otlp(*ended), retry)
+    assert analysis_of(otlp(agent(1), *ended), retry).verdict == "SAFE"
+
+
 def test_a_seen_duplicate_is_reported_whatever_else_is_hidden():
     found = analysis_of(otlp(agent(1), tool(8, 1), tool(9, 1), *HIDDEN["a tool's type"]))
     assert (found.verdict, found.unread_spans) == ("HIGH", 1)
