@@ -1,5 +1,7 @@
 """The queue and the labels as spreadsheets, which `label --file` reads back."""
 
+from operator import attrgetter
+
 from analytics.compare.listing import Picks
 from analytics.compare.queue import Queue
 from analytics.review.labels import LabelList
@@ -31,5 +33,8 @@ def labels_csv(labels: LabelList) -> str:
 
 
 def picks_csv(picks: Picks) -> str:
-    rows = ((pick.request, pick.old, pick.new, pick.label, pick.outcome) for pick in picks.picks)
-    return _BOM + csv_text(["text", "old", "new", "label", "outcome"], rows)
+    fields = ["old", "new", "label", "outcome"]
+    if any(pick.old_trace_id or pick.new_trace_id for pick in picks.picks):
+        fields += ["old_trace_id", "new_trace_id"]
+    rows = map(attrgetter("request", *fields), picks.picks)
+    return _BOM + csv_text(["text", *fields], rows)

@@ -79,7 +79,7 @@ def _tally_at(facts: Facts, points: Points) -> pl.DataFrame:
 
 def _picks(facts: Facts, selection: Selection, *, shown: bool) -> pl.DataFrame:
     """Each route's `old` and `new`, and whether the old is `stated`, and not just listed first."""
-    measured = _MEASURED if shown and not selection.strategy else {}
+    measured = _MEASURED | {"trace_id": "trace_id"} if shown and not selection.strategy else {}
     if selection.strategy is None:
         of_new = {f"new_{name}": column for name, column in measured.items()}
         rows = _with_a_pick(facts).select(*_READ, *(_SHOWN if shown else ()), **of_new).collect()

@@ -65,6 +65,19 @@ def test_a_broken_request_opens_both_traces(cli, runs, home):
         assert "Route “Yes” no tool in new" in read(api, page.link("New trace")).text
 
 
+def test_the_list_of_requests_names_both_traces(cli, runs):
+    (row,) = csv.DictReader(cli("compare", *runs, "--csv").out.splitlines())
+    assert (int(row["old_trace_id"], 16), int(row["new_trace_id"], 16)) == (1, 3)
+
+
+def test_a_shadow_of_a_traced_agent_opens_the_trace_that_served(cli, runs, workspace):
+    assert cli("import", runs[0]).code == 0
+    request = {"requestId": f"{1:032x}/{1:016x}", "time": wire.iso(1), "text": "Yes"}
+    local.load(workspace, [request | {"type": "route", "experiment": "new", "shadow": True}])
+    (row,) = csv.DictReader(cli("compare", "new", "--csv").out.splitlines())
+    assert (row["old"], int(row["old_trace_id"], 16)) == ("charge", 1)
+
+
 def test_two_conventions_are_compared(cli):
     files = (PRODUCERS / f"route-{name}.json.gz" for name in ("strands", "openai-agents"))
     (found,) = cli("compare", *files, "--json").json["comparisons"]
