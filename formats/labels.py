@@ -8,6 +8,8 @@ Kind = Literal["action", "nothing", "none", "unclear"]
 
 # The words for the kinds that name no action. An action may be called the same.
 WORDS: dict[str, Kind] = {"nothing": "nothing", "none": "none", "unclear": "unclear"}
+# What R, pandas, SQL and spreadsheets write in place of an empty cell, case-folded.
+NO_VALUE = frozenset(("na", "n/a", "#n/a", "nan", "null", "<na>"))
 OPTION_SEPARATOR = " | "  # in a spreadsheet's cell
 
 

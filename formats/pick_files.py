@@ -95,7 +95,7 @@ def picks_in(table: Table, columns: Columns, pick: str | None = None) -> pl.Data
         id=_filled(id_),
         text=pl.col(text) if text else _filled(None),
         user=_filled(table.column(["user"], "a name of its own")),
-        pick=pl.col(pick).str.strip_chars(),
+        pick=_name(pick),
         **{measure: _number(name, table) for measure, name in MEASURES.items()},
     )
     reason = f"`{pick}` is missing, or is not a name; write null for a pick of nothing"
@@ -151,7 +151,7 @@ def _labels(table: Table, text: str, label: str) -> LabelFile:
     is_marked = [_filled(own[name]).str.to_lowercase() == "true" for name in ("disputed", "model")]
     rows = table.rows.filter(~pl.any_horizontal(is_marked).fill_null(False)).select(
         text=pl.col(text).fill_null(""),
-        action=pl.col(label).str.strip_chars(),
+        action=_name(label),
         line=LINE,
         kind=_filled(own["kind"]),
         options=_filled(own["options"]).str.split(OPTION_SEPARATOR),
@@ -165,6 +165,11 @@ def _labels(table: Table, text: str, label: str) -> LabelFile:
     return LabelFile(
         table.source, rows.with_columns(masked(rows["text"])), table.rejections + unread
     )
+
+
+def _name(column: str) -> pl.Expr:
+    """pandas writes the class 7 as 7.0 once its column has an empty cell."""
+    return pl.col(column).str.strip_chars().str.replace(r"^(-?\d+)\.0$", "${1}")
 
 
 def _filled(column: str | None) -> pl.Expr:

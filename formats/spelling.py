@@ -1,5 +1,6 @@
 """The name that a mistyped one stands for."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -17,3 +18,8 @@ def did_you_mean(typed: str, names: Sequence[str]) -> str:
     """A question with a space before it, or nothing where no name is close."""
     meant = nearest(typed, names[:_MOST_NAMES])
     return f" Did you mean {meant[:_LONGEST]}?" if meant else ""
+
+
+def letters_of(name: str) -> str:
+    """The same for `lost card` and `Lost_Card`. Between digits, a separator tells names apart."""
+    return re.sub(r"(?<!\d)[\W_]+|[\W_]+(?!\d)", "", name.casefold()) or name

@@ -166,17 +166,25 @@ def _notes(result: Compared) -> Iterator[str]:
 
 
 def label_notes(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[str]:
-    """What may be amiss in a file of labels."""
-    given = comparisons[0].given
-    if given.is_empty():
+    """What may be amiss in a file of labels, or in the stored labels of the differing phrases."""
+    first = comparisons[0]
+    given, key = first.given, first.pairing.key
+    if given.is_empty() and not labels.standing:
         return
-    known = [name for comparison in comparisons for name in comparison.actions]
-    unknown = given.filter(pl.col("kind") == "action", ~pl.col("label").is_in(known))["label"]
+    stored = answers_of(
+        {said: own for said, own in labels.standing.items() if said in first.place_of}
+    )
+    used = pl.concat([given, stored.join(given, on="phrase", how="anti")])
+    named = used.filter(kind="action")["label"]
+    known = {key(name) for comparison in comparisons for name in comparison.actions}
+    unknown = named.filter(named.is_in([name for name in named.unique() if key(name) not in known]))
     if len(unknown):
         yield (
             f"No side ever picks the action of {counted(len(unknown), 'label')}, such as "
             f"{unknown.mode().sort()[0]}. Write `nothing` where no action should be taken."
         )
+    if given.is_empty():
+        return
     if vague := len(given.filter(pl.col("kind") == "none", pl.col("options").is_null())):
         yield (
             f"`none`, in {counted(vague, 'label')}, says only that the picked actions are wrong. "

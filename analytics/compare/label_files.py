@@ -11,7 +11,7 @@ from analytics.compare.outcomes import ANSWERS, answers_of
 from analytics.review.labelling import Vocabulary, as_label, without_contradictions
 from analytics.review.labels import Labels
 from formats.errors import BadInput
-from formats.labels import LabelRow
+from formats.labels import NO_VALUE, LabelRow
 from formats.pick_files import (
     LABEL_ROWS,
     Columns,
@@ -21,9 +21,11 @@ from formats.pick_files import (
     labels_table,
 )
 from formats.records import Rejection
+from formats.spelling import letters_of
 from formats.tables import Table, read_content
 
 _FEWEST_NAMES = 3
+_YES_OR_NO = {"0", "1", "true", "false", "yes", "no", "y", "n", "correct", "incorrect", "wrong"}
 _SAID_WHERE = pl.format("{} in {}", "label", "source").str.join(", ")
 
 
@@ -56,19 +58,28 @@ def answers_in(
 def _check_names(answers: pl.DataFrame, vocabulary: Vocabulary) -> None:
     """Under labels that name actions in another way, any router would seem to break nothing."""
     named = answers.filter(kind="action")["label"].unique().sort()
-    if len(named) >= _FEWEST_NAMES and vocabulary.actions and vocabulary.actions.isdisjoint(named):
+    is_telling = len(named) >= _FEWEST_NAMES or _YES_OR_NO & set(named.str.to_lowercase())
+    if is_telling and vocabulary.actions and vocabulary.actions.isdisjoint(named):
         labels, picks = (", ".join(names[:3]) for names in (named, sorted(vocabulary.actions)))
         raise BadInput(
             f"no label is the name of an action that is picked. The labels have {labels}, and the "
             f"picks have {picks}. Use the same names, or name the column with --label"
         )
+    picked = {letters_of(name): name for name in sorted(vocabulary.actions)}
+    for name in named:
+        if name not in vocabulary.actions and (alike := picked.get(letters_of(name))):
+            raise BadInput(
+                f"the labels have {name!r:.80} where the picks have {alike!r:.80}. "
+                "Use the same names"
+            )
 
 
 def _answers_of_one(
     file: LabelFile, vocabulary: Vocabulary
 ) -> tuple[pl.DataFrame, list[Rejection]]:
     """Only the few phrases with several labels need their authors weighed."""
-    agreed, contested = _split_contested(_with_meanings(file.rows, vocabulary), "action")
+    meant = _with_meanings(answered(file.rows, vocabulary), vocabulary)
+    agreed, contested = _split_contested(meant, "action")
     rows = starmap(LabelRow, contested.select(LABEL_ROWS.names()).rows())
     last_words, contradictions = without_contradictions(rows)
     labels = Labels().plus(as_label(row, file.source, 0) for row in last_words)
@@ -84,6 +95,13 @@ def _split_contested(rows: pl.DataFrame, label: str) -> tuple[pl.DataFrame, pl.D
     is_repeated = distinct["phrase"].hash().is_duplicated()
     phrases = distinct["phrase"].filter(is_repeated).implode()
     return distinct.filter(~is_repeated), rows.filter(pl.col("phrase").is_in(phrases))
+
+
+def answered(rows: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+    """Of LABEL_ROWS. A word for an empty cell is no answer, unless it is an action's name."""
+    blanks = [word for word in NO_VALUE if not vocabulary.spelling(word)]
+    is_blank = pl.col("action").str.to_lowercase().is_in(blanks)
+    return rows.filter(~is_blank | pl.col("kind").eq_missing("action"))
 
 
 def _with_meanings(rows: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from formats.times import to_datetime
 
 Count = Literal["differing", "fixed", "broken", "neither", "unclear", "unlabelled"]
 
-_WORST_FIRST = ("broken", "unlabelled", "unclear", "neither", "fixed")
+_WORST_FIRST = ("broken", "unlabelled", "unclear", "neither", "right", "fixed")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analytics.review.labels import Standing
+from formats.labels import NO_VALUE
 from formats.routing import NOTHING
 
 # Small numbers, so that a million are counted in a moment. Those up to WAITING are unlabelled.
@@ -62,6 +63,8 @@ def outcome_of(old: str, new: str, answer: Answer | None, key: Callable[[str], s
         return NEITHER if is_settled else WAITING
     if answer.kind not in ("action", "nothing"):
         return UNCLEAR
+    if answer.kind == "nothing":
+        old, new = (NOTHING if pick.casefold() in NO_VALUE else pick for pick in (old, new))
     meant = key(answer.label if answer.kind == "action" else NOTHING)
     if meant == key(new):
         return BOTH_RIGHT if meant == key(old) else FIXED

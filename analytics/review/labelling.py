@@ -16,13 +16,13 @@ from analytics.review.recent import ask_recent
 from analytics.review.recorded import Moment, candidates_until
 from formats.cleaning import clean_text
 from formats.errors import BadInput, NotFound, TooLarge
-from formats.labels import WORDS, Kind, LabelRow
+from formats.labels import NO_VALUE, WORDS, Kind, LabelRow
 from formats.limits import AUTHOR_CHARACTERS, BODY_BYTES, MIB, NAME_CHARACTERS, RECORD_BYTES
 from formats.phrases import phrase_of
 from formats.pick_files import USUAL_COLUMNS, Columns, labels_in, labels_table
 from formats.records import Rejection
 from formats.result import Result
-from formats.spelling import nearest
+from formats.spelling import letters_of, nearest
 from formats.times import now_ms
 from store.erasing.tombstones import read_tombstones
 from store.labels import StoredLabel, add_labels
@@ -272,6 +272,11 @@ def _checked(row: LabelRow, vocabulary: Vocabulary, *, suggest: bool) -> LabelRo
     if is_unknown and vocabulary.actions:
         nearest = vocabulary.nearest(typed) if suggest else ""
         raise BadInput(f"no request has the action {typed!r:.80}; the nearest is {nearest}")
+    if is_unknown and typed.casefold() in NO_VALUE:
+        raise BadInput(f"{typed!r} names no action; leave the cell empty, or write `nothing`")
+    alike = (one for one in options if is_unknown and letters_of(one) == letters_of(typed))
+    if (option := next(alike, None)) and option.casefold() != typed.casefold():
+        raise BadInput(f"no option is called {typed!r:.80}; the nearest is {option}")
     return LabelRow(text, action, row.line, kind, options or None)
 
 

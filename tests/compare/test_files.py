@@ -225,3 +225,50 @@ def test_real_routers_get_the_expected_results(cli, shared_data, name):
     found = first(cli("compare", old, new, "--labels", labels, "--json"))
     assert found["accuracy"] == expected["accuracy"]
     assert {key: found["gain"][key] for key in expected["gain"]} == expected["gain"]
+
+
+def gated(cli, tmp_path, old, new, right, *flags):
+    """Each cell stands for a dozen requests. Without `right`, only stored labels count."""
+
+    def saved(name, column, cells):
+        rows = ((f"phrase {n}", cell) for n, cell in enumerate(cells * 12))
+        return write_csv(tmp_path / name, f"text,{column}", rows)
+
+    labels = ("--labels", saved("l.csv", "label", right)) if right else ()
+    sides = saved("old.csv", "pick", old), saved("new.csv", "pick", new)
+    return cli("compare", *sides, *labels, "--fail-on", "worse", *(flags or ["--json"]))
+
+
+@pytest.mark.parametrize(
+    ("right", "said"), [(["1", "0"], "no label is the name"), (["lost card", "pay"], "'lost_card'")]
+)
+def test_labels_in_other_words_than_the_picks_pass_no_gate(cli, tmp_path, right, said):
+    run = gated(cli, tmp_path, ["lost_card", "pay"], ["pay", "pay"], right)
+    assert (run.code, said in run.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "right", "counts"),
+    [
+        (["a", "b"], ["b", "b"], ["NA", "b"], (12, 0, 0)),
+        (["NA", "b"], ["b", "b"], ["NA", "b"], (0, 0, 12)),
+        (["NA", "NA"], ["b", ""], ["nothing", "nothing"], (0, 0, 12)),
+        (["1.0", "2.0"], ["1", "1"], ["1", "2"], (0, 0, 12)),
+    ],
+    ids=["R's empty label", "an action of that name", "R's empty pick", "pandas' classes"],
+)
+def test_the_way_that_a_tool_writes_cells_hides_no_harm(cli, tmp_path, old, new, right, counts):
+    run = gated(cli, tmp_path, old, new, right)
+    found = run.json["comparisons"][0]["gain"]["requests"]
+    assert (run.code, found["unlabelled"], found["fixed"], found["broken"]) == (3, *counts)
+    assert gated(cli, tmp_path, old, new, right, "--csv").out.count(",broken") == counts[2]
+
+
+def test_a_slip_in_the_queues_spreadsheet_is_refused_or_named(cli, tmp_path):
+    typed = ["lost card", "N/A", "lost_crad", "Lost_Card"]
+    rows = [(f"phrase {n}", word, "lost_card | pay | nothing") for n, word in enumerate(typed)]
+    queue = write_csv(tmp_path / "queue.csv", "text,action,options", rows)
+    stored = cli("label", "--file", queue, "--json").json
+    assert [error["line"] for error in stored["errors"]] == [2, 3]
+    (found,) = gated(cli, tmp_path, ["lost_card"], ["pay"], None).json["comparisons"]
+    assert "the action of 1 label, such as lost_crad" in found["notes"][0]

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 from xxhash import xxh3_128
 
+from analytics.compare.label_files import answered
 from analytics.facts.workspace import Workspace
 from analytics.review.labelling import Vocabulary, store_labels
 from formats.cleaning import clean_text
@@ -60,8 +61,10 @@ def _store_labels(
     """Those of its label column, if it has one. The outcome has only their rejections."""
     if (labels := labels_beside(table, columns)) is None:
         return Outcome()
+    picked = Vocabulary(filter(None, picks.unique()))
+    labels = labels._replace(rows=answered(labels.rows, picked))
     named = labels.rows["action"].filter(~labels.rows["action"].str.to_lowercase().is_in([*WORDS]))
-    vocabulary = Vocabulary(filter(None, {*picks.unique(), *named.unique()}))
+    vocabulary = Vocabulary({*picked.actions, *named.unique()})
     stored = store_labels(workspace, vocabulary, labels.listed(), tester or login_name())
     errors = (Rejection(error.reason, line=error.line) for error in stored.errors)
     return Outcome(
