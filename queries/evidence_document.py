@@ -157,8 +157,6 @@ def _of_the_gain(criterion: JudgedCriterion, verdict: Verdict) -> str:
         return f"{loss} overall, but not for each action"
     if criterion.guardrail and obstacles:
         return wording.obstacle_text(obstacles[0], gain)
-    if criterion.guardrail == "open" and not gain.obstacles:
-        return "too many of its routes lack the old router's pick"
     if not gain.requests.differing:
         return criterion.finding
     return loss if criterion.guardrail == "clear" else "see the gain, above"

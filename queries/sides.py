@@ -18,6 +18,7 @@ from analytics.compare.stored import own_pairing, pairing_between
 from analytics.facts.tables import Facts
 from analytics.facts.workspace import Workspace
 from analytics.figures.names import names_seen
+from analytics.plan.model import PlannedExperiment
 from analytics.review.labels import Labels, read_labels
 from analytics.review.recent import ask_recent
 from analytics.verdicts.decisions import run_of
@@ -117,6 +118,14 @@ def stored_sides(
     With `recent`, a large store may be taken as it was a minute ago.
     """
     ask = (lambda *asked: ask_recent(workspace, *asked)) if recent else workspace.ask
+
+    def as_planned(own: Selection, planned: PlannedExperiment) -> Selection:
+        """As its verdict has it."""
+        started = run_of(planned, read_decisions(workspace.store)).started_at
+        point = planned.point if ask(has_routes_at, planned.id, planned.point) else None
+        since = started if own.since is None else own.since
+        return replace(own, experiment=planned.id, kind=own.kind or point, since=since)
+
     question = with_defaults(workspace, question)
     selection = question.selection
     if question.others:
@@ -133,15 +142,14 @@ def stored_sides(
     contenders = []
     for own in selections:
         planned = None if own.strategy else workspace.plan.find(own.experiment or "")
-        if planned:  # as its verdict has it
-            started = run_of(planned, read_decisions(workspace.store)).started_at
-            point = planned.point if ask(has_routes_at, planned.id, planned.point) else None
-            since = started if own.since is None else own.since
-            own = replace(own, experiment=planned.id, kind=own.kind or point, since=since)
+        own = as_planned(own, planned) if planned else own
         if own.strategy == "preferences":
             own = ask(fitted, own, read_labels(workspace))
-        rules = question.overrides.applied_to(rules_of(planned) if planned else Rules())
-        contenders.append(Contender(ask(_own, own), rules, own))
+        comparison, baseline = ask(_own, own), None
+        if planned and planned.baseline and comparison.pairing.without_old_pick[0]:
+            baseline = ask(_own, as_planned(Selection(), workspace.plan.require(planned.baseline)))
+        rules = question.overrides.applied_to(rules_of(planned, baseline) if planned else Rules())
+        contenders.append(Contender(comparison, rules, own))
     return Sides(workspace, contenders)
 
 

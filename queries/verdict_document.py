@@ -179,8 +179,7 @@ def _guardrail_tile(criterion: JudgedCriterion, verdict: Verdict) -> Figure:
 def only_actions_hold(verdict: Verdict) -> bool:
     """Whether the guardrail on its gain would be clear, but for single actions."""
     obstacles = set(verdict.gain.obstacles)
-    hides_picks = any(missing.cause == "hidden-picks" for missing in verdict.missing)
-    return bool(obstacles) and obstacles <= set(OF_ACTIONS) and not hides_picks
+    return bool(obstacles) and obstacles <= set(OF_ACTIONS)
 
 
 def _loss(criterion: JudgedCriterion, verdict: Verdict) -> str:

@@ -22,6 +22,7 @@ from analytics.compare.results import (
     Rules,
 )
 from analytics.compare.size import FIRST_PHRASES, Sample, Size, counts_of, size_of
+from analytics.stats.differences import pooled
 from analytics.stats.rates import PLACES
 from formats.times import to_datetime
 
@@ -151,6 +152,7 @@ class Judgement:
             "worse": is_worse,
             "harmed": self._actions_that_are("harmed"),
             "lacking": self._lacks_too_much(),
+            "hidden-picks": self._hides_picks(),
             "unreviewed": not (is_worse or self.size.first_are_labelled),
             "margin": not (is_worse or self._is_within_margin(self.size, self._counts)),
             "open-action": self._actions_that_are("open"),
@@ -170,6 +172,11 @@ class Judgement:
             return False
         by_absence = count(outcomes[comparison.differing["lacking"].arg_true().to_numpy()], FIXED)
         return 0 < count(outcomes, FIXED) - count(outcomes, BROKEN) <= by_absence
+
+    def _hides_picks(self) -> bool:
+        """Whether more of its routes than of the baseline's name no old pick."""
+        own, theirs = self.comparison.pairing.without_old_pick, self.rules.baseline_without_old_pick
+        return bool(own[1] and theirs[1] and pooled(own, theirs).ends[0] > 0)
 
     def _needs(self) -> tuple[Needs | None, int | None]:
         size = self.size

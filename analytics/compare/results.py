@@ -17,7 +17,14 @@ GainVerdict = Literal["better", "no-worse", "worse", "undecided"]
 ActionState = Literal["harmed", "open", "clear"]
 Needs = Literal["labels", "traffic", "text"]
 Obstacle = Literal[
-    "nothing-compared", "worse", "harmed", "lacking", "unreviewed", "margin", "open-action"
+    "nothing-compared",
+    "worse",
+    "harmed",
+    "lacking",
+    "hidden-picks",
+    "unreviewed",
+    "margin",
+    "open-action",
 ]
 
 
@@ -28,6 +35,7 @@ class Rules:
     protect: tuple[str, ...] = ()
     sampled: bool = False  # the new side was meant to see only some of the requests
     new_sides: int = 1  # each is one more chance to be wrong
+    baseline_without_old_pick: tuple[int, int] = (0, 0)  # such routes, and all
 
 
 def pick_name(pick: pl.Expr) -> pl.Expr:

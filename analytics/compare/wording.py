@@ -168,6 +168,7 @@ def obstacle_text(obstacle: Obstacle, gain: Gain) -> str:
         "worse": "it is worse",
         "harmed": f"it breaks {_few(gain.harmed)}",
         "lacking": "the new side lacks too many requests, and was not said to be sampled",
+        "hidden-picks": "more of its routes than of its baseline's lack the old router's pick",
         "unreviewed": "the first phrases of the queue are not labelled",
         "margin": f"a loss of over {margin_text(gain.margin)} is not ruled out",
         "open-action": f"harm to {_few(gain.open)} is not ruled out",

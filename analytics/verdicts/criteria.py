@@ -54,6 +54,7 @@ class Measurement:
     harm: Window | None = None
     left_out: Tally = (0, 0)  # from testers without a baseline, which a paired difference skips
     unmatched: int = 0  # outcomes that would be hits, if they are this experiment's
+    usual: Sample | None = None  # the baseline's, whatever the limit, by which silence is judged
     is_narrowed: bool = False  # a wider scope has another sample
 
     @property
@@ -101,7 +102,7 @@ class Measurement:
     @cached_property
     def is_silent(self) -> bool:
         """Whether its sample is proven to miss more requests than the baseline's, by the margin."""
-        own, other = self.sample, self.baseline
+        own, other = self.sample, self.usual
         if self.metric.expected is None or not (other and other.expected and own.expected):
             return False
         margin = self.criterion.margin if isinstance(self.metric, RateMetric) else MARGIN

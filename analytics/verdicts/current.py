@@ -16,7 +16,7 @@ from analytics.review.labels import Labels, read_labels
 from analytics.verdicts.assessment import Assessment, assess
 from analytics.verdicts.decisions import Run, run_of
 from analytics.verdicts.evidence import Runs
-from analytics.verdicts.gains import Reviewed, hides_picks
+from analytics.verdicts.gains import Reviewed
 from analytics.verdicts.judge import judge
 from analytics.verdicts.results import Verdicts
 from formats.records import Collection
@@ -70,11 +70,8 @@ def _reviewed(
     planned: PlannedExperiment, comparisons: Mapping[str, Comparison], labels: Labels
 ) -> Reviewed:
     own, baseline = comparisons[planned.id], comparisons.get(planned.baseline or "")
-    judgement = Judgement(own, own.labelled(labels), rules_of(planned))
-    theirs = baseline.pairing.without_old_pick if baseline else None
-    return Reviewed(
-        judgement.gain, judgement.actions, hides_picks(own.pairing.without_old_pick, theirs)
-    )
+    judgement = Judgement(own, own.labelled(labels), rules_of(planned, baseline))
+    return Reviewed(judgement.gain, judgement.actions)
 
 
 def _runs(plan: Plan, log: Sequence[StoredDecision], until: int | None) -> dict[str, Run]:

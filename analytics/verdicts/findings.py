@@ -39,11 +39,10 @@ def judge_criterion(
     else:
         measurement = assessment.measurements[role, criterion.id][0]
         found = _measured(measurement, assessment, run)
+        is_better = reviewed.gain.verdict == "better" and not reviewed.is_partial
         if criterion in planned.watched:
             found |= {"state": "undecided", "clear": False, "planned": False}
-        elif (
-            reviewed.gain.verdict == "better" and measurement.yields_to_gain and not found["clear"]
-        ):
+        elif is_better and measurement.yields_to_gain and not found["clear"]:
             found |= {"clear": True, "remarks": ["its proven gain clears it", *found["remarks"]]}
     if role == "success":
         found["clear"] = None

@@ -7,7 +7,6 @@ from analytics.compare import wording
 from analytics.compare.results import ActionAtRisk, Gain
 from analytics.metrics.catalog import GAIN
 from analytics.plan.model import PlannedExperiment, Role
-from analytics.stats.differences import Tally, pooled
 from analytics.verdicts.causes import lacking
 from analytics.verdicts.decisions import Run
 from analytics.verdicts.results import JudgedCriterion, Missing
@@ -23,12 +22,11 @@ _FEW_PHRASES = 40
 class Reviewed(NamedTuple):
     gain: Gain
     actions: list[ActionAtRisk]
-    hides_picks: bool = False  # more of its routes than of the baseline's name no old pick
 
-
-def hides_picks(own: Tally, baseline: Tally | None) -> bool:
-    """From the routes that name no old pick, and all routes."""
-    return bool(baseline and baseline[1] and own[1] and pooled(own, baseline).ends[0] > 0)
+    @property
+    def is_partial(self) -> bool:
+        """Whether too many requests were left out, which may be those that went wrong."""
+        return not {"lacking", "hidden-picks"}.isdisjoint(self.gain.obstacles)
 
 
 def gain_fields(role: Role, reviewed: Reviewed, run: Run) -> dict[str, Any]:
@@ -39,7 +37,7 @@ def gain_fields(role: Role, reviewed: Reviewed, run: Run) -> dict[str, Any]:
     is_clear = is_accepted and not _obstacles(reviewed)
     if gain.verdict == "worse":
         state = "refuted" if role == "success" else "met"
-    elif role == "success" and gain.reaches_goal:
+    elif role == "success" and gain.reaches_goal and not reviewed.is_partial:
         state = "met"
     elif role == "abort" and is_clear:
         state = "not-met"
@@ -121,9 +119,9 @@ def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> Missing:
     gain = reviewed.gain
     if not gain.requests.compared:
         cause = "nothing-compared"
-    elif judged.role == "abort" and reviewed.hides_picks:
+    elif "hidden-picks" in gain.obstacles:
         cause = "hidden-picks"
-    elif judged.role == "abort" and "lacking" in gain.obstacles:
+    elif "lacking" in gain.obstacles:
         cause = "partial-shadow"
     elif gain.needs == "labels" or not gain.can_stop:
         return _unreviewed(judged, gain)
@@ -149,5 +147,4 @@ def _unreviewed(judged: JudgedCriterion, gain: Gain) -> Missing:
 
 def _obstacles(reviewed: Reviewed) -> list[str]:
     """Other than its actions, which hold it by themselves."""
-    own = [obstacle for obstacle in reviewed.gain.obstacles if obstacle not in OF_ACTIONS]
-    return [*own, "hides-picks"] if reviewed.hides_picks else [*own]
+    return [obstacle for obstacle in reviewed.gain.obstacles if obstacle not in OF_ACTIONS]

@@ -18,7 +18,7 @@ def measure_criterion(
     criterion: Criterion, role: Role, metric: MeasuredMetric, own: Evidence, other: Evidence | None
 ) -> list[Measurement]:
     """The one that decides comes first."""
-    other = other if criterion.limit == BASELINE else None
+    usual, other = other, other if criterion.limit == BASELINE else None
     inclusive = criterion.comparison in ("at-least", "under")
     found: list[Measurement] = []
     for scope in reversed(_scopes(metric, [own, other] if other else [own])):
@@ -29,6 +29,8 @@ def measure_criterion(
             bare = Measurement(
                 criterion, role, metric, scope, sample, baseline, unmatched=unmatched
             )
+            if usual and metric.expected is not None:
+                bare = replace(bare, usual=usual.sample(metric, scope)[0])
             found.append(with_votes(bare, votes, their_votes))
     widest = found.pop()
     return deciding_first([widest, *(replace(one, is_narrowed=True) for one in reversed(found))])

@@ -84,7 +84,7 @@ def _open_guardrail(found: Measurement, assessment: Assessment) -> Gap:
         return "unguarded-harm", {}
     if found.may_hide_harm or (found.looks_clear and not found.at_worst.looks_clear):
         return "unmatched", {"outcomes": counted(found.unmatched, "bad outcome")}
-    if found.is_silent and (other := found.baseline):
+    if found.is_silent and (other := found.usual):
         ours, theirs = (share_text(arm.rows / arm.expected) for arm in (found.sample, other))
         return "silent", {"ours": ours, "theirs": theirs, "needs": assessment.needed[found.metric]}
     if found.state == "no-data":

@@ -144,7 +144,12 @@ def test_the_plan_for_routers_guards_misroutes_failures_and_delay(judge):
     assert tripped == {"misroute-rate", "failure-rate", "p99-ms"}
 
 
-@pytest.mark.parametrize("plan", [PLAN, PLAN.replace('"failures", ', "")], ids=["guarded", "not"])
+FIXED_LIMIT = PLAN.replace('"failure-rate", over = "baseline"', '"failure-rate", over = 0.05')
+
+
+@pytest.mark.parametrize(
+    "plan", [PLAN, PLAN.replace('"failures", ', ""), FIXED_LIMIT], ids=["guarded", "not", "fixed"]
+)
 def test_requests_that_never_end_are_no_successes(judge, plan):
     verdict = judge(
         arm("control"), arm("new", ending=lambda n: None if n % 3 == 0 else {}), plan=plan
@@ -269,6 +274,12 @@ def test_a_gate_that_judged_nothing_fails(judge, cli, monkeypatch):
     assert cli("verdicts", "--fail-on", "abort").code == 3
     monkeypatch.delenv("TIEBREAK_PLAN")
     run = cli("verdicts", "--fail-on", "abort")
+    assert (run.code, "judged nothing" in run.err) == (1, True)
+
+
+def test_a_gate_that_saw_only_the_baseline_fails(judge, cli):
+    judge(arm("control"), arm("nwe"))
+    run = cli("verdicts", "--fail-on", "hold")
     assert (run.code, "judged nothing" in run.err) == (1, True)
 
 

@@ -41,8 +41,8 @@ def verdict(cli, workspace, tmp_path, monkeypatch):
     monkeypatch.setenv("TIEBREAK_PLAN", str(tmp_path / "plan.toml"))
     load(workspace, RECORDS)
 
-    def found(*flags):
-        (found,) = cli("verdicts", "by-score", "--json", *flags).json["verdicts"]
+    def found(*flags, experiment="by-score"):
+        (found,) = cli("verdicts", experiment, "--json", *flags).json["verdicts"]
         return found | {"guardrails": {c["id"]: c["guardrail"] for c in found["criteria"]}}
 
     return found
@@ -133,12 +133,28 @@ def test_a_goal_can_be_to_be_no_worse(verdict, workspace, tmp_path):
     assert (state(), verdict()["guardrails"]["worse"]) == ("met", "clear")
 
 
-def test_routes_that_hide_the_old_pick_keep_the_guardrail_open(verdict, workspace):
+def test_routes_that_hide_the_old_pick_keep_the_guardrail_open(verdict, workspace, cli):
     label(workspace, PHRASES, "alarm.set")
     load(workspace, list(more_routes(200, "hidden", None, "alarm.set")))
     found = verdict()
     assert (found["gain"]["verdict"], found["guardrails"]["worse"]) == ("better", "open")
     assert "than of its baseline's lack the old router's pick" in found["reason"]
+    assert found["guardrails"]["more-misroutes"] == "open"
+    assert cli("compare", "by-score", "--fail-on", "worse").code == 3
+
+
+def test_a_shadow_that_lacks_requests_does_not_meet_its_goal(verdict, workspace, tmp_path):
+    plan = tmp_path / "plan.toml"
+    shadow = '[[experiments]]\nid = "new"\npoint = "router"\nstrategy = "s"\nsuccess = ["better"]\n'
+    plan.write_text(plan.read_text() + shadow)
+    served = [one for one in RECORDS if one.get("experiment") == "control"]
+    changes = {"experiment": "new", "shadow": True, "chosen": "alarm.set"}
+    load(workspace, [one | changes for one in served[:100]])
+    label(workspace, PHRASES, "alarm.set")
+    found = verdict(experiment="new")
+    assert (found["verdict"], found["reason"]) == ("hold", "Its shadow lacks too many requests.")
+    plan.write_text(plan.read_text() + "sampled = true")
+    assert verdict(experiment="new")["verdict"] == "promote"
 
 
 def test_the_pages_link_to_the_review_and_show_the_gain(verdict, workspace, home):

@@ -57,8 +57,10 @@ def verdicts(
     if tripped := [each for each in result.verdicts if each.verdict in _TRIPPED_BY[fail_on]]:
         complain("Gate tripped: " + ", ".join(f"{each.id} is {each.verdict}" for each in tripped))
         raise typer.Exit(GATE_TRIPPED)
-    if fail_on is not Gate.NEVER and all(each.verdict == "no-data" for each in result.verdicts):
+    # A baseline without guardrails says nothing of any change.
+    judged = [each for each in result.verdicts if experiment or not each.is_baseline]
+    if fail_on is not Gate.NEVER and all(each.verdict == "no-data" for each in judged):
         raise BadInput(
-            "the gate judged nothing: no experiment of the plan in force has data. "
-            "Check the plan with `tiebreak plan check`, and that this is the right store"
+            "the gate judged nothing: no experiment of the plan in force has data, baselines "
+            "aside. Check the plan with `tiebreak plan check`, and that this is the right store"
         )
