@@ -73,6 +73,7 @@ def test_no_secret_reaches_the_disk(workspace, home, text):
 # The card networks' published test numbers.
 CARDS = ["4111 1111 1111 1111", "5555-5555-5555-4444", "3782 822463 10005", "6011111111111117"]
 CARDS += ["378282246310005", "3056 930902 5904", "2223003122003222"]
+CARDS += [CARDS[0].replace(" ", space) for space in "\xa0\u202f"]
 
 
 @pytest.mark.parametrize("card", CARDS)
