@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -20,6 +20,9 @@ Outcome = Literal["returned", "failed", "no-result", "not-committed", "already-p
 
 _PLACEHOLDERS = (REDACTED, MASK)
 _IDENTIFIER = re.compile(r"(^|_)(ids?|key|uuid)$|[a-z](Ids?|ID|Key)$")
+_OF_ONE_TRY = re.compile(
+    r"(?i)(idempotency|request|call|trace|correlation|attempt|run)[_-]?(id|key)|nonce"
+)
 _ENVELOPE = {"isError", "structuredContent", "_meta", "status", "toolUseId"}
 _SHOWN_CHARACTERS = 500
 _DEFAULT_MARKERS = ToolPolicy(side_effect=True)
@@ -73,9 +76,14 @@ def identity(span: Span, tool: ToolPolicy) -> dict[str, str | None]:
     return {field: _known(_argument(arguments, field)) for field in tool.identity_fields}
 
 
-def guessed_identity(arguments: Iterable[str]) -> list[str]:
-    """The arguments that are named like ids."""
-    return sorted(filter(_IDENTIFIER.search, arguments))
+def guessed_identity(arguments: Collection[str]) -> list[str]:
+    """The arguments that are named like ids, but for those that a retry makes anew.
+
+    It is empty where all the arguments are to be compared.
+    """
+    lasting = [name for name in arguments if not _OF_ONE_TRY.fullmatch(name)]
+    ids = sorted(filter(_IDENTIFIER.search, lasting))
+    return ids if ids or len(lasting) == len(arguments) else sorted(lasting)
 
 
 def _argument(arguments: Any, field: str) -> Any:

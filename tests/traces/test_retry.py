@@ -212,6 +212,20 @@ def test_a_draft_takes_a_tool_for_a_write_unless_its_name_says_otherwise():
     }
 
 
+@pytest.mark.parametrize("lasting", ["invoice", "invoice_id"])
+def test_a_key_that_each_try_makes_anew_does_not_tell_operations_apart(lasting):
+    def tried(*invoices):
+        given = ({lasting: one, "idempotencyKey": f"k{n}"} for n, one in enumerate(invoices))
+        calls = (tool(n, None, json.dumps(own), name="bill") for n, own in enumerate(given, 1))
+        return otlp(*calls)
+
+    assert (analysis_of(tried(7, 7)).verdict, analysis_of(tried(7, 8)).verdict) == (
+        "MEDIUM",
+        "SAFE",
+    )
+    assert analysis_of(tried(7, 7), policy=draft_policy(sources(tried(7)))).verdict == "HIGH"
+
+
 def test_a_policy_that_names_a_tool_twice_is_refused():
     content = b"""{"schema_version": "tryloop.retry-policy/v1", "tools": {
         "refund": {"side_effect": true, "identity_fields": ["id"]},
