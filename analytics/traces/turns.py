@@ -137,6 +137,13 @@ def routing_turns(forest: Forest, root: Group) -> list[Turn]:
         if earlier is None or _runs_again(turn, earlier):
             turns.append(turn)
             answered[turn.user_said] = turn
+        elif (
+            turn.call.error is not None
+            and earlier.success
+            and not (earlier.offered or earlier.pick)
+        ):
+            # The call that would have shown the earlier one to be a guard is the one that failed.
+            turns[turns.index(earlier)] = answered[turn.user_said] = turn
     return turns
 
 

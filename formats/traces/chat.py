@@ -32,7 +32,12 @@ def read_request(call: Span, request: Any) -> None:
 
 
 def read_finish_reason(call: Span, reason: Any) -> None:
-    """With content capture off, this alone says that the model asked for a tool."""
+    """With content capture off, this alone says that the model asked for a tool.
+
+    A stream that breaks may end with the reason `error`, and raise nothing.
+    """
+    if call.error is None and parsed(reason) in ("error", ["error"]):
+        call.error = "the reply ended in an error"
     if reason and _FOR_TOOLS.search(str(reason)):
         call.requested = (ToolRequest(),)
 

@@ -93,6 +93,8 @@ def _complete_model_call(
     total = first(attributes, "gen_ai.usage.total_tokens", "llm.usage.total_tokens")
     span.total_tokens = span.total_tokens or as_count(total)
     span.cost = as_cost(first(attributes, *_COSTS)) if span.cost is None else span.cost
+    if span.error is None:
+        span.error = as_text(attributes.get("error.type"))
     span.reply = span.reply or partial(_reply, attributes, events)
     span.settings = span.settings or {"max_tokens": attributes.get("gen_ai.request.max_tokens")}
     chat.read_finish_reason(span, attributes.get("gen_ai.response.finish_reasons"))

@@ -262,3 +262,16 @@ def test_an_inspect_sample_is_a_route_and_its_grader_is_none():
         "mock/m",
         {"charge": "Bills."},
     )
+
+
+@pytest.mark.parametrize(
+    "said", [{"gen_ai.response.finish_reasons": '["error"]'}, {"error.type": "timeout"}]
+)
+def test_a_model_call_has_failed_where_only_its_attributes_say_so(said):
+    assert picks(turn(1, None, [("user", "pay")], "", extra=said)) == [("pay", "", False)]
+
+
+def test_a_guard_that_passed_does_not_stand_for_the_call_that_failed():
+    said = [("user", "pay")]
+    guard, call = turn(2, 1, said, "", offers=()), turn(3, 1, said, None, offers=(), failed=True)
+    assert picks(agent(1), guard, call) == [("pay", "", False)]
