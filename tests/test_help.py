@@ -42,5 +42,10 @@ def test_every_argument_and_option_is_explained():
 
 def test_an_option_shows_what_to_type(cli):
     shown = " ".join(cli("compare", "--help").out.split())
-    for usage in ("[SIDES]...", "--strategy <score-rank|priority>", "--since TIME", "--top N"):
+    for usage in (
+        "[SIDES]...",
+        "--strategy <score-rank|priority|preferences>",
+        "--since TIME",
+        "--top N",
+    ):
         assert usage in shown
