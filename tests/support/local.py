@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 
-import httpx
 import uvicorn
 
 from formats.decoding import decode_stream
 from ingest.intake import Outcome, take
 from queries import erasing
 from tests.support.events import jsonl
-from tests.support.processes import eventually
+from tests.support.processes import client_of, eventually
 from tiebreak.cli import main
 from tiebreak.service.app import create_app
 from tiebreak.settings import Settings
@@ -70,13 +69,13 @@ def service(home, workspace=None, **settings):
     workspace = workspace or settings.open_workspace()
     server = uvicorn.Server(uvicorn.Config(create_app(settings, workspace), log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
             eventually(lambda: server.started or not thread.is_alive())
             assert server.started
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+            with client_of(port) as client:
                 client.workspace = workspace
                 yield client
         finally:

@@ -31,6 +31,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def client_of(port):
+    # It speaks plain HTTP, and loading certificates would take longer than most tests.
+    return httpx.Client(
+        base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False, verify=False
+    )
+
+
 def eventually(check, seconds=60):
     """Polls until `check` gives something true, and returns that."""
     deadline = time.monotonic() + seconds
@@ -90,7 +97,7 @@ def service_process(home, *args, port=None, prefix=(), **settings):
             stdout=output,
             stderr=output,
         ) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
+        client_of(port) as client,
     ):
         client.process, client.log = process, log
         eventually(lambda: _answers(client))
