@@ -1,14 +1,16 @@
 import os
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from uuid import uuid4
 
 import hypothesis
 import pytest
+import typer.main
 
 from tests.support import local
 from tests.support.processes import mongod, need
+from tiebreak.jobs import reports
 from tiebreak.settings import Settings
 
 hypothesis.settings.register_profile(
@@ -20,6 +22,8 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+# Typer would build all commands again for each call.
+typer.main.get_command = cache(typer.main.get_command)
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +49,9 @@ def cli(monkeypatch, capsys):
 
 
 @pytest.fixture
-def api(home):
+def api(home, monkeypatch):
+    """It writes no weekly reports, which would take longer than the test. `local.service` does."""
+    monkeypatch.setattr(reports, "jobs", lambda _: [])
     with local.service(home) as client:
         yield client
 

@@ -5,6 +5,10 @@ from collections import Counter, deque
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urlsplit
 
+LISTS = {"/", "/compare", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
+LISTS |= {"/health", "/docs", "/experiment", "/similar", "/review", "/labels"}
+DETAILS = {"/request", "/run", "/trace"}
+
 
 class Document(HTMLParser):
     def __init__(self, response):
@@ -42,6 +46,10 @@ def read_csv(api, path, **params):
     response = api.get(path, params=params)
     assert response.headers["Content-Type"].startswith("text/csv")
     return list(csv.DictReader(response.text.splitlines()))
+
+
+def paths(pages):
+    return {urlsplit(address).path for address in pages}
 
 
 def crawl(api, alike=1):

@@ -14,7 +14,7 @@ import pytest
 
 from formats.times import DAY_MS, HOUR_MS, now_ms, to_iso
 from ingest.files import import_file
-from tests.dashboard.reading import crawl, read
+from tests.dashboard.reading import DETAILS, LISTS, crawl, paths, read
 from tests.support import local
 
 ALIKE = 2
@@ -73,7 +73,7 @@ def pages_of(api, *more):
     return crawl(api, alike=ALIKE) | {address: read(api, address) for address in more}
 
 
-def test_on_the_demo(demo):
+def test_on_the_demo_which_fills_every_page(demo):
     week_ago = to_iso(now_ms() - 7 * DAY_MS)[:10]
     # Bounds in the middle of a day, which a row of the daily table must not reach past.
     since, until = (to_iso(now_ms() - days * DAY_MS - 5 * HOUR_MS) for days in (9, 6))
@@ -86,6 +86,11 @@ def test_on_the_demo(demo):
         "/compare?strategy=priority&priority=localPlayer,player",
     )
     assert follow_every_figure(demo, pages) > 100
+    assert paths(pages) >= LISTS | DETAILS
+    for address, page in pages.items():
+        assert "Simulated data" in page.text
+        if "?" not in address and address != "/review":  # whose advice for no JavaScript is hidden
+            assert not any(own.get("class") == "empty" for _, own in page.elements), address
 
 
 @pytest.mark.interop
@@ -98,7 +103,7 @@ def test_on_the_real_capture(home, workspace, shared_data):
         import_file(workspace.store, file, None)
     with local.service(home, retry_policy=shared_data / "traces/retry-policy.json") as api:
         pages = pages_of(api, "/compare?strategy=priority")
-        assert {each.partition("?")[0] for each in pages} >= {"/request", "/run", "/trace"}
+        assert paths(pages) >= DETAILS
         assert follow_every_figure(api, pages) > 50
 
 

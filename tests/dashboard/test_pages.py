@@ -1,23 +1,14 @@
-from urllib.parse import urlsplit
-
 import pytest
 
 from formats.times import DAY_MS
-from tests.dashboard.reading import Document, crawl, read, read_csv
+from tests.dashboard.reading import DETAILS, LISTS, Document, crawl, paths, read, read_csv
 from tests.support import local
 from tests.support.access import bearer, issue
 from tests.support.events import LOCAL, PLAYER, T0, collision, logged, request
 from tests.support.routes import outcome, route
 from tests.traces import wire
 
-LISTS = {"/", "/compare", "/collisions", "/probes", "/events", "/runs", "/traces", "/reports"}
-LISTS |= {"/health", "/docs", "/experiment", "/similar", "/review", "/labels"}
-DETAILS = {"/request", "/run", "/trace"}
 HOSTILE = "../a/?x=1&y#<script>alert(1)</script><img src=x onerror=f()>\"'{{7*7}}"
-
-
-def paths(pages):
-    return {urlsplit(address).path for address in pages}
 
 
 def ten_requests(api):
@@ -32,15 +23,6 @@ def ten_requests(api):
                 logged(collision(at + 5, f"r{n}", "E2.1", strategy="score-rank", **fields))
             )
     local.load(api.workspace, records)
-
-
-def test_the_demo_fills_every_page_and_every_link_works(demo):
-    pages = crawl(demo)
-    assert paths(pages) >= LISTS | DETAILS
-    for address, page in pages.items():
-        assert "Simulated data" in page.text
-        if "?" not in address and address != "/review":  # whose advice for no JavaScript is hidden
-            assert not any(own.get("class") == "empty" for _, own in page.elements), address
 
 
 def test_the_overview_has_each_verdict_with_its_reason_and_aborts_first(demo):

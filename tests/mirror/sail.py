@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from unittest import mock
 
 from analytics.public.columns import TABLES
 from queries.sql.runner import find_query
@@ -22,19 +23,13 @@ SUMMARY_QUERIES = (
 def sail():
     """A driver and its workers, on loopback."""
     port = free_port()
-    server = [
-        sys.executable,
-        "-m",
-        "pysail",
-        "spark",
-        "server",
-        "--ip",
-        "127.0.0.1",
-        "--port",
-        port,
-    ]
+    server = [sys.executable, "-m", "pysail", "spark", "server", "--ip", "127.0.0.1"]
     cluster = {"SAIL_MODE": "local-cluster", "SAIL_CLUSTER__WORKER_INITIAL_COUNT": "2"}
-    with running(server, env=os.environ | cluster, stderr=subprocess.DEVNULL):
+    with (
+        running([*server, "--port", port], env=os.environ | cluster, stderr=subprocess.DEVNULL),
+        # Without a prompt, PySpark takes a worker of pytest-xdist for its own doctests, and exits.
+        mock.patch.object(sys, "ps1", "", create=True),
+    ):
         from pyspark.sql.connect.session import SparkSession  # takes seconds
 
         spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()

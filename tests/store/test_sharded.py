@@ -27,7 +27,8 @@ def test_two_services_serve_the_same_figures_and_pull_once(tmp_path, opened):
         url = stack.enter_context(sharded_cluster(tmp_path))
         client = stack.enter_context(pymongo.MongoClient(url))
         client.telemetrydb.dispatcherlogs.insert_many(traffic(200, 2000))
-        settings = {"store": f"{url}/shared", "pull_source": url, "pull_seconds": 0.1}
+        settings = {"store": f"{url}/shared", "pull_source": url, "pull_seconds": 0.5}
+        settings |= {"ingest_workers": 0, "refresh_seconds": 1}  # the cluster needs the cores
 
         with lease(opened(settings["store"]), "pull"):  # as a third service would
             homes = [tmp_path / "first", tmp_path / "second"]
