@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import cluster, data, events, history, mirror, picks, review, routes, spans
 from benchmarks.measuring import row
 
-PARTS = ["events", "routes", "history", "review", "spans", "cluster", "scale", "mirror"]
+PARTS = ["events", "routes", "history", "review", "spans", "cluster", "scale"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -39,11 +39,9 @@ with TemporaryDirectory(prefix="tiebreak-bench-", dir=args.scratch) as scratch:
         review.compare(folder, args.events)
     if "cluster" in args.only:
         cluster.compare(folder, args.events)
-    if {"events", "scale", "mirror"} & set(args.only):
+    if {"events", "scale"} & set(args.only):
         file = data.write(folder / "events.jsonl", args.events)
         if "events" in args.only:
             events.compare(folder, file)
         if "scale" in args.only:
-            events.scale(folder, file)
-        if "mirror" in args.only:
-            mirror.compare(folder, file)
+            mirror.compare(folder, events.scale(folder, file))

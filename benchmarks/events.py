@@ -162,10 +162,13 @@ def _single_posts(contest: Contest, client: ours.Client) -> None:
     slower(work, mine, "`insert_one`, journaled", theirs, 2)
 
 
-def scale(folder: Path, file: Path, times: int = 10) -> None:
+def scale(folder: Path, file: Path, times: int = 10) -> Path:
+    """Gives the data folder that holds the larger number."""
+    home = folder / "scaled"
+
     def first_summary(source: Path) -> tuple[float, float, int]:
-        runs = [ours.run(folder / "scaled", *args) for args in (("import", source), ("summary",))]
-        shutil.rmtree(folder / "scaled")
+        shutil.rmtree(home, ignore_errors=True)
+        runs = [ours.run(home, *args) for args in (("import", source), ("summary",))]
         events = sum(each["events"] for each in runs[1].output["experiments"])
         return sum(each.seconds for each in runs), max(each.peak_mb for each in runs), events
 
@@ -181,3 +184,4 @@ def scale(folder: Path, file: Path, times: int = 10) -> None:
         "",
         f"1.5 GB: {'met' if memory < 1500 else 'MISSED'}",
     )
+    return home

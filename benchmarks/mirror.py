@@ -19,10 +19,8 @@ from tiebreak.settings import Settings
 RUNS = 3
 
 
-def compare(folder: Path, file: Path, times: int = 10) -> None:
-    home, mirror = folder / "mirrored", folder / "mirror"
-    ours.run(home, "import", larger := data.multiply(file, folder / "multiplied.jsonl", times))
-    larger.unlink()
+def compare(folder: Path, home: Path) -> None:
+    mirror = folder / "mirror"
     events = sum(one["events"] for one in ours.run(home, "summary").output["experiments"])
     _command(f"The first mirror of {events:,} events", home, mirror)
     note("Its size", f"{ours.megabytes(mirror, '*.parquet'):,.0f} MB")
