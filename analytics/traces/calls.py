@@ -107,6 +107,22 @@ def fingerprint(name: str, values: dict[str, str | None]) -> str | None:
     return sha256(f"[{json.dumps(name)},{{{fields}}}]".encode()).hexdigest()
 
 
+def operation(name: str, values: dict[str, str | None]) -> str | None:
+    """Like the fingerprint, but the same for `7` and `"7"`: a model writes either."""
+    return fingerprint(name, {field: _as_texts(value) for field, value in values.items()})
+
+
+def all_arguments(span: Span) -> str | None:
+    """The same for calls that were given the same. None where they are empty or not known."""
+    arguments = parsed(span.arguments)
+    return _as_texts(_known(arguments)) if arguments else None
+
+
+def _as_texts(value: str | None) -> str | None:
+    """Canonical JSON with its numbers in quotes."""
+    return value and canonical(json.loads(value, parse_int=str, parse_float=str))
+
+
 def outcome(span: Span, tool: ToolPolicy | None) -> Outcome:
     """Markers are read from the result alone: an error's prose is no evidence."""
     answer, tool = _answer(span.result), tool or _DEFAULT_MARKERS

@@ -44,7 +44,7 @@ def alike(repeats: Iterable[Repeat]) -> list[list[Repeat]]:
     groups: dict[tuple[str, str, str | None], list[Repeat]] = {}
     for repeat in repeats:
         rule, _, later = repeat
-        operation = later.fingerprint if rule.verdict == "HIGH" else None
+        operation = later.operation if rule.verdict == "HIGH" else None
         groups.setdefault((rule.message, later.name, operation), []).append(repeat)
     return list(groups.values())
 

@@ -44,6 +44,7 @@ POSSIBLE_DUPLICATE = Rule(
     "that the earlier call did not commit.",
     "Reconcile with the system that the tool writes to, and enforce idempotency there.",
 )
+_COVER_IT = "Add the tool to the policy, or add its name to another tool's aliases."
 
 
 class Write:
@@ -58,6 +59,7 @@ class Write:
         tool = policy.tools.get(self.name) or ToolPolicy(True, calls.guessed_identity(named))
         self.identity = calls.identity(span, tool)
         self.fingerprint = calls.fingerprint(self.name, self.identity)
+        self.operation = calls.operation(self.name, self.identity)
         self.outcome = calls.outcome(span, tool)
 
 
@@ -71,9 +73,9 @@ def judge(earlier: Write, later: Write) -> Rule:
     """The first row that fits decides."""
     if later.outcome == "already-processed":
         return ALREADY_PROCESSED
-    if earlier.fingerprint is None or later.fingerprint is None:
+    if earlier.operation is None or later.operation is None:
         return CANNOT_CORRELATE
-    if earlier.fingerprint != later.fingerprint:
+    if earlier.operation != later.operation:
         return DIFFERENT_OPERATION
     if earlier.outcome == "not-committed":
         return NOT_COMMITTED
@@ -85,19 +87,42 @@ class _History:
     """Of one tool. Only the latest call of each sort can be a later call's worst match."""
 
     latest: Write | None = None
-    by_fingerprint: dict[str | None, Write] = field(default_factory=dict)
+    by_operation: dict[str | None, Write] = field(default_factory=dict)
     maybe_committed: dict[str | None, Write] = field(default_factory=dict)
 
     def rivals(self, later: Write) -> Iterator[Write]:
         """The most telling first."""
-        same = later.fingerprint
-        sorts = (self.maybe_committed.get(same), *map(self.by_fingerprint.get, (same, None)))
+        same = later.operation
+        sorts = (self.maybe_committed.get(same), *map(self.by_operation.get, (same, None)))
         return filter(None, (*sorts, self.latest))
 
     def add(self, write: Write) -> None:
-        self.latest = self.by_fingerprint[write.fingerprint] = write
+        self.latest = self.by_operation[write.operation] = write
         if write.outcome != "not-committed":
-            self.maybe_committed[write.fingerprint] = write
+            self.maybe_committed[write.operation] = write
+
+
+@dataclass
+class _StandIns:
+    """A retry may do a write's work with a tool that the policy does not cover, or the reverse."""
+
+    first: dict[tuple[str, bool], Write] = field(default_factory=dict)
+
+    def add(self, later: Write) -> Repeat | None:
+        """Within one attempt, tools that share their arguments are only steps of one job."""
+        if later.attempt is None or not (arguments := calls.all_arguments(later.span)):
+            return None
+        if later.outcome != "not-committed":
+            self.first.setdefault((arguments, later.covered), later)
+        earlier = self.first.get((arguments, not later.covered))
+        if not earlier or earlier.attempt == later.attempt or later.outcome == "already-processed":
+            return None
+        write, other = (later, earlier) if later.covered else (earlier, later)
+        message = (
+            f"The policy does not cover {other.span.name}, which was given the same arguments as "
+            f"{write.name} in another attempt, and may have done the same."
+        )
+        return Repeat(Rule("MEDIUM", "NOT_COVERED", message, _COVER_IT), earlier, later)
 
 
 def writes(spans: Iterable[Span], policy: Policy, attempt: int | None = None) -> Iterator[Write]:
@@ -117,6 +142,7 @@ def repeats(
     """For each call that follows another of its tool, the worst comparison."""
     histories: dict[tuple[str, bool], _History] = defaultdict(_History)
     not_covered = cache(partial(_not_covered, policy))
+    stand_ins = _StandIns()
     for later in in_order:
         compared = []
         rivals = (histories[later.name, covered].rivals(later) for covered in (True, False))
@@ -129,6 +155,8 @@ def repeats(
             elif rule.verdict != "SAFE":
                 name = (earlier if later.covered else later).span.name
                 compared.append(Repeat(not_covered(name), earlier, later))
+        if repeat := stand_ins.add(later):
+            compared.append(repeat)
         if compared:
             yield min(compared, key=severity)
         histories[later.name, later.covered].add(later)
@@ -141,7 +169,7 @@ def _not_covered(policy: Policy, name: str) -> Rule:
         "NOT_COVERED",
         f"The policy does not cover {name}, which may have been called again for the same "
         f"operation. The nearest name that it covers is {nearest}.",
-        "Add the tool to the policy, or add its name to another tool's aliases.",
+        _COVER_IT,
     )
 
 

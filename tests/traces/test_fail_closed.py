@@ -183,3 +183,30 @@ def test_unread_spans_are_counted_and_lookalikes_are_warned_of():
         True,
     ]
     assert timeline_of(otlp(agent(1), steps[0])).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "verdict"),
+    [
+        ({}, {"name": "bill_customer"}, "MEDIUM"),
+        ({"name": "bill_customer"}, {}, "MEDIUM"),
+        ({}, {"name": "bill_customer", "arguments": '{"invoice": "7"}'}, "MEDIUM"),
+        ({}, {"name": "bill_customer", "arguments": '{"invoice": 8}'}, "SAFE"),
+        ({"arguments": "{}"}, {"name": "bill_customer", "arguments": "{}"}, "SAFE"),
+        ({"result": '{"committed": false}'}, {"name": "bill_customer"}, "SAFE"),
+        ({}, {"name": "bill_customer", "result": "already_processed"}, "SAFE"),
+        ({}, {"name": "get_invoice"}, "SAFE"),
+    ],
+)
+def test_a_retry_may_give_a_writes_arguments_to_another_tool(earlier, later, verdict):
+    found = analysis_of(otlp(tool(1, **earlier)), otlp(tool(2, **later)))
+    assert found.verdict == verdict
+    assert all("does not cover bill_customer" in one.message for one in found.findings)
+    assert analysis_of(otlp(tool(1, **earlier), tool(2, **later))).verdict == "SAFE"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("charge", "HIGH"), ("mail", "MEDIUM")])
+def test_a_number_in_quotes_is_the_same_operation(name, verdict):
+    given = ('{"invoice": 7}', '{"invoice": 8}', '{"invoice": "7"}')
+    attempts = (otlp(tool(n, None, one, name=name)) for n, one in enumerate(given, 1))
+    assert analysis_of(*attempts).verdict == verdict

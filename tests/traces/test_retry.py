@@ -73,7 +73,7 @@ def test_a_missing_identity_field_cannot_be_correlated(arguments):
         assert judged(*pair) == ("MEDIUM", "CANNOT_CORRELATE")
 
 
-@pytest.mark.parametrize("other", ["8", "true", '"1"'])
+@pytest.mark.parametrize("other", ["8", "true", '"01"'])
 def test_different_fingerprints_are_safe(other):
     pair = ({"arguments": '{"invoice": 1}'}, {"arguments": f'{{"invoice": {other}}}'})
     assert judged(*pair) == ("SAFE", "DIFFERENT_OPERATION")
