@@ -124,7 +124,8 @@ def stored_sides(
         started = run_of(planned, read_decisions(workspace.store)).started_at
         point = planned.point if ask(has_routes_at, planned.id, planned.point) else None
         since = started if own.since is None else own.since
-        return replace(own, experiment=planned.id, kind=own.kind or point, since=since)
+        own = replace(own, experiment=planned.id, since=since)
+        return own if own.kind or not point else replace(own, kind=point, kind_is_planned=True)
 
     question = with_defaults(workspace, question)
     selection = question.selection

@@ -147,12 +147,14 @@ class Judgement:
         return self._outlook(Size(votes, share, True, self.rules), votes)
 
     def _obstacles(self) -> list[Obstacle]:
-        is_worse = self.size.verdict == "worse"
+        is_worse, left_out = self.size.verdict == "worse", self.comparison.pairing.left_out
         found: dict[Obstacle, object] = {
             "worse": is_worse,
             "harmed": self._actions_that_are("harmed"),
             "lacking": self._lacks_too_much(),
             "hidden-picks": self._hides_picks(),
+            "no-text": left_out.differing_without_text > len(self.labelled.outcomes),
+            "other-points": left_out.differing_at_other_points,
             "unreviewed": not (is_worse or self.size.first_are_labelled),
             "margin": not (is_worse or self._is_within_margin(self.size, self._counts)),
             "open-action": self._actions_that_are("open"),

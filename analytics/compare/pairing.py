@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from analytics.compare.results import LeftOut
-from analytics.compare.votes import count_votes, is_of, repeat_number, silent_people
+from analytics.compare.votes import count_votes, differs, is_of, repeat_number, silent_people
 from formats.routing import NOTHING
 
 MEASURES = ("elapsed_ms", "cost", "tokens")
@@ -70,6 +70,7 @@ class Pairing:
             return self
         theirs = {
             "without_text": self.votes.filter(is_of(silent))["requests"].sum(),
+            "differing_without_text": self.votes.filter(is_of(silent), differs())["requests"].sum(),
             "people_without_text": silent.head(_NAMED_PEOPLE).to_list(),
         }
         return replace(

@@ -22,6 +22,8 @@ Obstacle = Literal[
     "harmed",
     "lacking",
     "hidden-picks",
+    "no-text",
+    "other-points",
     "unreviewed",
     "margin",
     "open-action",
@@ -107,6 +109,9 @@ class LeftOut(Result):
     no_old_pick: int = Field(0, description="Their routes do not say what the old router picks")
     no_new_pick: int = Field(0, description="The strategy cannot be replayed on them")
     without_text: int = Field(0, description="Of people who never send text")
+    differing_without_text: int = Field(0, description="Of those")
+    other_points: int = Field(0, description="At other points than the plan's")
+    differing_at_other_points: int = Field(0, description="Of those")
     people_without_text: list[str] = Field([], description="The first 20")
 
 

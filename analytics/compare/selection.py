@@ -22,6 +22,7 @@ class Selection:
     since: int | None = None
     until: int | None = None
     preferences: Preferences | None = None  # once that strategy has been fitted
+    kind_is_planned: bool = False  # nobody asked to leave out the other points
 
     def narrow(self, facts: Facts) -> Facts:
         """Raises `NotFound` for an unknown experiment or point."""

@@ -38,17 +38,23 @@ def own_pairing(facts: Facts, selection: Selection) -> Pairing:
     """The picks that were made, or would be, against the incumbent's for the same routes."""
     own = selection.narrow(facts)
     tallies = (_tally(_picks(days, selection, shown=True)) for days in own.in_parts(_ROWS_AT_ONCE))
-    return _pairing(own, selection, pl.concat(tallies))
+    pairing = _pairing(own, selection, pl.concat(tallies))
+    if not selection.kind_is_planned:
+        return pairing
+    everywhere = replace(selection, kind=None).narrow(facts)
+    points = ((selection.experiment, selection.kind),)
+    return _with_other_points(pairing, everywhere.daily(_tally_elsewhere, points))
 
 
 def planned_pairings(runs: Facts, points: Points) -> dict[str, Pairing]:
     """The same for each experiment at its point, from days that are kept. They have no text."""
     tally = runs.daily(_tally_at, points)
     parts = tally.partition_by("experiment", as_dict=True)
-    return {
-        id_: _pairing(runs.of(id_), Selection(id_, kind=point), parts.get((id_,), tally.clear()))
-        for id_, point in points
-    }
+    elsewhere, pairings = runs.daily(_tally_elsewhere, points), {}
+    for id_, point in points:
+        own = _pairing(runs.of(id_), Selection(id_, kind=point), parts.get((id_,), tally.clear()))
+        pairings[id_] = _with_other_points(own, elsewhere.filter(experiment=id_))
+    return pairings
 
 
 def pairing_between(
@@ -73,8 +79,26 @@ def _with_a_pick(facts: Facts) -> pl.LazyFrame:
 
 
 def _tally_at(facts: Facts, points: Points) -> pl.DataFrame:
-    own_point = pl.col("experiment").replace_strict(dict(points), default=None)
-    return _tally(_picks(facts.where(pl.col("point") == own_point), Selection(), shown=False))
+    return _tally(_picks(facts.where(_is_at(points)), Selection(), shown=False))
+
+
+def _tally_elsewhere(facts: Facts, points: Points) -> pl.DataFrame:
+    picks = _picks(facts.where(~_is_at(points)), Selection(), shown=False)
+    departing = (pl.col("old") != pl.col("new")).sum()
+    return picks.group_by("day", "experiment").agg(routes=pl.len(), departing=departing)
+
+
+def _is_at(points: Points) -> pl.Expr:
+    """Null for an experiment that has none."""
+    return pl.col("point") == pl.col("experiment").replace_strict(dict(points), default=None)
+
+
+def _with_other_points(pairing: Pairing, elsewhere: pl.DataFrame) -> Pairing:
+    counts = {
+        "other_points": elsewhere["routes"].sum(),
+        "differing_at_other_points": elsewhere["departing"].sum(),
+    }
+    return replace(pairing, left_out=pairing.left_out.model_copy(update=counts))
 
 
 def _picks(facts: Facts, selection: Selection, *, shown: bool) -> pl.DataFrame:

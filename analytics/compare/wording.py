@@ -14,6 +14,11 @@ VERDICTS: dict[GainVerdict, str] = {
 }
 
 _NAMED_ACTIONS = 3
+# Differences that the figures leave out, each with the way on.
+_UNSEEN: dict[Obstacle, str] = {
+    "no-text": "Send their text or, in a plan, waive the gain.",
+    "other-points": "Compare each point with --kind or, in a plan, waive the gain.",
+}
 
 
 def points(share: float, sign: str = "") -> str:
@@ -124,6 +129,8 @@ def _harm(gain: Gain, harmed: Sequence[ActionAtRisk]) -> str:
 
 
 def _caveats(gain: Gain) -> Iterator[str]:
+    for obstacle in filter(_UNSEEN.__contains__, gain.obstacles):
+        yield f"{capitalized(obstacle_text(obstacle, gain))}. {_UNSEEN[obstacle]}"
     if gain.unclear:
         yield f"{counted(gain.unclear, 'request')} {_were(gain.unclear)} unclear."
     if gain.until:
@@ -169,6 +176,8 @@ def obstacle_text(obstacle: Obstacle, gain: Gain) -> str:
         "harmed": f"it breaks {_few(gain.harmed)}",
         "lacking": "the new side lacks too many requests, and was not said to be sampled",
         "hidden-picks": "more of its routes than of its baseline's lack the old router's pick",
+        "no-text": "most differing requests are left out, since their users never send text",
+        "other-points": "its picks also differ at other points, which are left out",
         "unreviewed": "the first phrases of the queue are not labelled",
         "margin": f"a loss of over {margin_text(gain.margin)} is not ruled out",
         "open-action": f"harm to {_few(gain.open)} is not ruled out",
@@ -181,6 +190,7 @@ def left_out_notes(left_out: LeftOut, old: str, new: str) -> Iterator[str]:
         f"that only {new} has": left_out.only_new,
         f"with no pick of {old}": left_out.no_old_pick,
         f"on which {new} cannot be replayed": left_out.no_new_pick,
+        "at other points than the plan's": left_out.other_points,
         f"of people who never send text ({_few(left_out.people_without_text, 20)})": (
             left_out.without_text
         ),

@@ -50,6 +50,16 @@ CAUSES = {
         "its shadow lacks too many requests",
         "Send them all, or set sampled = true in the plan",
     ),
+    "mostly-no-text": Cause(
+        "data",
+        "most differing requests are left out, since their users never send text",
+        "Send their text, or waive the gain",
+    ),
+    "other-points": Cause(
+        "waiver",
+        "its picks also differ at other points, which its gain leaves out",
+        "Compare each point with --kind, and waive the gain if you accept them",
+    ),
     "newcomers": Cause(
         "baseline",
         "testers who never ran {baseline} fare worse than it, with {title} at {rate}",

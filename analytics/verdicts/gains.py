@@ -15,6 +15,13 @@ from formats.text_format import counted
 ACTION = "action:"  # and its name make the id by which it is waived
 OF_ACTIONS = ("harmed", "open-action")  # of a gain's obstacles
 
+# The obstacles of requests that were left out, each with its cause.
+_OF_LEFT_OUT = {
+    "hidden-picks": "hidden-picks",
+    "lacking": "partial-shadow",
+    "no-text": "mostly-no-text",
+    "other-points": "other-points",
+}
 _ACTIONS_LISTED = 10
 _FEW_PHRASES = 40
 
@@ -26,7 +33,7 @@ class Reviewed(NamedTuple):
     @property
     def is_partial(self) -> bool:
         """Whether too many requests were left out, which may be those that went wrong."""
-        return not {"lacking", "hidden-picks"}.isdisjoint(self.gain.obstacles)
+        return any(obstacle in _OF_LEFT_OUT for obstacle in self.gain.obstacles)
 
 
 def gain_fields(role: Role, reviewed: Reviewed, run: Run) -> dict[str, Any]:
@@ -119,10 +126,8 @@ def _for_the_size(judged: JudgedCriterion, reviewed: Reviewed) -> Missing:
     gain = reviewed.gain
     if not gain.requests.compared:
         cause = "nothing-compared"
-    elif "hidden-picks" in gain.obstacles:
-        cause = "hidden-picks"
-    elif "lacking" in gain.obstacles:
-        cause = "partial-shadow"
+    elif reviewed.is_partial:
+        cause = next(own for obstacle, own in _OF_LEFT_OUT.items() if obstacle in gain.obstacles)
     elif gain.needs == "labels" or not gain.can_stop:
         return _unreviewed(judged, gain)
     else:

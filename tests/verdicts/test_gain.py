@@ -208,3 +208,33 @@ def test_a_gain_that_only_an_action_holds_is_not_said_to_be_in_doubt(verdict, wo
     assert "Gain Open No worse overall" in text
     assert "Actions Open 1 harmed" in text
     assert "waive by-score worse" not in cli("verdicts", "by-score").out  # it would free nothing
+
+
+@pytest.mark.parametrize(("silent", "passes"), [(140, True), (211, False)])
+def test_most_differing_requests_must_come_with_text(verdict, workspace, cli, silent, passes):
+    label(workspace, PHRASES, "alarm.set")
+    records = more_routes(silent, "quiet", "alarm.query", "alarm.set")
+    load(workspace, [{key: one[key] for key in one if key != "text"} for one in records])
+    found, run = verdict(), cli("compare", "by-score", "--fail-on", "worse")
+    assert found["gain"]["requests"]["compared"] == 210
+    assert (found["verdict"], run.code) == (("promote", 0) if passes else ("hold", 3))
+    if not passes:
+        assert "never send text" in found["reason"]
+        assert "never send text" in run.err
+        assert found["guardrails"]["worse"] == "open"
+        assert next(one for one in found["criteria"] if one["id"] == "better")["state"] != "met"
+        assert found["missing"][0]["step"] == "Send their text, or waive the gain"
+        assert cli("waive", "by-score", "gain", "--note", "It is private").code == 0
+        assert [one["criterion"] for one in verdict()["missing"]] == ["more-misroutes"]
+
+
+@pytest.mark.parametrize(("pick", "passes"), [("search", True), ("delete", False)])
+def test_picks_that_differ_at_another_point_pass_no_gate(verdict, workspace, cli, pick, passes):
+    label(workspace, PHRASES, "alarm.set")
+    load(workspace, list(more_routes(30, "find", "search", pick, point="tools")))
+    gate = ("compare", "by-score", "--fail-on", "worse")
+    found, run = verdict(), cli(*gate)
+    assert "Left out: 30 requests at other points" in run.out
+    assert (found["verdict"], run.code) == (("promote", 0) if passes else ("hold", 3))
+    assert ("at other points" in found["reason"]) != passes
+    assert cli(*gate, "--kind", "router").code == 0
