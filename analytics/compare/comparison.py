@@ -80,6 +80,13 @@ class Comparison:
         offered = self.differing["candidates"].explode().drop_nulls().unique()
         return sorted({*self._spellings.values(), *offered} - {NOTHING})
 
+    @cached_property
+    def known(self) -> set[str] | None:
+        """The keys of those actions. A verdict reads no candidates, and so cannot tell."""
+        if "candidates" not in self.differing:
+            return None
+        return set(map(self.pairing.key, self.actions))
+
     def spelling(self, name: str) -> str:
         return self._spellings.get(self.pairing.key(name), name)
 
@@ -108,10 +115,10 @@ class Comparison:
 
     def answered(self, pairs: pl.DataFrame, standing: Mapping[str, Standing]) -> pl.DataFrame:
         """These pairs, each with its `label` and `outcome`."""
-        stored = with_outcomes(pairs, answers_of(standing), self.pairing.key)
+        stored = with_outcomes(pairs, answers_of(standing), self.pairing.key, self.known)
         if self.given.is_empty():
             return stored
-        given = with_outcomes(pairs, self.given, self.pairing.key)
+        given = with_outcomes(pairs, self.given, self.pairing.key, self.known)
         is_given = given["outcome"] > WAITING
         return stored.with_columns(
             given[name].zip_with(is_given, stored[name]) for name in ("label", "outcome")
@@ -134,7 +141,9 @@ class Comparison:
             outcomes = np.where(self.places < 0, np.int8(UNREVIEWABLE), np.int8(WAITING))
         else:
             picks = self.differing.select("phrase", "old", "new")
-            outcomes = with_outcomes(picks, self.given, self.pairing.key)["outcome"].to_numpy()
+            outcomes = with_outcomes(picks, self.given, self.pairing.key, self.known)[
+                "outcome"
+            ].to_numpy()
         waiting = np.zeros(len(self.first_requests), np.bool_)
         waiting[self.places[outcomes == WAITING]] = True
         return Labelled(outcomes, waiting, {}, _totals(outcomes[: self.votes]))
@@ -182,7 +191,7 @@ class Comparison:
         for place, move in (divmod(case, len(picks)) for case in distinct.tolist()):
             answer = answer_of(labels.standing.get(self.phrases[place]))
             old, new = picks[move]
-            outcomes.append(outcome_of(old, new, answer, self.pairing.key))
+            outcomes.append(outcome_of(old, new, answer, self.pairing.key, self.known))
         return np.array(outcomes, np.int8)[case_of_row]
 
     @cached_property

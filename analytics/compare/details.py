@@ -21,9 +21,11 @@ from analytics.compare.results import (
 from analytics.compare.size import size_of
 from analytics.review.labels import Labels, Standing
 from analytics.stats.rates import PLACES, rate
+from formats.spelling import is_slip
 from formats.text_format import counted
 
 _LISTED = 200
+_SLIPS_NAMED = 5
 _BEST_FIRST = ("better", "no-worse", "undecided", "worse")
 
 _outcome = pl.col("outcome")
@@ -183,6 +185,7 @@ def label_notes(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[s
             f"No side ever picks the action of {counted(len(unknown), 'label')}, such as "
             f"{unknown.mode().sort()[0]}. Write `nothing` where no action should be taken."
         )
+        yield from _slips(first, used.filter(pl.col("label").is_in(unknown.implode())))
     if given.is_empty():
         return
     if vague := len(given.filter(pl.col("kind") == "none", pl.col("options").is_null())):
@@ -192,3 +195,14 @@ def label_notes(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[s
         )
     if overruled := _agreements(given, answers_of(labels.standing), comparisons[0]).count(False):
         yield f"The file's labels are used in place of {counted(overruled, 'stored label')}."
+
+
+def _slips(comparison: Comparison, unknown: pl.DataFrame) -> Iterator[str]:
+    """Of answers whose actions no side picks."""
+    picks = comparison.differing.select("phrase", "old").drop_nulls().join(unknown, on="phrase")
+    pairs = picks.select("label", pick_name(pl.col("old"))).unique().sort("label", "old").rows()
+    for label, old in [pair for pair in pairs if is_slip(*pair)][:_SLIPS_NAMED]:
+        yield (
+            f"{label} may be a slip for {old}, so it is no label where that was picked. "
+            "Correct it, or write `none` if another action is meant."
+        )

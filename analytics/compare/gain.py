@@ -155,6 +155,7 @@ class Judgement:
             "hidden-picks": self._hides_picks(),
             "no-text": left_out.differing_without_text > len(self.labelled.outcomes),
             "other-points": left_out.differing_at_other_points,
+            "second-picks": left_out.second_picks,
             "unreviewed": not (is_worse or self.size.first_are_labelled),
             "margin": not (is_worse or self._is_within_margin(self.size, self._counts)),
             "open-action": self._actions_that_are("open"),

@@ -1,6 +1,6 @@
 """What a label makes of two picks. This is the one place that says what is fixed or broken."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from analytics.review.labels import Standing
 from formats.labels import NO_VALUE
 from formats.routing import NOTHING
+from formats.spelling import is_slip
 
 # Small numbers, so that a million are counted in a moment. Those up to WAITING are unlabelled.
 UNREVIEWABLE, WAITING, UNCLEAR, NEITHER, BROKEN, FIXED, BOTH_RIGHT = range(7)
@@ -54,8 +55,14 @@ def answers_of(standing: Mapping[str, Standing]) -> pl.DataFrame:
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 
-def outcome_of(old: str, new: str, answer: Answer | None, key: Callable[[str], str]) -> int:
-    """`key` is the same for two names of one action."""
+def outcome_of(
+    old: str,
+    new: str,
+    answer: Answer | None,
+    key: Callable[[str], str],
+    known: Container[str] | None = None,
+) -> int:
+    """`key` is the same for two names of one action. `known` has that of each real action."""
     if answer is None:
         return WAITING
     if answer.kind == "none":
@@ -68,7 +75,11 @@ def outcome_of(old: str, new: str, answer: Answer | None, key: Callable[[str], s
     meant = key(answer.label if answer.kind == "action" else NOTHING)
     if meant == key(new):
         return BOTH_RIGHT if meant == key(old) else FIXED
-    return BROKEN if meant == key(old) else NEITHER
+    if meant == key(old):
+        return BROKEN
+    is_unknown = answer.kind == "action" and known is not None and meant not in known
+    # A misspelling of the old pick would hide a broken request.
+    return WAITING if is_unknown and is_slip(answer.label, old or "nothing") else NEITHER
 
 
 def _is_rejected(pick: str, options: Sequence[str] | None, key: Callable[[str], str]) -> bool:
@@ -78,7 +89,10 @@ def _is_rejected(pick: str, options: Sequence[str] | None, key: Callable[[str], 
 
 
 def with_outcomes(
-    pairs: pl.DataFrame, answers: pl.DataFrame, key: Callable[[str], str]
+    pairs: pl.DataFrame,
+    answers: pl.DataFrame,
+    key: Callable[[str], str],
+    known: Container[str] | None,
 ) -> pl.DataFrame:
     """Adds each pair's `label` and `outcome`. Pairs that are alike are judged once."""
     rows = pairs.join(answers, on="phrase", how="left", maintain_order="left")
@@ -88,7 +102,7 @@ def with_outcomes(
         rows.select("alike", "old", "new", *Answer._fields).drop_nulls("alike").unique("alike")
     )
     outcomes = {
-        alike: outcome_of(old, new, Answer(*answer) if answer[0] else None, key)
+        alike: outcome_of(old, new, Answer(*answer) if answer[0] else None, key, known)
         for alike, old, new, *answer in distinct.iter_rows()
     }
     outcome = pl.col("alike").replace_strict(outcomes, default=UNREVIEWABLE, return_dtype=pl.Int8)

@@ -7,6 +7,7 @@ import polars as pl
 
 from analytics.compare.results import LeftOut
 from analytics.compare.votes import count_votes, differs, is_of, repeat_number, silent_people
+from formats.errors import BadInput
 from formats.routing import NOTHING
 
 MEASURES = ("elapsed_ms", "cost", "tokens")
@@ -105,6 +106,10 @@ def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 def pair(old: Side, new: Side) -> Pairing:
     """By id where the phrases agree, and the rest by phrase. The rows' order plays no part."""
     before, after = _with_text(old.requests, new.requests), _with_text(new.requests, old.requests)
+    if old.is_whole:
+        _refuse_second_runs(old.name, before, after)
+    if new.is_whole:
+        _refuse_second_runs(new.name, after, before)
     partners = _partners(before, after)
     # The phrases agree, so these need not be fetched.
     fetched = _filled_columns(after.drop("text", "phrase")).select(pl.all().gather(partners))
@@ -116,9 +121,42 @@ def pair(old: Side, new: Side) -> Pairing:
     else:
         pairs = pairs.filter(~is_lacking)
     left_out = LeftOut(only_old=len(before) - len(pairs), only_new=len(after) - paired)
+    if new.is_whole and left_out.only_new:
+        left_out.second_picks = _second_picks(before, after, partners)
     key = old.key if old.key == new.key else str.casefold
     pairing = pairing_of(old.name, new.name, pairs, left_out, key)
     return replace(pairing, gaps=tuple(dict.fromkeys((*old.gaps, *new.gaps))))
+
+
+def _refuse_second_runs(name: str, rows: pl.DataFrame, other: pl.DataFrame) -> None:
+    """Equal picks pair first, so the request's other pick would go unseen."""
+    request = ("id", "phrase")
+    repeats = rows.drop_nulls("id").filter(pl.col("id").is_duplicated())
+    if repeats.is_empty():
+        return
+    picks = pl.col("pick").str.to_lowercase().n_unique()
+    own = repeats.group_by(request).agg(pl.min("text"), times=pl.len(), picks=picks)
+    both = own.join(other.group_by(request).len("theirs"), on=request, nulls_equal=True)
+    ambiguous = both.filter(pl.col("picks") > 1, pl.col("times") > pl.col("theirs"))
+    if len(ambiguous):
+        id_, text, times = ambiguous.sort(request).select("id", "text", "times").row(0)
+        raise BadInput(
+            f"{name} has the id {id_!r:.60} and the text {text or ''!r:.60} {times:,} times with "
+            "different picks, and the other side has it less often. Keep one run in each file"
+        )
+
+
+def _second_picks(old: pl.DataFrame, new: pl.DataFrame, partners: pl.Series) -> int:
+    """How many new rows are left over with a pick that no pair of their phrase shows.
+
+    Where ids made the pairs, the rest are other requests. Elsewhere, they may be a second run.
+    """
+    rows = new.select("id", "phrase", pl.col("pick").str.to_lowercase())
+    paired = rows[partners.drop_nulls()]
+    old_ids = old["id"].filter(partners.is_not_null())
+    guessed = paired.filter((paired["id"] != old_ids).fill_null(True))
+    unseen = rows.join(paired, on=["phrase", "pick"], how="anti")
+    return len(unseen.join(guessed, on="phrase", how="semi"))
 
 
 def side_by_side(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

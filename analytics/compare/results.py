@@ -24,6 +24,7 @@ Obstacle = Literal[
     "hidden-picks",
     "no-text",
     "other-points",
+    "second-picks",
     "unreviewed",
     "margin",
     "open-action",
@@ -106,6 +107,7 @@ class LeftOut(Result):
 
     only_old: int = Field(0, description="A live experiment lacks them")
     only_new: int = 0
+    second_picks: int = Field(0, description="Of those, repeats in a file that have another pick")
     no_old_pick: int = Field(0, description="Their routes do not say what the old router picks")
     no_new_pick: int = Field(0, description="The strategy cannot be replayed on them")
     without_text: int = Field(0, description="Of people who never send text")

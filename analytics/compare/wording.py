@@ -18,6 +18,7 @@ _NAMED_ACTIONS = 3
 _UNSEEN: dict[Obstacle, str] = {
     "no-text": "Send their text or, in a plan, waive the gain.",
     "other-points": "Compare each point with --kind or, in a plan, waive the gain.",
+    "second-picks": "Keep one run in each file, or give each request the same id in both.",
 }
 
 
@@ -178,6 +179,7 @@ def obstacle_text(obstacle: Obstacle, gain: Gain) -> str:
         "hidden-picks": "more of its routes than of its baseline's lack the old router's pick",
         "no-text": "most differing requests are left out, since their users never send text",
         "other-points": "its picks also differ at other points, which are left out",
+        "second-picks": "the new file repeats requests with other picks, which are left out",
         "unreviewed": "the first phrases of the queue are not labelled",
         "margin": f"a loss of over {margin_text(gain.margin)} is not ruled out",
         "open-action": f"harm to {_few(gain.open)} is not ruled out",

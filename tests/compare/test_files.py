@@ -272,3 +272,61 @@ def test_a_slip_in_the_queues_spreadsheet_is_refused_or_named(cli, tmp_path):
     assert [error["line"] for error in stored["errors"]] == [2, 3]
     (found,) = gated(cli, tmp_path, ["lost_card"], ["pay"], None).json["comparisons"]
     assert "the action of 1 label, such as lost_crad" in found["notes"][0]
+    assert found["gain"]["requests"]["unlabelled"] == 11
+
+
+@pytest.mark.parametrize(
+    ("old", "right", "is_slip"),
+    [
+        *(("lost_card", typed, True) for typed in ("lost_crad", "lost_crd", "Lost_cart")),
+        ("", "nothign", True),
+        ("time", "timer", False),
+        ("action1", "action2", False),
+        ("alarm.get", "alarm.set", False),
+        ("lock_front_door", "unlock_front_door", False),
+        ("oil_change_how", "oil_change_when", False),
+    ],
+)
+def test_a_misspelt_label_hides_no_broken_request(cli, tmp_path, old, right, is_slip):
+    run = gated(cli, tmp_path, [old, "pay"], ["pay", "pay"], [right, "pay"])
+    (found,) = run.json["comparisons"]
+    assert (run.code, found["gain"]["requests"]["unlabelled"]) == ((3, 12) if is_slip else (0, 0))
+    assert any(f"{right} may be a slip" in note for note in found["notes"]) == is_slip
+
+
+def test_a_label_that_a_side_picks_is_no_slip(cli, tmp_path):
+    run = gated(cli, tmp_path, ["order", "orders"], ["pay", "orders"], ["orders", "orders"])
+    assert (run.code, run.json["comparisons"][0]["gain"]["requests"]["unlabelled"]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "said"),
+    [
+        ("1,hi,a", "1,hi,a 1,hi,b", 1, "new.csv has the id '1' and the text 'hi' 2 times"),
+        ("1,hi,b 1,hi,a", "1,hi,b", 1, "old.csv has the id '1' and the text 'hi' 2 times"),
+        (",hi,a", ",hi,a ,hi,b", 3, "Keep one run in each file"),
+        ("1,hi,a", "2,hi,a 3,hi,b", 3, "Keep one run in each file"),
+        ("1,hi,a 1,hi,b", "1,hi,b 1,hi,a", 0, ""),
+        ("1,hi,a", "1,hi,a 1,hi,a", 0, ""),
+        ("1,hi,a", "1,hi,a 2,hi,b", 0, ""),
+        (",hi,a ,hi,b", ",hi,a ,hi,b ,hi,b ,bye,c", 0, ""),
+        (",hi,b", ",hi,a ,hi,a", 0, ""),
+    ],
+)
+def test_a_second_run_in_one_file_hides_no_other_pick(cli, tmp_path, old, new, code, said):
+    paths = [
+        write_csv(tmp_path / name, "id,text,pick", (row.split(",") for row in cells.split()))
+        for name, cells in (("old.csv", old), ("new.csv", new))
+    ]
+    labels = write_csv(tmp_path / "l.csv", "text,label", [("hi", "a")])
+    run = cli("compare", *paths, "--labels", labels, "--fail-on", "worse")
+    assert (run.code, said in run.out + run.err) == (code, True)
+
+
+@pytest.mark.parametrize("id_", ["", "1"])
+def test_nor_does_it_once_it_is_imported(cli, tmp_path, id_):
+    for name, picks in (("old", "a"), ("new", "ab")):
+        file = write_csv(tmp_path / f"{name}.csv", "id,text,pick", ((id_, "hi", p) for p in picks))
+        cli("import", file, "--experiment", name)
+    run = cli("compare", "old", "new", "--fail-on", "worse")
+    assert (run.code != 0, "Keep one run in each file" in run.out + run.err) == (True, True)
