@@ -12,7 +12,7 @@ from analytics.routes import OUTCOMES, ROUTES, as_outcomes, as_routes
 from formats.batching import one_ahead
 from formats.times import DAY_MS
 
-VERSION = 9
+VERSION = 10
 
 _ROWS_IN_MEMORY = 200_000
 _TAGS = pl.Schema({"experiment": pl.String})

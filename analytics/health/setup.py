@@ -156,11 +156,11 @@ def outside_the_plan(
 
 
 def _senders(activity: pl.DataFrame, where: dict[str, str]) -> tuple[str, list[Sender]]:
-    """The first few in words, and for `forget` to find."""
-    testers = activity.filter(**where)["tester"].unique().cast(pl.String)
+    """The first few who have a name, in words and for `forget` to find."""
+    testers = activity.filter(anonymous=False, **where)["tester"].unique().cast(pl.String)
     named = testers.bottom_k(NAMED).sort().to_list()
     others = [counted(len(testers) - NAMED, "other")] if len(testers) > NAMED else []
-    return listed([*named, *others] or ["its testers"]), [Sender(tester=name) for name in named]
+    return listed([*named, *others] or ["the sender"]), [Sender(tester=name) for name in named]
 
 
 def _both(row: dict[str, Any]) -> str:

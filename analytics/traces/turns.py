@@ -23,6 +23,7 @@ class Turn:
     agent: Span | None
     following: list[Span]  # the agent's tool calls and hand-offs, until its next model call
     later: list[Span]  # some from then on, since requests in parallel interleave
+    ends_in_error: bool = False  # its agent or its trace failed, with no turn after this one
 
     @cached_property
     def sent(self) -> list[Message]:
@@ -81,6 +82,8 @@ class Turn:
         """None where a tool that it asked for is not seen to have ended."""
         runs = [run for name, run in self.asked or [] if run or name != tools.STRUCTURED_ANSWER]
         if any(span and span.error is not None for span in (self.call, *runs)):
+            return False
+        if self.ends_in_error and not runs:
             return False
         ended = all(span and not (span.deferred or span.partial) for span in (self.call, *runs))
         return True if ended and self.asked is not None else None
@@ -144,7 +147,20 @@ def routing_turns(forest: Forest, root: Group) -> list[Turn]:
         ):
             # The call that would have shown the earlier one to be a guard is the one that failed.
             turns[turns.index(earlier)] = answered[turn.user_said] = turn
+    _blame_last_turns(turns, forest)
     return turns
+
+
+def _blame_last_turns(turns: list[Turn], forest: Forest) -> None:
+    """An agent or a root that failed had got through all of its turns but the last."""
+    seen: set[str] = set()
+    for turn in reversed(turns):
+        span: Span | None = turn.call
+        while span and span.span_id not in seen:
+            seen.add(span.span_id)
+            is_whole = span is turn.agent or span.kind is Kind.AGENT or span.parent_id is None
+            turn.ends_in_error |= is_whole and span.error is not None
+            span = forest.parent.get(span.span_id)
 
 
 def _outermost(root: Group) -> Iterator[Group]:

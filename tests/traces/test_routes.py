@@ -229,3 +229,20 @@ def test_forget_reaches_messages_that_came_as_logs(workspace):
     local.forget(workspace, "ada")
     local.load(workspace, logs)
     assert (routes(workspace), workspace.store.count(Collection.SPANS)) == ([], 0)
+
+
+@pytest.mark.parametrize("top", [agent, span], ids=["the agent", "the root"])
+def test_a_run_that_fails_after_a_reply_without_tools_fails_its_last_route(workspace, top):
+    again = [*HI, ("assistant", "Hello."), ("user", "bye")]
+    local.load(workspace, [otlp(top(1, failed=True), turn(2, 1, HI), turn(3, 1, again))])
+    assert [row[2:5] for row in routes(workspace)] == [("hi", "", False), ("bye", "", True)]
+
+
+@pytest.mark.parametrize("user", [None, "ada"])
+def test_advice_on_a_tag_names_only_people(cli, tmp_path, monkeypatch, user):
+    (traces := tmp_path / "t.json").write_text(json.dumps(otlp(*request(1, "trial", user=user))))
+    (plan := tmp_path / "plan.toml").write_text(PLAN.format(top="", old="v1", new="v2"))
+    monkeypatch.setenv("TIEBREAK_PLAN", str(plan))
+    cli("import", traces)
+    (warning,) = [w for w in cli("verdicts", "--json").json["health"] if w["check"] == "unplanned"]
+    assert warning["advice"].endswith(f", or have {user or 'the sender'} correct it.")
