@@ -17,7 +17,7 @@ from analytics.metrics.model import (
 )
 from analytics.metrics.wording import Unit
 from analytics.routes import WRONG_ACTION, misrouted
-from formats.routing import FIRST_MATCH
+from formats.routing import FIRST_MATCH, NOTHING
 
 _M = TypeVar("_M", bound=Metric)
 
@@ -96,6 +96,19 @@ FAILURE_RATE = _declare(
         vote="any",
         expected=~pl.col("shadow"),
         needs="outcomes with `success`",
+    )
+)
+
+# A router that does nothing never fails. It is only watched, so no plan can name it.
+NO_ACTION = _declare(
+    RateMetric(
+        name="no-action",
+        title="requests without an action",
+        meaning="the router picked nothing",
+        counts=pl.col("chosen").is_not_null(),
+        hit=pl.col("chosen") == NOTHING,
+        vote="all",
+        needs="routes with `chosen`",
     )
 )
 
@@ -207,7 +220,8 @@ VETO = _declare(
 )
 
 MEASURED = tuple(metric for metric in METRICS.values() if isinstance(metric, MeasuredMetric))
-RATES = tuple(metric for metric in MEASURED if isinstance(metric, RateMetric))
+RATES = tuple(one for one in MEASURED if isinstance(one, RateMetric) and one is not NO_ACTION)
+PLANNABLE = tuple(name for name in METRICS if name != NO_ACTION.name)
 
 # It is shown, but no plan can name it.
 P50 = Metric(name="p50-ms", title="p50", meaning="the median routing time", unit="ms")

@@ -14,6 +14,7 @@ from analytics.metrics.catalog import (
     GAIN,
     METRICS,
     MISROUTE_RATE,
+    NO_ACTION,
     P99,
     RATES,
     TOKENS,
@@ -227,7 +228,7 @@ def _unguarded(guardrails: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
     guarded = {guardrail.metric for guardrail in guardrails if guardrail.rises}
     return tuple(
         Criterion(metric.name, metric, "proven", "over", BASELINE, margin=metric.margin)
-        for metric in (MISROUTE_RATE, FAILURE_RATE, P99)
+        for metric in (MISROUTE_RATE, FAILURE_RATE, P99, NO_ACTION)
         if metric not in guarded
     )
 

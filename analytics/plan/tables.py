@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from analytics.metrics.catalog import METRICS
+from analytics.metrics.catalog import PLANNABLE
 from analytics.plan.model import Status
 from formats.spelling import nearest
 
@@ -73,7 +73,7 @@ class ExperimentTable(Struct):
     sampled: bool = False
 
 
-_CHOICES = {"metric": tuple(METRICS), "status": get_args(Status)}
+_CHOICES = {"metric": PLANNABLE, "status": get_args(Status)}
 
 
 def read_table(table: dict[str, Any], type_: type[T]) -> T:

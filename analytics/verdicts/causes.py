@@ -68,6 +68,11 @@ CAUSES = {
     # What somebody can do today.
     "unreviewed": Cause("labels", "{finding}", "Review {phrases} to learn whether it is better"),
     "unreviewed-action": Cause("labels", "{finding}", "Review them, or waive {criterion}"),
+    "no-action": Cause(
+        "waiver",
+        "it does nothing far more often than {baseline}, and no review shows that this is right",
+        "Fix that, or waive {criterion}",
+    ),
     "nothing-compared": Cause(
         "data",
         "its picks cannot be compared with the old router's yet",

@@ -55,6 +55,7 @@ class Measurement:
     left_out: Tally = (0, 0)  # from testers without a baseline, which a paired difference skips
     unmatched: int = 0  # outcomes that would be hits, if they are this experiment's
     usual: Sample | None = None  # the baseline's, whatever the limit, by which silence is judged
+    lost: int = 0  # overdue outcomes beyond the baseline's share, which may all be hits
     is_narrowed: bool = False  # a wider scope has another sample
 
     @property
@@ -101,7 +102,11 @@ class Measurement:
 
     @cached_property
     def is_silent(self) -> bool:
-        """Whether its sample is proven to miss more requests than the baseline's, by the margin."""
+        """Whether it is proven to miss more requests than the baseline, and enough to hide harm."""
+        if self.lost and self.criterion.rises:
+            worst = replace(self, unmatched=self.lost).at_worst
+            if not worst.rules_out_harm(worst.sample.tally, worst.estimate):
+                return True
         own, other = self.sample, self.usual
         if self.metric.expected is None or not (other and other.expected and own.expected):
             return False

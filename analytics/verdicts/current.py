@@ -52,6 +52,7 @@ def current_verdicts(
             assessments[planned.id],
             runs[planned.id],
             _reviewed(planned, comparisons, labels),
+            now,
             checkup.warnings_for(planned.id, runs[planned.id].status, now),
         )
         for planned in wanted

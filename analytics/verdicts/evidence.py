@@ -23,7 +23,8 @@ from analytics.metrics.model import (
     Scope,
 )
 from analytics.plan.model import PlannedExperiment
-from analytics.verdicts.samples import Sample, Votes, tally_totals, tally_votes
+from analytics.stats.differences import Tally
+from analytics.verdicts.samples import Sample, Votes, tally_totals, tally_votes, tally_waits
 
 _at_point, _collided = pl.col("at_point"), pl.col("collided")
 _TOTALS_IN: dict[Scope, pl.Expr] = {
@@ -47,6 +48,7 @@ class Extent:
     testers: int
     days: int  # with an event or a request, at any point
     first_seen: int | None
+    last_seen: int | None
 
 
 class Runs:
@@ -63,7 +65,9 @@ class Runs:
         facts, plan = self.facts, self.facts.plan
         ids = [planned.id for planned in plan.experiments]
         counts = facts.daily(tallies.counts)
-        spans = counts.group_by("experiment").agg(pl.n_unique("day"), pl.min("first"))
+        spans = counts.group_by("experiment").agg(
+            pl.n_unique("day"), pl.min("first"), pl.max("last")
+        )
         span_of = spans.filter(pl.col("experiment").is_in(ids)).rows_by_key(
             "experiment", unique=True
         )
@@ -75,7 +79,8 @@ class Runs:
         for planned in plan.experiments:
             id_, none = planned.id, {"point": planned.point, "producer": producers[planned.id]}
             own = figures.get(id_) or measures_of(facts, none)
-            extent = Extent(own, producers[id_], testers.get(id_, 0), *span_of.get(id_, (0, None)))
+            span = span_of.get(id_, (0, None, None))
+            extent = Extent(own, producers[id_], testers.get(id_, 0), *span)
             found[id_] = Evidence(planned, extent, self)
         return found
 
@@ -133,6 +138,13 @@ class Evidence:
         since = dict(runs.starts).get(self.planned.id)
         rows = runs.in_runs(()).between(since, None).daily(tally_unmatched)
         return rows.drop("day", "cause").sum().row(0, named=True)
+
+    def overdue(self, scope: Scope) -> Tally:
+        """The requests without a known end, of those that have had the time to get one."""
+        waits = self.runs.facts.daily(tally_waits, self.runs.focuses, scope)
+        is_due = pl.col("time") + pl.max("usual_wait") <= pl.max("last_end")
+        due = waits.filter(experiment=self.planned.id).filter(is_due)
+        return due.select(pl.sum("unended", "requests")).row(0)
 
     def sample(
         self,

@@ -1,8 +1,12 @@
 """The verdict: a pure function of the plan, the evidence and what people decided."""
 
 from collections.abc import Sequence
+from datetime import date
+from zoneinfo import ZoneInfo
 
 from analytics.health.results import HealthWarning, event_query
+from analytics.health.testers import SILENT_MS
+from analytics.metrics.catalog import NO_ACTION
 from analytics.verdicts.assessment import Assessment
 from analytics.verdicts.cards import card_of
 from analytics.verdicts.criteria import Measurement
@@ -17,14 +21,19 @@ from formats.times import to_datetime
 
 
 def judge(
-    assessment: Assessment, run: Run, reviewed: Reviewed, health: Sequence[HealthWarning] = ()
+    assessment: Assessment,
+    run: Run,
+    reviewed: Reviewed,
+    now: int,
+    health: Sequence[HealthWarning] = (),
 ) -> Verdict:
     planned, extent, baseline = assessment.planned, assessment.extent, assessment.baseline
     events = event_query(experiment=planned.id, kind=planned.point, since=run.started_at)
     criteria = [
         judge_criterion(criterion, role, assessment, run, reviewed, events)
         for role, criterion in planned.checked
-        if criterion not in planned.watched or _holds(assessment.measurements[role, criterion.id])
+        if criterion not in planned.watched
+        or _holds(assessment.measurements[role, criterion.id], reviewed)
     ]
     criteria += action_criteria(planned, reviewed, run)
     missing = whats_missing(assessment, criteria, run, reviewed)
@@ -32,7 +41,7 @@ def judge(
     return Verdict(
         id=planned.id,
         verdict=call,
-        reason=reason_for(call, criteria, missing, run),
+        reason=reason_for(call, criteria, missing, run, _quiet_since(assessment, now)),
         status=run.status,
         run_started_at=None if run.started_at is None else to_datetime(run.started_at),
         testers=extent.testers,
@@ -54,9 +63,33 @@ def judge(
     )
 
 
-def _holds(scopes: Sequence[Measurement]) -> bool:
+def _quiet_since(assessment: Assessment, now: int) -> date | None:
+    """The day of its last route, if that is more than a few days ago."""
+    last = assessment.extent.last_seen
+    if last is None or now - last <= SILENT_MS:
+        return None
+    return to_datetime(last).astimezone(ZoneInfo(assessment.time_zone)).date()
+
+
+def _holds(scopes: Sequence[Measurement], reviewed: Reviewed) -> bool:
     """Of harm that the plan does not guard against: whether it is proven, or may be hidden."""
+    if scopes[0].metric is NO_ACTION:
+        return _does_too_little(scopes[0], reviewed)
     return any(one.state == "met" or one.is_silent or one.may_hide_harm for one in scopes)
+
+
+def _does_too_little(found: Measurement, reviewed: Reviewed) -> bool:
+    """Declining may be right, so it takes a rise past the margin that no review has settled."""
+    if found.estimate is None:
+        return False
+    rise = found.gravity(found.sample.tally, found.estimate)
+    gain = reviewed.gain
+    # A review of fewer requests than it declined cannot have seen them.
+    has_seen = gain.requests.compared >= rise * found.sample.rows and not reviewed.is_partial
+    if gain.verdict in ("better", "no-worse") and has_seen:
+        return False
+    recent = found.gravity(found.harm.tally, found.harm.estimate) if found.harm else 0
+    return max(rise, recent) > found.margin
 
 
 def _call(

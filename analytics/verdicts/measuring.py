@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from analytics.metrics.catalog import FAILURE_RATE
 from analytics.metrics.model import MeasuredMetric, RateMetric, Scope
 from analytics.plan.model import BASELINE, Criterion, Role
-from analytics.stats.differences import total
+from analytics.stats.differences import pooled, total
 from analytics.verdicts.criteria import Measurement, limit_of
 from analytics.verdicts.evidence import Evidence
 from analytics.verdicts.samples import Votes
@@ -31,9 +32,27 @@ def measure_criterion(
             )
             if usual and metric.expected is not None:
                 bare = replace(bare, usual=usual.sample(metric, scope)[0])
+                if metric is FAILURE_RATE and role == "abort":
+                    bare = replace(bare, lost=_lost(bare, own, usual))
             found.append(with_votes(bare, votes, their_votes))
     widest = found.pop()
     return deciding_first([widest, *(replace(one, is_narrowed=True) for one in reversed(found))])
+
+
+def _lost(found: Measurement, own: Evidence, usual: Evidence) -> int:
+    """The votes that its overdue outcomes exceed the baseline's by, where that excess is proven."""
+    sample = found.sample
+    missing = (sample.expected - sample.rows, sample.expected)
+    if not (sample.rows and found.usual and found.usual.expected):
+        return 0
+    # Which are overdue takes another tally, so it is left until more are missing at all.
+    usually = (found.usual.expected - found.usual.rows, found.usual.expected)
+    if pooled(missing, usually).ends[0] <= 0:
+        return 0
+    ours, theirs = own.overdue(found.scope), usual.overdue(found.scope)
+    if not (ours[1] and theirs[1]) or (excess := pooled(ours, theirs)).ends[0] <= 0:
+        return 0
+    return round(excess.value * ours[1] * sample.size / sample.rows)
 
 
 def _scopes(metric: MeasuredMetric, arms: Sequence[Evidence]) -> list[Scope]:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from analytics.compare.results import Gain
-from analytics.metrics.catalog import DIVERGENCE, GAIN
+from analytics.metrics.catalog import DIVERGENCE, GAIN, NO_ACTION
 from analytics.metrics.model import RateMetric
 from analytics.metrics.wording import quantity, share_text
 from analytics.plan.wording import goal
@@ -81,7 +81,7 @@ def _for_measured(
 
 def _open_guardrail(found: Measurement, assessment: Assessment) -> Gap:
     if found.state == "met":
-        return "unguarded-harm", {}
+        return "no-action" if found.metric is NO_ACTION else "unguarded-harm", {}
     if found.may_hide_harm or (found.looks_clear and not found.at_worst.looks_clear):
         return "unmatched", {"outcomes": counted(found.unmatched, "bad outcome")}
     if found.is_silent and (other := found.usual):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from analytics.metrics.catalog import METRICS
 from analytics.metrics.wording import capitalized, sentence
@@ -11,7 +12,11 @@ from formats.text_format import listed
 
 
 def reason_for(
-    call: Call, criteria: Sequence[JudgedCriterion], missing: Sequence[Missing], run: Run
+    call: Call,
+    criteria: Sequence[JudgedCriterion],
+    missing: Sequence[Missing],
+    run: Run,
+    quiet_since: date | None,
 ) -> str:
     if call == "hold":
         why = [missing[0].why]
@@ -19,6 +24,8 @@ def reason_for(
         why = list(map(capitalized, _to_abort(criteria, run)))
     elif call == "promote":
         why = [_to_promote(criteria)]
+        if quiet_since:
+            why.append(f"Its data is old: the last route was on {quiet_since}")
     else:
         why = ["Nothing has arrived" + ("" if run.started_at is None else " since this run began")]
     return " ".join(map(sentence, [*why, *_waivers(criteria)]))

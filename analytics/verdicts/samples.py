@@ -12,7 +12,7 @@ import polars as pl
 from analytics.facts.tables import Facts
 from analytics.figures.rows import Focuses, events_at_point, requests_in, vote
 from analytics.figures.tallies import summed, sums_of
-from analytics.metrics.catalog import MEASURED, RATES, rated
+from analytics.metrics.catalog import FAILURE_RATE, MEASURED, NO_ACTION, RATES, rated
 from analytics.metrics.model import Scope
 from analytics.stats.differences import (
     MANY_TESTERS,
@@ -60,13 +60,31 @@ def tally_votes(facts: Facts, focuses: Focuses, scope: Scope | None) -> pl.DataF
         rows, rates = events_at_point(facts, focuses), [one for one in RATES if one.of_events]
     else:
         rows = requests_in(facts, focuses, scope)
-        rates = [one for one in RATES if scope in one.scopes and not one.of_events]
+        rates = [one for one in (*RATES, NO_ACTION) if scope in one.scopes and not one.of_events]
     votes = {name: part for one in rates for name, part in one.votes(pl.col("vote")).items()}
     codes = pl.col("experiment", "tester").cast(pl.Categorical)
     repeated = pl.when(pl.col("vote").is_duplicated()).then("vote")
     rows = rows.with_columns(vote=vote()).with_columns(codes, vote=repeated)
     cells = rows.select(*_CELL, **votes).group_by(_CELL).sum()
     return cells.with_columns(pl.col(*votes).cast(pl.Int32)).collect(engine="in-memory")
+
+
+def tally_waits(facts: Facts, focuses: Focuses, scope: Scope) -> pl.DataFrame:
+    """For each minute: its requests, those without a known end, and how late the others ended."""
+    ended = FAILURE_RATE.counts
+    wait = pl.when(ended).then("duration_ms")
+    rows = requests_in(facts, focuses, scope).filter(~pl.col("shadow"))
+    return (
+        rows.with_columns(usual_wait=wait.quantile(0.99).over("day", "experiment"))
+        .group_by("day", "experiment", minute=pl.col("time") // 60_000)
+        .agg(
+            pl.max("time", "usual_wait"),
+            requests=pl.len(),
+            unended=(~ended).sum(),
+            last_end=(pl.col("time") + wait).max(),
+        )
+        .collect()
+    )
 
 
 @dataclass(frozen=True)

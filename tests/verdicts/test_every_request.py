@@ -169,7 +169,7 @@ def test_an_open_guardrail_shows_the_harm_that_is_not_ruled_out(judge, home):
 def test_a_promotion_without_guardrails_does_not_call_them_clear(judge):
     plan = PLAN.replace('abort = ["failures", "slower", "dearer"]', "")
     verdict = judge(arm("control"), arm("new"), plan=plan)
-    assert verdict["reason"] == "It met its goals, but its plan has no guardrail on any figure."
+    assert "It met its goals, but its plan has no guardrail on any figure." in verdict["reason"]
 
 
 def test_failures_that_go_silent_are_no_improvement(judge, home):
