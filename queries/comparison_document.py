@@ -159,7 +159,8 @@ def _figures(result: Compared, layout: Layout) -> Iterator[Figure]:
         yield Figure("Broken", opening(requests.broken, "broken"))
     if 0 < requests.unlabelled < requests.differing:
         yield Figure("Not labelled", opening(requests.unlabelled, "unlabelled"))
-    if (divergence := result.divergence) and divergence.of and not layout.brief:
+    # Without candidates only the picks that differ collide, and 100% would say nothing.
+    if (divergence := result.divergence) and divergence.hits < divergence.of and not layout.brief:
         yield Figure(
             "Divergence", percent(divergence.value), f"of {counted(divergence.of, 'collision')}"
         )
