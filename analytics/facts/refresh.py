@@ -7,7 +7,7 @@ import polars as pl
 
 from analytics.facts.derived import Tables, Update
 from analytics.facts.joining import store_days
-from analytics.facts.producer import RECORD, Producer
+from analytics.facts.producer import RECORD, Derived, Producer
 from analytics.routes import OUTCOMES, ROUTES, as_outcomes, as_routes
 from formats.batching import one_ahead
 from formats.times import DAY_MS
@@ -97,14 +97,18 @@ def _days_after_expiry(producers: Sequence[Producer], update: Update) -> set[int
 
 def _derive(producers: Sequence[Producer], update: Update, days: set[int]) -> None:
     for group in _groups(producers, update, days):
-        routes, outcomes = [ROUTES.to_frame()], [OUTCOMES.to_frame()]
-        for producer in producers:
-            if any(segment.day in group for segment in update.segments(producer.name)):
-                derived = producer.derive(rows_at_home(producer, update, group), group, update)
-                routes.append(as_routes(derived.routes, producer.name))
-                outcomes.append(as_outcomes(derived.outcomes))
-        _note_tags(update, all_routes := pl.concat(routes))
-        store_days(update, group, all_routes, pl.concat(outcomes))
+        store_days(update, group, *_derived(producers, update, group))
+
+
+def _derived(producers: Sequence[Producer], update: Update, days: set[int]) -> Derived:
+    routes, outcomes = [ROUTES.to_frame()], [OUTCOMES.to_frame()]
+    for producer in producers:
+        if any(segment.day in days for segment in update.segments(producer.name)):
+            derived = producer.derive(rows_at_home(producer, update, days), days, update)
+            routes.append(as_routes(derived.routes, producer.name))
+            outcomes.append(as_outcomes(derived.outcomes))
+    _note_tags(update, all_routes := pl.concat(routes))
+    return Derived(all_routes, pl.concat(outcomes))
 
 
 def _groups(producers: Sequence[Producer], update: Update, days: set[int]) -> Iterator[set[int]]:
@@ -125,14 +129,16 @@ def _groups(producers: Sequence[Producer], update: Update, days: set[int]) -> It
 
 def rows_at_home(producer: Producer, tables: Tables, days: Collection[int]) -> pl.DataFrame:
     """The rows whose `home` is one of the days, once those with one key have been gathered."""
-    own = tables.on_days(producer.name, days).collect()
+    own = tables.on_days(producer.name, days)
     if not (reach := producer.reach_days):
-        return own
+        return own.collect()
     key, home = pl.col("key"), pl.col("home")
     near = tables.on_days(producer.name, _around(days, reach) - set(days))
-    theirs = near.filter(key.is_in(own["key"].implode())).collect()
-    rows = pl.concat([own, theirs]) if len(theirs) else own
-    seen = rows.select(key, home).unique().filter(key.is_duplicated())
+    # The keys alone settle where each row goes, so a busy day is in memory only once.
+    keys = own.select(key, home).unique().collect()
+    theirs = near.filter(key.is_in(keys["key"].implode())).collect()
+    seen = pl.concat([keys, theirs.select(key, home).unique()]).filter(key.is_duplicated())
+    rows = pl.concat([own, theirs.lazy()])
     if not seen.is_empty():
         moves = (
             seen.join(seen.rename({"home": "first"}), on="key")
@@ -140,11 +146,14 @@ def rows_at_home(producer: Producer, tables: Tables, days: Collection[int]) -> p
             .group_by(key, home)
             .agg(pl.min("first"))
         )
-        moved = rows.select(key, home).join(moves, ["key", "home"], "left", maintain_order="left")
-        rows = rows.with_columns(home=moved["first"].fill_null(moved["home"]))
-        rows = rows.filter(home.is_in(list(days)))
+        rows = (
+            rows.join(moves.lazy(), on=["key", "home"], how="left", maintain_order="left")
+            .with_columns(home=pl.coalesce("first", home))
+            .drop("first")
+            .filter(home.is_in(list(days)))
+        )
     # An id that is used again much later is another request's.
-    return rows.with_columns(key=key ^ home.hash())
+    return rows.with_columns(key=key ^ home.hash()).collect()
 
 
 def _note_tags(update: Update, routes: pl.DataFrame) -> None:
